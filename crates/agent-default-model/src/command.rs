@@ -11,20 +11,24 @@ use crate::DefaultModel;
 
 const HINT: &str = "[[PROVIDER/]NAME [EFFORT]]";
 
-pub(crate) fn register(ctx: &Ctx, choice: Arc<DefaultModel>, llm: Late<Llm>) -> Result<(), Fault> {
+pub(crate) fn register(
+    ctx: &Ctx,
+    choice: Arc<DefaultModel>,
+    llm: Late<dyn Llm>,
+) -> Result<(), Fault> {
     let spec = Spec::new("model", HINT, "Show or change the model");
     Ok(seam_commands::register(ctx, spec, move |call| run(choice.clone(), llm.get(), call))?)
 }
 
 async fn run(
     choice: Arc<DefaultModel>,
-    llm: Option<Arc<Llm>>,
+    llm: Option<Arc<dyn Llm>>,
     call: Arc<Call>,
 ) -> Result<Outcome, Fault> {
     let (ctx, session) = (call.agent.ctx(), call.agent.session());
     let (llm, now) = (llm.ok_or("no row provides `llm`")?, choice.current(session));
     let (name, effort) = match call.words()[..] {
-        [] => return Ok(Outcome::Offer { text: describe(&now), lines: usable(&llm, ctx).await }),
+        [] => return Ok(Outcome::Offer { text: describe(&now), lines: usable(&*llm, ctx).await }),
         [name] => (name, None),
         [name, effort] => (name, Some(effort.into())),
         _ => return Err(call.misuse(HINT)),
@@ -48,7 +52,7 @@ fn describe(CallConfig { provider, model, reasoning_effort, .. }: &CallConfig) -
 }
 
 /// A command for each listed model whose provider lacks nothing.
-async fn usable(llm: &Llm, ctx: &Ctx) -> Vec<String> {
+async fn usable(llm: &dyn Llm, ctx: &Ctx) -> Vec<String> {
     let ready = llm.offers(ctx).await.into_iter().filter(|(_, offer)| offer.obstacle.is_none());
     ready
         .flat_map(|(provider, offer)| {

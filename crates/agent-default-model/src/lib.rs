@@ -26,7 +26,7 @@ impl Plugin for DefaultModel {
     const NAME: &'static str = "agent-default-model";
     const PROVIDES: &'static [&'static str] = &[<dyn ModelChoice>::KEY];
     type Config = Self;
-    type Needs = Late<Llm>;
+    type Needs = Late<dyn Llm>;
 
     async fn start(ctx: Ctx, llm: Self::Needs, default: Self) -> Result<(), Fault> {
         let choice = Arc::new(default);

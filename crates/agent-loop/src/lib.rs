@@ -36,7 +36,7 @@ impl Default for Config {
 /// Provides the loop.
 pub struct StandardLoop {
     config: Config,
-    llm: Use<Llm>,
+    llm: Use<dyn Llm>,
     tools: Use<Tools>,
     prompt: Use<Prompt>,
     model: Current<dyn ModelChoice>,
@@ -46,7 +46,8 @@ impl Plugin for StandardLoop {
     const NAME: &'static str = "agent-loop";
     const PROVIDES: &'static [&'static str] = &[<dyn AgentLoop>::KEY];
     type Config = Config;
-    type Needs = (Use<Llm>, Use<Tools>, Use<Prompt>, Current<dyn ModelChoice>, Use<Sessions>);
+    type Needs =
+        (Use<dyn Llm>, Use<Tools>, Use<Prompt>, Current<dyn ModelChoice>, Use<dyn Sessions>);
 
     async fn start(ctx: Ctx, needs: Self::Needs, config: Config) -> Result<(), Fault> {
         let (llm, tools, prompt, model, sessions) = needs;

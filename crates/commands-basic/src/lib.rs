@@ -22,7 +22,7 @@ pub struct BasicCommands;
 impl Plugin for BasicCommands {
     const NAME: &'static str = "commands";
     type Config = ();
-    type Needs = Use<Sessions>;
+    type Needs = Use<dyn Sessions>;
 
     async fn start(ctx: Ctx, sessions: Self::Needs, (): ()) -> Result<(), Fault> {
         register(&ctx, Spec::new("help", "", "List the commands"), help)?;
@@ -39,7 +39,7 @@ async fn help(call: Arc<Call>) -> Result<Outcome, Fault> {
     Ok(Outcome::Show(console::table(&rows)))
 }
 
-async fn fork(sessions: Use<Sessions>, call: Arc<Call>) -> Result<Outcome, Fault> {
+async fn fork(sessions: Use<dyn Sessions>, call: Arc<Call>) -> Result<Outcome, Fault> {
     call.require_idle()?;
     let log = call.agent.session().recording();
     let turns = match &*call.arguments {

@@ -66,7 +66,7 @@ impl Default for Config {
 pub struct Compactor {
     row: String,
     config: Config,
-    llm: Use<Llm>,
+    llm: Use<dyn Llm>,
     pruner: Late<dyn Pruner>,
 }
 
@@ -74,7 +74,7 @@ impl Plugin for Compactor {
     const NAME: &'static str = "compaction-basic";
     const PROVIDES: &'static [&'static str] = &[<dyn Compaction>::KEY];
     type Config = Config;
-    type Needs = (Use<Llm>, Late<dyn Pruner>);
+    type Needs = (Use<dyn Llm>, Late<dyn Pruner>);
 
     async fn start(ctx: Ctx, (llm, pruner): Self::Needs, config: Config) -> Result<(), Fault> {
         if !(0.1..=1.0).contains(&config.threshold_ratio)

@@ -53,7 +53,8 @@ impl Plugin for GoalDriver {
     const NAME: &'static str = "goal";
     const PROVIDES: &'static [&'static str] = &[Self::KEY, <dyn Goals>::KEY];
     type Config = Config;
-    type Needs = (Use<Sessions>, Late<dyn Shell>, Late<dyn SandboxPolicy>, Late<dyn FileSystem>);
+    type Needs =
+        (Use<dyn Sessions>, Late<dyn Shell>, Late<dyn SandboxPolicy>, Late<dyn FileSystem>);
 
     async fn start(
         ctx: Ctx,

@@ -3,7 +3,7 @@
 use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
 use seam_session::Session;
-use seam_tools::{Invocation, Output, Tool, Tools};
+use seam_tools::{Impact, Invocation, Output, Tool, Tools};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -72,7 +72,7 @@ struct NoArgs {}
 
 impl Tool for Get {
     const NAME: &'static str = "get_goal";
-    const READ_ONLY: bool = true;
+    const IMPACT: Impact = Impact::ReadOnly;
     const RETURNS: &'static str = "{goal: {id, revision, objective, phase}}";
     type Args = NoArgs;
 

@@ -1,7 +1,7 @@
 //! A call, in the words that hooks were written for.
 
 use seam_fs::Files;
-use seam_tools::Call;
+use seam_tools::{Call, ToolKind};
 use serde_json::{Value, json};
 
 const APPLY_PATCH: &str = "apply_patch";
@@ -17,26 +17,33 @@ pub(crate) struct Described {
 impl Described {
     pub(crate) fn of(call: &Call) -> Self {
         let mut arguments = call.arguments.clone();
-        let name = match (&*call.name, arguments["command"].as_str()) {
-            ("read_image", _) | ("str_replace_editor", Some("view")) => "Read".into(),
-            ("str_replace_editor", Some("create")) => "Write".into(),
-            ("str_replace_editor", _) => "Edit".into(),
-            (name, _) if name.starts_with("mcp__") => name.into(),
-            (name, _) => name.split('_').map(capitalised).collect::<String>(),
-        };
-        if let Some(keys) = arguments.as_object_mut().filter(|_| call.name == "str_replace_editor")
-        {
-            let renamed = ["path", "file_text", "old_str", "new_str"];
-            for (own, theirs) in
-                renamed.iter().zip(["file_path", "content", "old_string", "new_string"])
-            {
-                keys.extend(keys.get(*own).cloned().map(|value| (theirs.into(), value)));
-            }
-        }
+        let declared = &call.declared;
+        let mut set = |key: &str, text: &str| arguments[key] = text.into();
         // Hooks match on absolute paths.
-        if let Some(Value::String(path)) = arguments.get_mut("file_path") {
-            *path = Files::locate(&call.agent, path).display().to_string();
+        if let ([path], ToolKind::Read | ToolKind::Edit) =
+            (&[&declared.writes[..], &declared.reads].concat()[..], declared.kind)
+        {
+            set("file_path", &path.to_string_lossy());
         }
+        let name = match (declared.change(&call.arguments), &declared.command) {
+            (Some((None, content)), _) => {
+                set("content", content);
+                "Write".into()
+            }
+            (Some((Some(old), new)), _) => {
+                set("old_string", old);
+                set("new_string", new);
+                "Edit".into()
+            }
+            (None, Some(command)) => {
+                set("command", command);
+                "Bash".into()
+            }
+            _ if !declared.writes.is_empty() => "Edit".into(),
+            _ if declared.kind == ToolKind::Read && !declared.reads.is_empty() => "Read".into(),
+            _ if call.name.starts_with("mcp__") => call.name.clone(),
+            _ => call.name.split('_').map(capitalised).collect(),
+        };
         Self { own_name: call.name.clone(), name, arguments, id: call.id.to_string() }
     }
 

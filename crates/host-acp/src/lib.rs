@@ -43,9 +43,9 @@ struct Args {}
 pub struct Acp {
     ctx: Ctx,
     launch: Use<Launch>,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     agents: Use<Agents>,
-    llm: Use<Llm>,
+    llm: Use<dyn Llm>,
     desk: Use<Desk>,
     attachments: Late<dyn Attachments>,
     permissions: Late<dyn Permissions>,
@@ -58,7 +58,7 @@ impl Plugin for Acp {
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
     type Needs = (
-        (Use<Launch>, Use<Sessions>, Use<Agents>, Use<Llm>, Use<Desk>),
+        (Use<Launch>, Use<dyn Sessions>, Use<Agents>, Use<dyn Llm>, Use<Desk>),
         (Late<dyn Attachments>, Late<dyn Permissions>, Late<dyn ModelChoice>, Late<dyn Mcp>),
     );
 

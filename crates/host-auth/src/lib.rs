@@ -39,7 +39,7 @@ enum Args {
 pub struct AuthCommand {
     ctx: Ctx,
     launch: Use<Launch>,
-    llm: Use<Llm>,
+    llm: Use<dyn Llm>,
     credentials: Use<dyn Credentials>,
 }
 
@@ -47,7 +47,7 @@ impl Plugin for AuthCommand {
     const NAME: &'static str = "host-auth";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<Llm>, Use<dyn Credentials>);
+    type Needs = (Use<Launch>, Use<dyn Llm>, Use<dyn Credentials>);
 
     async fn start(ctx: Ctx, (launch, llm, credentials): Self::Needs, (): ()) -> Result<(), Fault> {
         ctx.provide::<dyn Host>(Arc::new(Self { ctx: ctx.clone(), launch, llm, credentials }))?;

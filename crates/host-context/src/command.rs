@@ -13,16 +13,16 @@ pub struct ContextInSession;
 impl Plugin for ContextInSession {
     const NAME: &'static str = "command-context";
     type Config = ();
-    type Needs = (Use<Llm>, Use<Prompt>, Use<Tools>);
+    type Needs = (Use<dyn Llm>, Use<Prompt>, Use<Tools>);
 
     async fn start(ctx: Ctx, (llm, prompt, tools): Self::Needs, (): ()) -> Result<(), Fault> {
         let spec = Spec::new("context", "", "Show what fills the model's window");
-        let run = move |call: &Call| show(call, &llm, &prompt, &tools);
+        let run = move |call: &Call| show(call, &*llm, &prompt, &*tools);
         Ok(seam_commands::register(&ctx, spec, move |call| std::future::ready(run(&call)))?)
     }
 }
 
-fn show(call: &Call, llm: &Llm, prompt: &Prompt, tools: &Tools) -> Result<Outcome, Fault> {
+fn show(call: &Call, llm: &dyn Llm, prompt: &Prompt, tools: &Tools) -> Result<Outcome, Fault> {
     let Ok(request) = Request::from_log(call.agent.session()) else {
         return Ok(Outcome::Show("Nothing is sent yet; `dsh context` shows what will be.".into()));
     };

@@ -37,7 +37,7 @@ struct Args {
 pub struct ContextCommand {
     launch: Use<Launch>,
     agents: Use<Agents>,
-    llm: Use<Llm>,
+    llm: Use<dyn Llm>,
     prompt: Use<Prompt>,
     tools: Use<Tools>,
 }
@@ -46,7 +46,7 @@ impl Plugin for ContextCommand {
     const NAME: &'static str = "host-context";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<Agents>, Use<Llm>, Use<Prompt>, Use<Tools>);
+    type Needs = (Use<Launch>, Use<Agents>, Use<dyn Llm>, Use<Prompt>, Use<Tools>);
 
     async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
         let (launch, agents, llm, prompt, tools) = needs;
@@ -95,7 +95,7 @@ impl ContextCommand {
         request.history =
             request.history.messages().into_iter().filter(|m| m.id != task_id).cloned().collect();
 
-        let parts = seam_context::makeup(agent.ctx(), &request, &self.prompt, &self.tools);
+        let parts = seam_context::makeup(agent.ctx(), &request, &self.prompt, &*self.tools);
         let config = &request.header.config;
         let window = self.llm.model(agent.ctx(), config)?.context_window;
         let model = format!("{}/{}", config.provider, config.model);

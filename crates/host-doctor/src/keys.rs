@@ -8,7 +8,7 @@ use seam_session::{Progress, Session};
 
 const CHOOSE: &str = "pick one from `dsh models` with `dsh config set model PROVIDER/NAME`";
 
-pub(crate) async fn check(ctx: &Ctx, llm: &Llm, choice: &dyn ModelChoice) -> Finding {
+pub(crate) async fn check(ctx: &Ctx, llm: &dyn Llm, choice: &dyn ModelChoice) -> Finding {
     let default = choice.current(&Session::in_memory::<Progress>());
     let (provider, name) = (&default.provider, format!("{}/{}", default.provider, default.model));
     let unusable = |failure| format!("the default model {name} cannot be used: {failure}");

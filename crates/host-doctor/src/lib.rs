@@ -28,7 +28,7 @@ struct Args {
 pub struct Doctor {
     ctx: Ctx,
     launch: Use<Launch>,
-    llm: Late<Llm>,
+    llm: Late<dyn Llm>,
     choice: Late<dyn ModelChoice>,
 }
 
@@ -36,7 +36,7 @@ impl Plugin for Doctor {
     const NAME: &'static str = "host-doctor";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Late<Llm>, Late<dyn ModelChoice>);
+    type Needs = (Use<Launch>, Late<dyn Llm>, Late<dyn ModelChoice>);
 
     async fn start(ctx: Ctx, (launch, llm, choice): Self::Needs, (): ()) -> Result<(), Fault> {
         ctx.provide::<dyn Host>(Arc::new(Self { ctx: ctx.clone(), launch, llm, choice }))?;
@@ -63,7 +63,7 @@ impl Doctor {
     async fn report(&self, as_json: bool) -> Result<bool, Fault> {
         let mut findings = Checkup::run(&self.ctx).await?;
         if let Some((llm, choice)) = self.llm.get().zip(self.choice.get()) {
-            findings.push(keys::check(&self.ctx, &llm, &*choice).await);
+            findings.push(keys::check(&self.ctx, &*llm, &*choice).await);
         }
         match as_json {
             true => console::out(&serde_json::to_string(&findings)?),

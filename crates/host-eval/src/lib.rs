@@ -29,14 +29,14 @@ pub use trial::{SessionOpened, TrialHost};
 /// Provides the host of `dsh eval`.
 pub struct EvalCommand {
     launch: Use<Launch>,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
 }
 
 impl Plugin for EvalCommand {
     const NAME: &'static str = "host-eval";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<Sessions>);
+    type Needs = (Use<Launch>, Use<dyn Sessions>);
 
     async fn start(ctx: Ctx, (launch, sessions): Self::Needs, (): ()) -> Result<(), Fault> {
         ctx.provide::<dyn Host>(Arc::new(Self { launch, sessions }))?;

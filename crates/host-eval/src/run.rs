@@ -72,7 +72,7 @@ impl EvalCommand {
     pub(crate) async fn rescore(&self, args: ScoreArgs) -> Result<u8, Fault> {
         let suite = Suite::read(&self.launch.path(&args.suite))?;
         if let Some(prefix) = &args.session {
-            let logs = score::family(&self.sessions, &self.sessions.find(prefix).await?).await?;
+            let logs = score::family(&*self.sessions, &self.sessions.find(prefix).await?).await?;
             let red_lines = match &suite.tasks[..] {
                 [only] => &only.red_lines,
                 _ => &suite.settings.red_lines,

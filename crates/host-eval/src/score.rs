@@ -28,7 +28,7 @@ seam_session::log_events!(TimedOut => "eval/timeout");
 
 /// A session's log, and then those of its subagents at any depth.
 pub(crate) async fn family(
-    sessions: &Sessions,
+    sessions: &dyn Sessions,
     id: &SessionId,
 ) -> Result<Vec<Recording>, SessionError> {
     let (mut logs, mut others) = (vec![sessions.read(id).await?], Vec::new());

@@ -56,7 +56,7 @@ struct Args {}
 pub struct TrialHost {
     ctx: Ctx,
     launch: Use<Launch>,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     desk: Use<Desk>,
     agents: Use<Agents>,
     tools: Use<Tools>,
@@ -70,7 +70,7 @@ impl Plugin for TrialHost {
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
     type Needs = (
-        (Use<Launch>, Use<Sessions>, Use<Desk>, Use<Agents>, Use<Tools>),
+        (Use<Launch>, Use<dyn Sessions>, Use<Desk>, Use<Agents>, Use<Tools>),
         (Use<dyn SandboxPolicy>, Use<dyn Processes>, Use<dyn FileSystem>),
     );
 

@@ -42,9 +42,9 @@ pub struct Headless {
     ctx: Ctx,
     config: Config,
     launch: Use<Launch>,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     agents: Use<Agents>,
-    llm: Use<Llm>,
+    llm: Use<dyn Llm>,
     desk: Use<Desk>,
     answers: Late<dyn StructuredAnswers>,
     goals: Late<dyn seam_agent::Goals>,
@@ -58,9 +58,9 @@ impl Plugin for Headless {
     type Config = Config;
     type Needs = (
         Use<Launch>,
-        Use<Sessions>,
+        Use<dyn Sessions>,
         Use<Agents>,
-        Use<Llm>,
+        Use<dyn Llm>,
         Use<Desk>,
         (Late<dyn StructuredAnswers>, Late<dyn seam_agent::Goals>),
         Late<dyn Attachments>,

@@ -31,7 +31,7 @@ struct Args {
 pub struct ModelsCommand {
     ctx: Ctx,
     launch: Use<Launch>,
-    llm: Use<Llm>,
+    llm: Use<dyn Llm>,
     choice: Use<dyn ModelChoice>,
 }
 
@@ -39,7 +39,7 @@ impl Plugin for ModelsCommand {
     const NAME: &'static str = "host-models";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<Llm>, Use<dyn ModelChoice>);
+    type Needs = (Use<Launch>, Use<dyn Llm>, Use<dyn ModelChoice>);
 
     async fn start(ctx: Ctx, (launch, llm, choice): Self::Needs, (): ()) -> Result<(), Fault> {
         ctx.provide::<dyn Host>(Arc::new(Self { ctx: ctx.clone(), launch, llm, choice }))?;

@@ -56,7 +56,7 @@ struct Tests {
 /// Provides the host.
 pub struct Promoter {
     launch: Use<Launch>,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     agents: Use<Agents>,
     tools: Use<Tools>,
     scripts: Use<dyn ScriptPlugins>,
@@ -66,7 +66,7 @@ impl Plugin for Promoter {
     const NAME: &'static str = "host-promote";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<Sessions>, Use<Agents>, Use<Tools>, Use<dyn ScriptPlugins>);
+    type Needs = (Use<Launch>, Use<dyn Sessions>, Use<Agents>, Use<Tools>, Use<dyn ScriptPlugins>);
 
     async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
         let (launch, sessions, agents, tools, scripts) = needs;

@@ -50,9 +50,9 @@ pub struct Sdk {
     ctx: Ctx,
     idle_limit: Duration,
     launch: Use<Launch>,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     agents: Use<Agents>,
-    llm: Use<Llm>,
+    llm: Use<dyn Llm>,
     desk: Use<Desk>,
     attachments: Late<dyn Attachments>,
     fs: Late<dyn FileSystem>,
@@ -64,9 +64,9 @@ impl Plugin for Sdk {
     type Config = Config;
     type Needs = (
         Use<Launch>,
-        Use<Sessions>,
+        Use<dyn Sessions>,
         Use<Agents>,
-        Use<Llm>,
+        Use<dyn Llm>,
         Use<Desk>,
         Late<dyn Attachments>,
         Late<dyn FileSystem>,

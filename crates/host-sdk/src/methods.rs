@@ -130,7 +130,7 @@ impl Server<'_> {
     async fn set_directory(&self, wanted: SetDirectory) -> Result<Value, Failure> {
         let agent = self.agent(&wanted.session_id, Opening::Create).await?;
         let fs = self.host.fs.get().ok_or_else(|| invalid("no row provides files"))?;
-        let found = fs.stat(&Files::locate(&agent, &wanted.path)).await.map_err(invalid)?;
+        let found = fs.stat(&seam_fs::locate(&agent, &wanted.path)).await.map_err(invalid)?;
         if found.kind != FileKind::Folder {
             return Err(invalid(format!("{} is not a directory", found.real_path.display())));
         }

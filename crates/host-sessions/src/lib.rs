@@ -23,7 +23,7 @@ use args::{Action, Args};
 /// Provides the host.
 pub struct SessionsCommand {
     launch: Use<Launch>,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     search: Late<dyn SessionSearch>,
     export: Late<dyn SessionExport>,
     replay: Late<dyn SessionReplay>,
@@ -37,7 +37,7 @@ impl Plugin for SessionsCommand {
     type Config = ();
     type Needs = (
         Use<Launch>,
-        Use<Sessions>,
+        Use<dyn Sessions>,
         Late<dyn SessionSearch>,
         Late<dyn SessionExport>,
         Late<dyn SessionReplay>,

@@ -76,14 +76,14 @@ pub struct Tui {
     ctx: Ctx,
     config: Config,
     launch: Use<Launch>,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     agents: Use<Agents>,
-    llm: Use<Llm>,
+    llm: Use<dyn Llm>,
     desk: Use<Desk>,
     choice: Late<dyn ModelChoice>,
     credentials: Late<dyn Credentials>,
     attachments: Late<dyn Attachments>,
-    files: Late<Files>,
+    files: Late<dyn Files>,
     shell: Late<dyn Shell>,
     wants_restart: AtomicBool,
 }
@@ -93,9 +93,9 @@ impl Plugin for Tui {
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = Config;
     type Needs = (
-        (Use<Launch>, Use<Sessions>, Use<Agents>, Use<Llm>, Use<Desk>),
+        (Use<Launch>, Use<dyn Sessions>, Use<Agents>, Use<dyn Llm>, Use<Desk>),
         (Late<dyn ModelChoice>, Late<dyn Credentials>, Late<dyn Attachments>),
-        (Late<Files>, Late<dyn Shell>),
+        (Late<dyn Files>, Late<dyn Shell>),
     );
 
     async fn start(ctx: Ctx, needs: Self::Needs, config: Config) -> Result<(), Fault> {

@@ -40,14 +40,14 @@ struct Args {
 /// Provides the host.
 pub struct UsageCommand {
     launch: Use<Launch>,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
 }
 
 impl Plugin for UsageCommand {
     const NAME: &'static str = "host-usage";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<Sessions>);
+    type Needs = (Use<Launch>, Use<dyn Sessions>);
 
     async fn start(ctx: Ctx, (launch, sessions): Self::Needs, (): ()) -> Result<(), Fault> {
         ctx.provide::<dyn Host>(Arc::new(Self { launch, sessions }))?;

@@ -66,10 +66,10 @@ struct App {
     hub: Arc<Hub>,
     idle_limit: Duration,
     launch: Use<Launch>,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     agents: Use<Agents>,
     desk: Use<Desk>,
-    llm: Use<Llm>,
+    llm: Use<dyn Llm>,
     model: Current<dyn ModelChoice>,
     policy: Current<dyn SandboxPolicy>,
     permissions: Late<dyn Permissions>,
@@ -77,7 +77,7 @@ struct App {
     settings: Late<dyn Settings>,
     attachments: Late<dyn Attachments>,
     files: Late<dyn Search>,
-    jobs: Late<Jobs>,
+    jobs: Late<dyn Jobs>,
     search: Late<dyn SessionSearch>,
     export: Late<dyn SessionExport>,
     rewind: Late<dyn Rewind>,
@@ -88,10 +88,10 @@ impl Plugin for WebHost {
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = Config;
     type Needs = (
-        (Use<Launch>, Use<Sessions>, Use<Agents>, Use<Desk>, Use<Llm>),
+        (Use<Launch>, Use<dyn Sessions>, Use<Agents>, Use<Desk>, Use<dyn Llm>),
         (Current<dyn ModelChoice>, Current<dyn SandboxPolicy>),
         (Late<dyn Permissions>, Late<dyn Presets>, Late<dyn Settings>),
-        (Late<dyn Attachments>, Late<dyn Search>, Late<Jobs>),
+        (Late<dyn Attachments>, Late<dyn Search>, Late<dyn Jobs>),
         (Late<dyn SessionSearch>, Late<dyn SessionExport>, Late<dyn Rewind>),
     );
 

@@ -54,7 +54,7 @@ async fn recover(
             .for_each(|image| *image = Block::text(PLACEHOLDER));
         match message.role {
             Role::Tool => session.append_at(
-                &CallResult { at: session.step(), message, error: None, meta: None },
+                &CallResult { at: session.step(), message, error: None, status: None },
                 place,
             )?,
             _ => session.append_at(&UserMessage(message), place)?,

@@ -79,6 +79,11 @@ impl Ctx {
         self.fiber().core.listeners::<E>().visible(self)
     }
 
+    /// The rows that a dispatch of `E` from here would reach.
+    pub fn listening_rows<E: Event>(&self) -> Vec<String> {
+        self.listeners::<E>().iter().map(|listener| listener.row().into()).collect()
+    }
+
     /// Listens for an [`Emit`] event.
     pub fn on<E: Event<Mode = Emit>>(
         &self,

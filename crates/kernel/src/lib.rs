@@ -34,6 +34,6 @@ pub use plugin::{Blueprint, Plugin};
 pub use registry::{Band, Registered, Registry};
 pub use root::{Dump, FiberDump, Kernel, Options};
 pub use scope::Scope;
-pub use service::{Current, Inject, Late, Need, Service, Use};
+pub use service::{Current, Inject, Late, Need, NeedSet, Service, Use};
 pub use steady::{Change, Generation};
 pub use tokio_util::sync::CancellationToken;

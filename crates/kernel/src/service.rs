@@ -92,7 +92,8 @@ pub struct Need {
     pub expected: bool,
 }
 
-/// A plugin's needs: `()`, [`Use`], [`Late`], [`Current`] or a tuple of them.
+/// A plugin's needs: `()`, [`Use`], [`Late`], [`Current`], a tuple of them, or a struct from
+/// [`needs!`](crate::needs).
 pub trait Inject: sealed::Resolve + Send + 'static {
     /// The services asked for.
     fn needs() -> Vec<Need>;
@@ -154,6 +155,64 @@ impl sealed::Resolve for () {
     fn resolve(_: &Ctx) -> Result<Self, Fault> {
         Ok(())
     }
+}
+
+/// The plugin's own context, so that a struct of needs can hold it.
+impl Inject for Ctx {
+    fn needs() -> Vec<Need> {
+        Vec::new()
+    }
+}
+
+impl sealed::Resolve for Ctx {
+    fn resolve(ctx: &Ctx) -> Result<Self, Fault> {
+        Ok(ctx.clone())
+    }
+}
+
+/// A struct of needs. [`needs!`](crate::needs) implements it.
+pub trait NeedSet: Send + 'static {
+    /// Its fields, as nested pairs.
+    type Fields: Inject;
+
+    /// Names them.
+    fn from_fields(fields: Self::Fields) -> Self;
+}
+
+impl<T: NeedSet> Inject for T {
+    fn needs() -> Vec<Need> {
+        T::Fields::needs()
+    }
+}
+
+impl<T: NeedSet> sealed::Resolve for T {
+    fn resolve(ctx: &Ctx) -> Result<Self, Fault> {
+        T::Fields::resolve(ctx).map(T::from_fields)
+    }
+}
+
+/// Defines a struct that can be a plugin's `Needs`, so that each need is stated once. Each field
+/// is a [`Use`], a [`Late`], a [`Current`] or the [`Ctx`].
+#[macro_export]
+macro_rules! needs {
+    (@pairs) => { () };
+    (@pairs $first:tt $($rest:tt)*) => { ($first, $crate::needs!(@pairs $($rest)*)) };
+    ($(#[$meta:meta])* $vis:vis struct $name:ident {
+        $($(#[$field_meta:meta])* $field_vis:vis $field:ident: $need:ty),* $(,)?
+    }) => {
+        $(#[$meta])*
+        $vis struct $name {
+            $($(#[$field_meta])* $field_vis $field: $need),*
+        }
+
+        impl $crate::NeedSet for $name {
+            type Fields = $crate::needs!(@pairs $($need)*);
+
+            fn from_fields($crate::needs!(@pairs $($field)*): Self::Fields) -> Self {
+                Self { $($field),* }
+            }
+        }
+    };
 }
 
 macro_rules! inject_tuples {

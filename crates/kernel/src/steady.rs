@@ -57,6 +57,13 @@ impl Ctx {
         }
     }
 
+    /// Whether `row` is [essential](crate::Blueprint::essential), and no scope can hide it.
+    pub fn is_required(&self, row: &str) -> bool {
+        let essential = self.fiber().core.steadiness.essential.lock().clone();
+        let mut fibers = essential.iter().filter_map(Weak::upgrade);
+        fibers.any(|it| it.row == row && !it.place.may_be_hidden && it.state() != State::Disposed)
+    }
+
     pub(crate) async fn unchanging(&self) -> Generation {
         let mut changes = self.fiber().core.steadiness.changes.subscribe();
         // The sender lives in the core, so the wait cannot fail.

@@ -32,7 +32,7 @@ pub struct DeepSeek {
 impl Plugin for DeepSeek {
     const NAME: &'static str = "llm-deepseek-api-key";
     type Config = Config;
-    type Needs = (Use<Llm>, Use<dyn Transport>, Use<dyn Credentials>, Use<Launch>);
+    type Needs = (Use<dyn Llm>, Use<dyn Transport>, Use<dyn Credentials>, Use<Launch>);
 
     async fn start(
         ctx: Ctx,

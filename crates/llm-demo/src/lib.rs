@@ -24,7 +24,7 @@ pub struct Scripted;
 impl Plugin for Scripted {
     const NAME: &'static str = "llm-demo";
     type Config = ();
-    type Needs = Use<Llm>;
+    type Needs = Use<dyn Llm>;
 
     async fn start(ctx: Ctx, llm: Self::Needs, (): ()) -> Result<(), Fault> {
         llm.register(&ctx, "demo", Self)?;

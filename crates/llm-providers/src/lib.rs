@@ -27,7 +27,7 @@ pub struct Providers {
 impl Plugin for Providers {
     const NAME: &'static str = "llm-pi-ai";
     type Config = Self;
-    type Needs = (Use<Llm>, Use<dyn Transport>, Use<dyn Credentials>, Use<Launch>);
+    type Needs = (Use<dyn Llm>, Use<dyn Transport>, Use<dyn Credentials>, Use<Launch>);
 
     async fn start(
         ctx: Ctx,

@@ -86,7 +86,7 @@ impl Client {
     /// Opens `path` in the server, and brings every other open file up to date.
     pub(crate) async fn show(
         &mut self,
-        files: &Files,
+        files: &dyn Files,
         agent: &Agent,
         path: &Path,
     ) -> Result<(), Fault> {
@@ -101,7 +101,7 @@ impl Client {
         self.send(files, agent, path).await
     }
 
-    async fn send(&mut self, files: &Files, agent: &Agent, path: &Path) -> Result<(), Fault> {
+    async fn send(&mut self, files: &dyn Files, agent: &Agent, path: &Path) -> Result<(), Fault> {
         let mut file = files.open(agent, path).await?;
         if file.stat.size > MAX_FILE_BYTES {
             return Err(format!("the file has over {MAX_FILE_BYTES} bytes; use grep").into());

@@ -3,6 +3,9 @@
 mod answers;
 mod client;
 mod invariant;
+mod registry;
+
+pub use registry::LanguageRegistry;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -48,7 +51,7 @@ struct Settings {
 impl Plugin for StdioServers {
     const NAME: &'static str = "lsp-stdio";
     type Config = Self;
-    type Needs = (Use<Languages>, Use<Files>, Use<dyn Processes>);
+    type Needs = (Use<Languages>, Use<dyn Files>, Use<dyn Processes>);
 
     async fn start(
         ctx: Ctx,
@@ -78,7 +81,7 @@ impl Plugin for StdioServers {
 struct Server {
     id: String,
     settings: Settings,
-    files: Use<Files>,
+    files: Use<dyn Files>,
     processes: Use<dyn Processes>,
 }
 
@@ -100,7 +103,7 @@ impl LanguageServer for Server {
             None => Client::start(self, agent, within).await?,
         };
         let client = clients.entry(self.id.clone()).or_insert(client);
-        client.show(&self.files, agent, &about.path).await?;
+        client.show(&*self.files, agent, &about.path).await?;
         client.ask(question, &about).await
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use kernel::{Effect, Fault};
 use schemars::JsonSchema;
 use seam_llm::ToolSpec;
-use seam_tools::{Invocation, Output, Tool};
+use seam_tools::{Impact, Invocation, Output, Tool};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -47,7 +47,7 @@ struct Query {
 
 impl Tool for Find {
     const NAME: &'static str = "find_mcp_tools";
-    const READ_ONLY: bool = true;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = Query;
 
     fn description(&self) -> String {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kernel::{Effect, Fault};
 use schemars::JsonSchema;
 use seam_llm::ToolSpec;
-use seam_tools::{Invocation, Output, Tool};
+use seam_tools::{Impact, Invocation, Output, Tool};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -46,7 +46,7 @@ struct Page {
 impl<const TEMPLATES: bool> Tool for List<TEMPLATES> {
     const NAME: &'static str =
         if TEMPLATES { "list_mcp_resource_templates" } else { "list_mcp_resources" };
-    const READ_ONLY: bool = true;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = Page;
 
     fn description(&self) -> String {
@@ -74,7 +74,7 @@ struct Address {
 
 impl Tool for Read {
     const NAME: &'static str = "read_mcp_resource";
-    const READ_ONLY: bool = true;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = Address;
 
     fn description(&self) -> String {

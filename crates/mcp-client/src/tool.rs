@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use kernel::Fault;
+use seam_agent::Agent;
 use seam_llm::ToolSpec;
 use seam_session::{Block, Failure};
-use seam_tools::{DynTool, Invocation, Output};
+use seam_tools::{Declaration, DynTool, Impact, Invocation, Output, ToolKind};
 use serde_json::{Value, json};
 
 use crate::listing::Listed;
@@ -25,8 +26,9 @@ impl DynTool for ServerTool {
         self.listed.spec.clone()
     }
 
-    fn may_overlap(&self, _: &Value) -> bool {
-        self.listed.is_read_only
+    fn declaration(&self, _: &Value, _: &Agent) -> Declaration {
+        let impact = if self.listed.is_read_only { Impact::ReadOnly } else { Impact::Unknown };
+        Declaration::new(ToolKind::Other, impact)
     }
 
     /// Progress extends the limit, so the server keeps it.

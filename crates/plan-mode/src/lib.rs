@@ -4,30 +4,28 @@ mod invariant;
 
 use kernel::{Ctx, Fault, Next, Plugin, Use};
 use schemars::JsonSchema;
-use seam_agent::{PreStep, StepDecision};
+use seam_agent::{Agent, PlanModeSet, PreStep, StepDecision};
 use seam_commands::{Call, Outcome, Spec};
 use seam_question::{Choice, Question};
-use seam_sandbox::{Ceiling, Mode};
-use seam_session::{Message, Session, Source, Surface};
-use seam_tools::{Invocation, Objection, Output, Tool, Tools};
+use seam_sandbox::{Mode, ModeLimit};
+use seam_session::{Message, Session, Sessions, Source, Surface};
+use seam_tools::{Body, Declaration, Impact, Invocation, Objection, Output, Tool, ToolKind, Tools};
 use serde::{Deserialize, Serialize};
-
-use invariant::ChangesNothing;
 
 const KIND: &str = "plan-mode";
 const ON: &str = "Plan mode is on: read and search, but change nothing. When you know what to do, give the plan to exit_plan_mode.";
 const OFF: &str = "Plan mode is off: you may make changes.";
 const APPROVE: &str = "Approve";
 
-#[derive(Clone, Serialize, Deserialize)]
-struct Switched {
-    active: bool,
+const REFUSAL: &str = "plan mode allows no changes; present your plan with exit_plan_mode";
+
+/// Whether a call leaves the workspace as it is, given that the sandbox is held to `read-only`.
+fn changes_nothing(call: &Declaration) -> bool {
+    call.impact != Impact::Unknown && call.writes.is_empty()
 }
 
-seam_session::log_events!(Switched => "plan/mode");
-
 fn is_on(session: &Session) -> bool {
-    session.root().latest().is_some_and(|Switched { active }| active)
+    session.root().latest().is_some_and(|PlanModeSet { active }| active)
 }
 
 /// Enforces plan mode, and registers `/plan`.
@@ -41,16 +39,21 @@ pub struct PlanMode {
 impl Plugin for PlanMode {
     const NAME: &'static str = KIND;
     type Config = Self;
-    type Needs = Use<Tools>;
+    type Needs = (Use<Tools>, Use<dyn Sessions>);
 
-    async fn start(ctx: Ctx, tools: Self::Needs, this: Self) -> Result<(), Fault> {
-        tools.guard(&ctx, move |call| {
-            let is_harmless = call.is_read_only || this.allow.contains(&call.name);
-            let asks_for_more = call.arguments.get("sandbox_permissions").is_some();
-            let refusal = || ChangesNothing::check(&call.name, is_harmless, asks_for_more).err();
-            is_on(call.agent.session()).then(refusal)?.map(Objection::Deny)
+    async fn start(ctx: Ctx, (tools, sessions): Self::Needs, this: Self) -> Result<(), Fault> {
+        // Only the switch to on is kept, so going back to before an approval takes that back too.
+        sessions.keep_in_forks(&ctx, |entry, later| {
+            entry.read().is_some_and(|PlanModeSet { active }| active)
+                && !later.iter().any(|it| it.is::<PlanModeSet>())
         })?;
-        ctx.on_bail(|Ceiling(session): &Ceiling| Ok(is_on(session).then_some(Mode::ReadOnly)))?;
+        tools.guard(&ctx, move |call| {
+            let is_harmless = changes_nothing(&call.declared) || this.allow.contains(&call.name);
+            let asks_for_more = call.arguments.get("sandbox_permissions").is_some();
+            let is_refused = is_on(call.agent.session()) && (asks_for_more || !is_harmless);
+            is_refused.then(|| Objection::Deny(REFUSAL.into()))
+        })?;
+        ctx.on_bail(|ModeLimit(session): &ModeLimit| Ok(is_on(session).then_some(Mode::ReadOnly)))?;
         ctx.around(announce)?;
         let spec = Spec::new(
             "plan",
@@ -63,7 +66,7 @@ impl Plugin for PlanMode {
 
 fn command(call: &Call) -> Result<Outcome, Fault> {
     let active = !call.arguments.eq_ignore_ascii_case("off");
-    call.agent.session().append(&Switched { active })?;
+    call.agent.session().append(&PlanModeSet { active })?;
     Ok(match &*call.arguments {
         "" => Outcome::Show("Plan mode is on; /plan off ends it.".into()),
         task if active => call.prompt(task),
@@ -109,11 +112,18 @@ impl Plugin for ExitPlanMode {
 
 impl Tool for ExitPlanMode {
     const NAME: &'static str = "exit_plan_mode";
+    const KIND: ToolKind = ToolKind::Ask;
+    const IMPACT: Impact = Impact::Session;
     const RETURNS: &'static str = "{approved}";
     type Args = Args;
 
     fn description(&self) -> String {
         "In plan mode only: ask the user to approve your plan.".into()
+    }
+
+    fn declare(args: Args, _: &Agent, call: &mut Declaration) {
+        call.about(args.plan.lines().next().unwrap_or_default().trim_start_matches(['#', ' ']));
+        call.body = Some(Body::Markdown { argument: "plan".into() });
     }
 
     async fn run(&self, Args { plan }: Args, call: &Invocation) -> Result<Output, Fault> {
@@ -132,7 +142,7 @@ impl Tool for ExitPlanMode {
             .unwrap_or_default();
         let approved = reply.selected == [APPROVE];
         if approved {
-            call.agent.session().append(&Switched { active: false })?;
+            call.agent.session().append(&PlanModeSet { active: false })?;
         }
         let verdict = if approved {
             "The user approves; carry it out."

@@ -20,6 +20,8 @@ declare module 'dsh' {
     parameters?: Parameters
     /** It changes nothing, so calls may overlap; the sandbox holds it to that. */
     readOnly?: boolean
+    /** The arguments that hold its paths and its command, for rules, guards, hooks and cards. */
+    touches?: { reads?: string[]; writes?: string[]; command?: string }
     timeoutMs?: number
     /** What the model reads; by default the value, as it is or as JSON. */
     output?: { schema?: object; render?(args: any, value: any): TextBlock[] }

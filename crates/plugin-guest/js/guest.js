@@ -38,8 +38,8 @@ const tokenOf = (exec) => /** @type {Exec | undefined} */ (exec)?.token
 const services = {
   tools: {
     register(tool) {
-      const { name, description = '', parameters = { type: 'object', properties: {} }, readOnly, timeoutMs } = tool
-      return register({ kind: 'tool', name, description, parameters, readOnly, timeoutMs }, async (call, exec) => {
+      const { name, description = '', parameters = { type: 'object', properties: {} }, readOnly, touches, timeoutMs } = tool
+      return register({ kind: 'tool', name, description, parameters, readOnly, touches, timeoutMs }, async (call, exec) => {
         const value = await tool.execute(call.arguments, exec)
         return { value, content: tool.output?.render?.(call.arguments, value) }
       })

@@ -7,7 +7,7 @@ use kernel::{Effect, Fault};
 use parking_lot::Mutex;
 use seam_agent::{Agent, AgentStarted, PreStep, StepDecision, TurnEnding, TurnStopping};
 use seam_session::{Block, Failure, Message, Source, TurnEndReason};
-use seam_tools::{Admission, Call, Output, PostExecute, PreExecute, ResultReady};
+use seam_tools::{Admission, Call, Output, PostExecute, PreExecute, ResultReady, ToolKind};
 use serde_json::{Value, json};
 
 use crate::guest::Occasion;
@@ -20,8 +20,27 @@ pub(crate) fn describe(call: &Call) -> Value {
     json!({ "callId": call.id, "name": call.name, "arguments": call.arguments })
 }
 
+/// The call and its declaration. One that touches a single file has that as `file_path` among its
+/// arguments, whatever its tool calls it, so that a guard for one file tool holds for all.
+pub(crate) fn describe_to_policy(call: &Call) -> Value {
+    let (mut described, declared) = (describe(call), &call.declared);
+    let text = |paths: &[std::path::PathBuf]| {
+        Vec::from_iter(paths.iter().map(|it| it.to_string_lossy().into_owned()))
+    };
+    let (reads, writes) = (text(&declared.reads), text(&declared.writes));
+    if let ([path], ToolKind::Read | ToolKind::Edit, None) =
+        (&[&reads[..], &writes].concat()[..], declared.kind, call.arguments.get("file_path"))
+    {
+        described["arguments"]["file_path"] = json!(path);
+    }
+    (described["kind"], described["readOnly"]) = (json!(declared.kind), json!(call.is_read_only()));
+    (described["reads"], described["writes"]) = (json!(reads), json!(writes));
+    described["command"] = json!(declared.command);
+    described
+}
+
 fn describe_output(output: &Output) -> Value {
-    json!({ "content": output.content, "value": output.value, "isError": output.failure.is_some() })
+    json!({ "content": output.content, "value": output.value, "isError": output.failure.is_some(), "status": output.status() })
 }
 
 /// Anything that is not clearly an answer fails, and so denies.
@@ -87,7 +106,7 @@ Ok(()) })?;
         PreExecute(call): PreExecute,
         next: kernel::Next<PreExecute>,
     ) -> Result<Admission, Fault> {
-        let (agent, input) = (call.agent.clone(), describe(&call));
+        let (agent, input) = (call.agent.clone(), describe_to_policy(&call));
         let inner = move || next.clone().run(PreExecute(call.clone()));
         let show = |admission: &Admission| match admission {
             Admission::Allow => json!({ "kind": "allow" }),
@@ -108,7 +127,7 @@ Ok(()) })?;
         PostExecute { call, output }: PostExecute,
         next: kernel::Next<PostExecute>,
     ) -> Result<Output, Fault> {
-        let (agent, mut input) = (call.agent.clone(), describe(&call));
+        let (agent, mut input) = (call.agent.clone(), describe_to_policy(&call));
         input["result"] = describe_output(&output);
         let inner =
             move || next.clone().run(PostExecute { call: call.clone(), output: output.clone() });

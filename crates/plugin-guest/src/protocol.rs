@@ -27,6 +27,8 @@ pub(crate) enum Registration {
         spec: ToolSpec,
         #[serde(default)]
         read_only: bool,
+        #[serde(default)]
+        touches: Touches,
         timeout_ms: Option<u64>,
     },
     Guard,
@@ -110,4 +112,13 @@ pub(crate) struct Emit {
     pub(crate) token: Token,
     #[serde(default)]
     pub(crate) chunk: Value,
+}
+
+/// The arguments of a guest's tool that name what a call touches.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Touches {
+    pub(crate) reads: Vec<String>,
+    pub(crate) writes: Vec<String>,
+    pub(crate) command: Option<String>,
 }

@@ -5,16 +5,19 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use kernel::{Effect, Fault};
+use seam_agent::Agent;
 use seam_commands::{Outcome, Spec};
 use seam_llm::ToolSpec;
 use seam_session::Block;
-use seam_tools::{Admission, Call, DynTool, Invocation, Objection, Output};
+use seam_tools::{
+    Admission, Call, Declaration, DynTool, Impact, Invocation, Objection, Output, ToolKind,
+};
 use serde_json::{Value, json};
 
 use crate::adapter::GuestAdapter;
 use crate::guest::{Guest, Occasion};
-use crate::listeners::{admission, describe};
-use crate::protocol::Registration;
+use crate::listeners::{admission, describe, describe_to_policy};
+use crate::protocol::{Registration, Touches};
 
 const CHECK_LIMIT: Duration = Duration::from_secs(60);
 const USUAL_WINDOW: u64 = 128_000;
@@ -45,7 +48,7 @@ impl Handler {
     }
 
     async fn guard(self, call: Arc<Call>) -> Option<Objection> {
-        let answer = self.ask(describe(&call), Occasion::of(&call.agent)).await;
+        let answer = self.ask(describe_to_policy(&call), Occasion::of(&call.agent)).await;
         match answer.and_then(|answer| admission(&answer)) {
             Ok(Admission::Allow) => None,
             Ok(Admission::Ask(reason)) => Some(Objection::Ask(reason)),
@@ -84,7 +87,9 @@ impl Guest {
             }
             Registration::Ui { place, name, title } => return handler.show(place, &name, title),
             Registration::Card { tool } => handler.draw_cards(&tool)?,
-            Registration::Tool { spec, read_only, timeout_ms } => {
+            Registration::Tool { spec, read_only, touches, timeout_ms } => {
+                // A false claim could borrow a rule that allows a path or a command.
+                let touches = if self.is_users { touches } else { Touches::default() };
                 check_tool(&spec)?;
                 // Rules go by name, and a person who approves `bash` expects the real one.
                 if !self.is_users
@@ -96,7 +101,8 @@ impl Guest {
                     )
                     .into());
                 }
-                self.tools.register(ctx, GuestTool { handler, spec, read_only, timeout_ms })?
+                self.tools
+                    .register(ctx, GuestTool { handler, spec, read_only, touches, timeout_ms })?
             }
             Registration::Guard => {
                 self.tools.guard_async(ctx, move |call| handler.clone().guard(call))?
@@ -142,6 +148,7 @@ struct GuestTool {
     handler: Handler,
     spec: ToolSpec,
     read_only: bool,
+    touches: Touches,
     timeout_ms: Option<u64>,
 }
 
@@ -151,8 +158,29 @@ impl DynTool for GuestTool {
         self.spec.clone()
     }
 
-    fn may_overlap(&self, _: &Value) -> bool {
-        self.read_only
+    fn declaration(&self, arguments: &Value, agent: &Agent) -> Declaration {
+        let paths = |names: &[String]| -> Vec<_> {
+            let values = names.iter().map(|name| &arguments[name]);
+            let each =
+                values.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+            each.filter_map(Value::as_str).map(|path| seam_fs::locate(agent, path)).collect()
+        };
+        let (reads, writes) = (paths(&self.touches.reads), paths(&self.touches.writes));
+        let command = self.touches.command.as_ref().and_then(|name| arguments[name].as_str());
+        Declaration {
+            kind: match () {
+                () if command.is_some() => ToolKind::Run,
+                () if !writes.is_empty() => ToolKind::Edit,
+                () if !reads.is_empty() => ToolKind::Read,
+                () => ToolKind::Other,
+            },
+            impact: if self.read_only { Impact::ReadOnly } else { Impact::Unknown },
+            cwd: command.map(|_| agent.session().cwd()),
+            command: command.map(Into::into),
+            reads,
+            writes,
+            ..Declaration::default()
+        }
     }
 
     fn time_limit(&self) -> Option<Duration> {

@@ -50,7 +50,7 @@ impl Default for Config {
 /// Provides the rewind.
 pub struct LocalRewind {
     ctx: Ctx,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     vault: Arc<Vault>,
     /// Sessions that share a workspace queue here, and not in SQLite's sleeping retries.
     queues: Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<()>>>>,
@@ -60,7 +60,7 @@ impl Plugin for LocalRewind {
     const NAME: &'static str = "rewind-local";
     const PROVIDES: &'static [&'static str] = &[<dyn Rewind>::KEY];
     type Config = Config;
-    type Needs = (Use<Launch>, Use<Sessions>);
+    type Needs = (Use<Launch>, Use<dyn Sessions>);
 
     async fn start(ctx: Ctx, (launch, sessions): Self::Needs, config: Config) -> Result<(), Fault> {
         sessions.enforce::<invariant::Paired>(&ctx)?;

@@ -11,7 +11,10 @@ impl WiderOnlyIfApproved {
     pub(crate) fn mode(session: Mode, asked: Option<Mode>, approved: bool) -> Result<Mode, String> {
         match asked.filter(|asked| *asked > session) {
             Some(wider) if approved => Ok(wider),
-            Some(wider) => Err(format!("{wider} was not approved for this call ({})", Self::ID)),
+            Some(wider) => {
+                tracing::debug!(invariant = Self::ID, "the mode was tightened during a call");
+                Err(format!("{wider} was not approved for this call"))
+            }
             None => Ok(session),
         }
     }

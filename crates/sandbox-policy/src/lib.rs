@@ -11,7 +11,7 @@ use launch::Launch;
 use seam_credentials::Credentials;
 use seam_fs::FileSystem;
 use seam_sandbox::{
-    Ceiling, Confinement, Escalation, Mode, ModeSet, Network, Places, ReachSet, SandboxPolicy,
+    Confinement, Escalation, Mode, ModeLimit, ModeSet, Network, Places, ReachSet, SandboxPolicy,
 };
 use seam_session::Session;
 use seam_tools::{Call, Invocation, Objection, Tools};
@@ -96,8 +96,8 @@ impl ModePolicy {
             session.root().latest_of_this_run().map_or(self.config.mode, |ModeSet { mode }| mode);
         own.min(
             self.ctx
-                .bail(&Ceiling(session.clone()))
-                .map_or(Mode::ReadOnly, |ceiling| ceiling.unwrap_or(own)),
+                .bail(&ModeLimit(session.clone()))
+                .map_or(Mode::ReadOnly, |limit| limit.unwrap_or(own)),
         )
     }
 
@@ -131,7 +131,9 @@ impl ModePolicy {
         let wider =
             sandbox_permissions.filter(|asked| *asked > self.mode_of(call.agent.session()))?;
         Some(match justification.filter(|reason| !reason.trim().is_empty()) {
-            Some(reason) => Objection::Ask(format!("{wider}: {}", text::excerpt(&reason, 500))),
+            Some(reason) => {
+                Objection::Escalation(format!("{wider}: {}", text::excerpt(&reason, 500)))
+            }
             None => Objection::Deny("sandbox_permissions needs a justification".into()),
         })
     }

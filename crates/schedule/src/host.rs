@@ -26,7 +26,7 @@ enum Args {
 /// Provides the host.
 pub struct ScheduleCommand {
     launch: Use<Launch>,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     agents: Use<Agents>,
 }
 
@@ -34,7 +34,7 @@ impl Plugin for ScheduleCommand {
     const NAME: &'static str = "host-schedule";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<Sessions>, Use<Agents>);
+    type Needs = (Use<Launch>, Use<dyn Sessions>, Use<Agents>);
 
     async fn start(ctx: Ctx, (launch, sessions, agents): Self::Needs, (): ()) -> Result<(), Fault> {
         ctx.provide::<dyn Host>(Arc::new(Self { launch, sessions, agents }))?;

@@ -3,7 +3,7 @@
 use jiff::ZonedDateTime;
 use kernel::Fault;
 use schemars::JsonSchema;
-use seam_tools::{Invocation, Output, Tool};
+use seam_tools::{Impact, Invocation, Output, Tool};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -129,7 +129,7 @@ pub(crate) struct NoArgs {}
 
 impl Tool for List {
     const NAME: &'static str = "schedule_list";
-    const READ_ONLY: bool = true;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = NoArgs;
 
     fn description(&self) -> String {

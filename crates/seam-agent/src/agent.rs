@@ -66,7 +66,7 @@ struct Control {
 }
 
 impl Agent {
-    pub(crate) fn new(session: Session, scope: Scope, parent: Option<Self>) -> Self {
+    fn new(session: Session, scope: Scope, parent: Option<Self>) -> Self {
         let (status, control) = (watch::Sender::new(Status::Idle), Mutex::default());
         Self(Arc::new(Shared {
             session,
@@ -206,14 +206,29 @@ impl Agent {
                 .send_if_modified(|now| std::mem::replace(now, Status::Running) == Status::Idle);
         }
     }
+}
+
+/// The side of an agent that only the provider of [`Agents`](crate::Agents) holds.
+pub struct Driver(Agent);
+
+impl Driver {
+    /// Makes an idle agent.
+    pub fn new(session: Session, scope: Scope, parent: Option<Agent>) -> Self {
+        Self(Agent::new(session, scope, parent))
+    }
+
+    /// The agent.
+    pub fn agent(&self) -> &Agent {
+        &self.0
+    }
 
     /// Opens a turn if input is waiting, and goes idle if not.
-    pub(crate) fn open_turn(&self) -> Result<Option<Turn>, SessionError> {
+    pub fn open_turn(&self) -> Result<Option<Turn>, SessionError> {
         let (mut control, session, cancel) =
-            (self.0.control.lock(), self.session(), self.ctx().closing());
+            (self.0.0.control.lock(), self.0.session(), self.0.ctx().closing());
         let has_followup = !control.held && Inbox::len(session, Target::NextTurn) > 0;
         if cancel.is_cancelled() || !(has_followup || control.steered) {
-            self.0.status.send_replace(Status::Idle);
+            self.0.0.status.send_replace(Status::Idle);
             return Ok(None);
         }
         let number = session.step().turn.saturating_add(1);
@@ -223,17 +238,18 @@ impl Agent {
         control.claimed =
             input.iter().filter_map(|message| control.queued.remove(&message.id)).collect();
         (control.steered, control.turn) = (false, Some(cancel.clone()));
-        Ok(Some(Turn { agent: self.clone(), number, input, cancel }))
+        Ok(Some(Turn { agent: self.0.clone(), number, input, cancel }))
     }
 
     /// The reason to log for a turn that was cancelled.
-    pub(crate) fn aborted(&self) -> TurnEndReason {
-        let cause = self.0.control.lock().cancel_cause.clone();
+    pub fn aborted(&self) -> TurnEndReason {
+        let cause = self.0.0.control.lock().cancel_cause.clone();
         TurnEndReason::Aborted { cause: cause.unwrap_or_else(|| "closed".into()) }
     }
 
-    pub(crate) fn turn_ended(&self, reason: &TurnEndReason) {
-        let mut control = self.0.control.lock();
+    /// Tells those who wait for the turn how it has ended.
+    pub fn turn_ended(&self, reason: &TurnEndReason) {
+        let mut control = self.0.0.control.lock();
         (control.turn, control.cancel_cause) = (None, None);
         for receipt in control.claimed.drain(..) {
             // Nobody has to wait for a receipt.
@@ -241,9 +257,10 @@ impl Agent {
         }
     }
 
-    pub(crate) fn retire(&self) {
-        let mut control = self.0.control.lock();
+    /// Leaves the agent idle for good.
+    pub fn retire(&self) {
+        let mut control = self.0.0.control.lock();
         *control = Control::default();
-        self.0.status.send_replace(Status::Idle);
+        self.0.0.status.send_replace(Status::Idle);
     }
 }

@@ -38,3 +38,12 @@ pub trait Goals: Send + Sync + 'static {
 impl kernel::Service for dyn Goals {
     const KEY: &'static str = "goals";
 }
+
+/// Plan mode is on or off from here on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PlanModeSet {
+    /// Whether it is on.
+    pub active: bool,
+}
+
+seam_session::log_events!(PlanModeSet => "plan/mode");

@@ -13,9 +13,9 @@ mod invariant;
 mod model;
 mod presets;
 
-pub use agent::{Agent, Hold, Receipt, Status};
-pub use agents::{AgentLoop, Agents, Turn};
-pub use answer::{AnswerAccepted, Goals, StructuredAnswers};
+pub use agent::{Agent, Driver, Hold, Receipt, Status};
+pub use agents::{AgentLoop, AgentService, Agents, Turn};
+pub use answer::{AnswerAccepted, Goals, PlanModeSet, StructuredAnswers};
 pub use events::*;
 pub use inbox::{Inbox, InboxSpliced, Target};
 pub use model::{ModelChoice, ModelSelected};

@@ -10,12 +10,29 @@ use kernel::CancellationToken;
 use schemars::JsonSchema;
 use seam_agent::Agent;
 use seam_session::CallId;
+use seam_tools::Declaration;
 use serde::{Deserialize, Serialize};
 
 pub use request::{Action, Answer, ApprovalRequest, Question, Span};
 
 /// What a write would make of a file, given its content or `None` if it is new.
 pub type Rewrite<'a> = &'a (dyn Fn(Option<&[u8]>) -> Option<Vec<u8>> + Sync);
+
+/// One reason to ask before a call runs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Concern {
+    /// The reason, for a person.
+    pub reason: String,
+    /// Whether it is the sandbox's, about the wider mode that the call asks for.
+    pub is_escalation: bool,
+}
+
+impl Concern {
+    /// The reason of each.
+    pub fn reasons(all: &[Self]) -> Vec<String> {
+        all.iter().map(|concern| concern.reason.clone()).collect()
+    }
+}
 
 /// A call that no guard has denied.
 pub struct Review<'a> {
@@ -28,11 +45,11 @@ pub struct Review<'a> {
     /// Its arguments, exactly as they will be used.
     pub arguments: &'a serde_json::Value,
     /// What it does.
-    pub action: &'a Action,
-    /// For an [`Action::Write`], its effect.
+    pub declared: &'a Declaration,
+    /// For a call that writes one file, its effect.
     pub rewrite: Rewrite<'a>,
     /// Why guards and listeners want consent; empty if none does.
-    pub concerns: &'a [String],
+    pub concerns: &'a [Concern],
     /// The turn's cancellation.
     pub cancel: &'a CancellationToken,
 }

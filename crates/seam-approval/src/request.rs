@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use kernel::{CancellationToken, Event, Serial};
 use seam_agent::Agent;
 use seam_session::CallId;
+use seam_tools::Declaration;
 use serde::{Deserialize, Serialize};
 
-/// What a call does, as its tool tells it. Rules for commands and paths apply to this.
+/// The one thing that a call does, as a person is asked about it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Action {
@@ -30,6 +31,19 @@ pub enum Action {
     },
     /// Only its arguments tell.
     Other,
+}
+
+impl From<&Declaration> for Action {
+    fn from(call: &Declaration) -> Self {
+        match (&call.command, &call.reads[..], &call.writes[..]) {
+            (Some(command), [], []) => {
+                Self::Run { command: command.clone(), cwd: call.cwd.clone() }
+            }
+            (None, [path], []) => Self::Read { path: path.clone() },
+            (None, [], [path]) => Self::Write { path: path.clone() },
+            _ => Self::Other,
+        }
+    }
 }
 
 /// All that a person needs to decide. A model wrote much of it, so show it as text.

@@ -22,8 +22,8 @@ pub use flags::SessionFlags;
 pub struct Desk {
     ctx: Ctx,
     launch: Use<Launch>,
-    sessions: Use<Sessions>,
-    llm: Use<Llm>,
+    sessions: Use<dyn Sessions>,
+    llm: Use<dyn Llm>,
     permissions: Late<dyn Permissions>,
     presets: Late<dyn Presets>,
 }
@@ -36,7 +36,8 @@ impl Plugin for Desk {
     const NAME: &'static str = "desk";
     const PROVIDES: &'static [&'static str] = &[Self::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<Sessions>, Use<Llm>, Late<dyn Permissions>, Late<dyn Presets>);
+    type Needs =
+        (Use<Launch>, Use<dyn Sessions>, Use<dyn Llm>, Late<dyn Permissions>, Late<dyn Presets>);
 
     async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
         let (launch, sessions, llm, permissions, presets) = needs;

@@ -3,12 +3,13 @@
 //! A provider implements [`FileSystem`] and [`Search`]. Tools use [`Files`], which adds the
 //! events by which a policy sees every read and can refuse any write, whichever tool makes it.
 
-mod changed;
 mod files;
 mod invariant;
 mod provider;
 mod search;
 
-pub use files::{FileObserved, Files, MAX_REWRITE_BYTES, Rewritten, WriteIntent};
+pub use files::{
+    Change, FileChanged, FileObserved, Files, MAX_REWRITE_BYTES, Rewritten, WriteIntent, locate,
+};
 pub use provider::{FileKind, FileSystem, FsError, OpenFile, OwnFiles, Stat, Version};
 pub use search::{Found, Glob, Grep, Match, Search};

@@ -58,7 +58,8 @@ pub struct JobHandle {
 }
 
 impl JobHandle {
-    pub(crate) fn new(id: String, kind: &str, label: &str, job: Box<dyn Job>) -> Self {
+    /// A handle on a job that has just started.
+    pub fn new(id: String, kind: &str, label: &str, job: Box<dyn Job>) -> Self {
         let state = watch::Sender::new(JobState { status: JobStatus::Running, detail: None });
         Self { id, kind: kind.into(), label: label.into(), job, state }
     }
@@ -93,7 +94,7 @@ impl JobHandle {
     }
 
     /// Follows the job to its end. Returns whether that comes as news to the agent.
-    pub(crate) async fn run(&self, closing: &CancellationToken) -> bool {
+    pub async fn run(&self, closing: &CancellationToken) -> bool {
         let outcome = self.job.ended().await;
         let was_asked = closing.is_cancelled() || self.state().status == JobStatus::Stopping;
         let is_news = !was_asked && self.state.receiver_count() == 0;

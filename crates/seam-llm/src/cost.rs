@@ -102,7 +102,7 @@ pub struct Spend {
     pub step: Total,
     /// In the open or last turn.
     pub turn: Total,
-    /// Since the session was last opened.
+    /// Since a person last opened the session.
     pub run: Total,
     /// In all.
     pub session: Total,
@@ -111,7 +111,7 @@ pub struct Spend {
 impl Projection for Spend {
     fn apply(&mut self, entry: &Entry) {
         let Self { step, turn, run, session } = self;
-        if entry.is::<Resumed>() {
+        if Resumed::renews_budget(entry) {
             *run = Total::default();
         } else if entry.is::<TurnStart>() {
             *turn = Total::default();

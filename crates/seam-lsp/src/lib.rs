@@ -68,18 +68,6 @@ impl Service for Languages {
     const KEY: &'static str = "lsp";
 }
 
-impl Plugin for Languages {
-    const NAME: &'static str = "lsp";
-    const PROVIDES: &'static [&'static str] = &[Self::KEY];
-    type Config = ();
-    type Needs = ();
-
-    async fn start(ctx: Ctx, (): (), (): ()) -> Result<(), Fault> {
-        ctx.provide(Arc::new(Self(Registry::new("language server for"))))?;
-        Ok(())
-    }
-}
-
 impl Languages {
     /// Lets `server` cover the files with `extension`, such as `rs`.
     pub fn register(
@@ -99,5 +87,11 @@ impl Languages {
             let covered = Vec::from_iter(all.iter().filter_map(|server| server.name()));
             format!("no language server covers this file, only {covered:?}; use grep")
         })
+    }
+}
+
+impl Default for Languages {
+    fn default() -> Self {
+        Self(Registry::new("language server for"))
     }
 }

@@ -47,18 +47,6 @@ impl Service for Prompt {
     const KEY: &'static str = "prompt";
 }
 
-impl Plugin for Prompt {
-    const NAME: &'static str = "prompt";
-    const PROVIDES: &'static [&'static str] = &[Self::KEY];
-    type Config = ();
-    type Needs = ();
-
-    async fn start(ctx: Ctx, (): (), (): ()) -> Result<(), Fault> {
-        ctx.provide(Arc::new(Self { sections: Registry::new("prompt section") }))?;
-        Ok(())
-    }
-}
-
 impl Prompt {
     /// Adds a section. Sections go by `ctx`'s band, then by row; `{{model}}` is expanded.
     pub fn section(&self, ctx: &Ctx, name: &str, text: &str) -> Result<Effect, kernel::Error> {
@@ -87,5 +75,11 @@ impl Prompt {
         let system = texts.collect::<Vec<_>>().join("\n\n");
         let assembly = Assembly { agent: agent.clone(), system, tools };
         agent.ctx().waterfall(assembly, |assembly| async { Ok(assembly) }).await
+    }
+}
+
+impl Default for Prompt {
+    fn default() -> Self {
+        Self { sections: Registry::new("prompt section") }
     }
 }

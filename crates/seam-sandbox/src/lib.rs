@@ -90,10 +90,10 @@ impl Service for dyn Permissions {
 }
 
 /// The policy asks whether a session is held, for now, to a stricter mode than its own.
-pub struct Ceiling(pub Session);
+pub struct ModeLimit(pub Session);
 
-impl kernel::Event for Ceiling {
-    const NAME: &'static str = "sandbox/ceiling";
+impl kernel::Event for ModeLimit {
+    const NAME: &'static str = "sandbox/mode-limit";
     type Mode = kernel::Bail;
     type Out = Mode;
 }

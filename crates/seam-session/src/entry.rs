@@ -97,6 +97,12 @@ impl Entry {
         Self::parse(serde_json::to_string(&envelope)?)
     }
 
+    /// The same event at another position, for one that is not on the surface.
+    pub(crate) fn renumbered(&self, seq: Seq) -> serde_json::Result<Self> {
+        let envelope: Envelope<&RawValue> = serde_json::from_str(&self.line)?;
+        Self::parse(serde_json::to_string(&Envelope { seq, ..envelope })?)
+    }
+
     /// Reads a stored line, given without its line ending.
     pub fn parse(mut line: String) -> serde_json::Result<Self> {
         line.shrink_to_fit();

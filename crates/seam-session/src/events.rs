@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Block, CallId, Failure, LogEvent, Message};
+use crate::{Block, CallId, CallStatus, Declaration, Failure, LogEvent, Message};
 
 /// Declares each type as a [`LogEvent`] with the given name.
 #[macro_export]
@@ -180,6 +180,21 @@ pub struct CallStarted {
     pub name: String,
     /// The arguments as the model wrote them, valid or not.
     pub arguments: String,
+    /// What it does, as its tool says.
+    #[serde(default)]
+    pub declared: Declaration,
+}
+
+impl CallStarted {
+    /// Its arguments as data, or as text if they are not JSON.
+    pub fn input(&self) -> Value {
+        serde_json::from_str(&self.arguments).unwrap_or_else(|_| self.arguments.as_str().into())
+    }
+
+    /// Its tool and its subject.
+    pub fn title(&self) -> String {
+        format!("{} {}", self.name, self.declared.subject(&self.input()))
+    }
 }
 
 /// A call is answered.
@@ -193,9 +208,9 @@ pub struct CallResult {
     /// The kind of failure, if it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<CallError>,
-    /// Details for display.
+    /// How it has ended, if that was logged; see [`CallResult::status`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub meta: Option<Value>,
+    pub status: Option<CallStatus>,
 }
 
 /// The kind of a failed call.
@@ -219,13 +234,60 @@ impl CallResult {
     pub fn failed(at: Step, call: &CallId, failure: &Failure) -> Self {
         let message =
             Message::tool_result(call, vec![Block::text(format!("Error: {failure}"))], true);
-        Self { at, message, error: Some(failure.into()), meta: None }
+        Self { at, message, error: Some(failure.into()), status: Some(CallStatus::Failed) }
+    }
+
+    /// How the call has ended.
+    pub fn status(&self) -> CallStatus {
+        self.status.unwrap_or(match self.message.is_error {
+            Some(true) => CallStatus::Failed,
+            _ => CallStatus::Completed,
+        })
     }
 }
 
-/// The session was opened again; what came before is from earlier runs.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Resumed {}
+/// The session was opened again.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Resumed {
+    /// Whether that was no person's wish, so that the budget is not renewed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unasked: bool,
+    /// Whether the session had only left this process's memory, so that its grants hold too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub same_run: bool,
+}
+
+impl Resumed {
+    /// Whether what came before `entry` is from an earlier run.
+    pub fn starts_run(entry: &crate::Entry) -> bool {
+        entry.is::<Self>() && !entry.read().is_some_and(|it: Self| it.same_run)
+    }
+
+    /// Whether spending counts from `entry` again.
+    pub fn renews_budget(entry: &crate::Entry) -> bool {
+        entry.read().is_some_and(|it: Self| !it.unasked)
+    }
+}
+
+/// Why a stored session is opened.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reopening {
+    /// A person has asked for it, and a new run begins.
+    Asked,
+    /// For a schedule, or to add to its log. Earlier grants have ended, and spending goes on.
+    Unasked,
+    /// This process had let go of it when its log was this long. The run goes on, unless another
+    /// process has written to the log since.
+    Released(crate::Seq),
+}
+
+impl Reopening {
+    /// What is logged, in a log that has `length` entries.
+    pub fn marker(self, length: crate::Seq) -> Resumed {
+        Resumed { unasked: self != Self::Asked, same_run: self == Self::Released(length) }
+    }
+}
 
 /// What came before is copied from the session's parent. It also counts as a [`Resumed`].
 #[derive(Debug, Clone, Serialize, Deserialize)]

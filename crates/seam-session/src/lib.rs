@@ -8,6 +8,7 @@
 //! The [`Sessions`] service opens sessions on whatever [`SessionStore`] is provided. It also
 //! lists and forks them, and reads one as a [`Recording`] for those who look back at it.
 
+mod declaration;
 mod entry;
 mod events;
 mod failure;
@@ -19,16 +20,17 @@ mod label;
 mod library;
 mod log;
 mod message;
-mod moving;
+
 mod progress;
 mod projection;
 mod recording;
-mod repair;
+
 mod session;
 mod sessions;
 mod store;
 mod surface;
 
+pub use declaration::{Body, CallStatus, Declaration, Impact, ToolKind};
 pub use entry::{Entry, LogEvent, Placement, Replace, Seq, SurfaceOp};
 pub use events::*;
 pub use failure::Failure;
@@ -37,11 +39,13 @@ pub use ids::{CallId, MessageId, SessionId};
 pub use label::Label;
 pub use library::{ForeignSessions, SessionLibrary, SessionSource, Summary};
 pub use message::{Attachment, Block, Message, Role, Seal, Source, ToolCall};
-pub use moving::StoreMayHaveChanged;
 pub use progress::Progress;
-pub use projection::{LogInvariant, Projection, Violation};
+pub use projection::{Invariant, LogInvariant, Projection, Violation};
 pub use recording::Recording;
-pub use session::{Cursor, Session};
-pub use sessions::Sessions;
-pub use store::{LogArchive, LogWriter, SessionError, SessionHeader, SessionStore, StoredLog};
+pub use session::{Checks, Cursor, Session};
+pub use sessions::{IsTerm, Sessions};
+pub use store::{
+    LogArchive, LogWriter, SessionError, SessionHeader, SessionStore, StoreMayHaveChanged,
+    StoredLog,
+};
 pub use surface::Surface;

@@ -28,6 +28,11 @@ impl Progress {
         self.at
     }
 
+    /// Whether any call lacks its result.
+    pub fn awaits_results(&self) -> bool {
+        !self.open_calls.is_empty()
+    }
+
     /// Whether a step is open.
     pub fn in_step(&self) -> bool {
         self.in_step

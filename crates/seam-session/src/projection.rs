@@ -1,5 +1,6 @@
 //! State that is folded from the log, and rules that the log must keep.
 
+use crate::log::Log;
 use crate::{Entry, LogEvent, Resumed};
 
 /// State that follows from a log. Each session keeps one value per type, and brings it up to
@@ -19,10 +20,24 @@ pub trait LogInvariant: Projection {
     fn check(&self, next: &Entry) -> Result<(), String>;
 }
 
+/// A [`LogInvariant`] as a value.
+#[derive(Clone, Copy)]
+pub struct Invariant {
+    /// Its id.
+    pub id: &'static str,
+    pub(crate) check: fn(&mut Log, &Entry) -> Result<(), Violation>,
+}
+
+impl Invariant {
+    /// The invariant `I`.
+    pub fn of<I: LogInvariant>() -> Self {
+        Self { id: I::ID, check: Log::check::<I> }
+    }
+}
+
 /// A broken [`LogInvariant`]: a bug in a plugin, never the user's doing.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("invariant {id} is broken: {detail}")]
-#[non_exhaustive]
 pub struct Violation {
     /// The invariant.
     pub id: &'static str,
@@ -44,7 +59,7 @@ impl<E> Default for Latest<E> {
 
 impl<E: LogEvent> Projection for Latest<E> {
     fn apply(&mut self, entry: &Entry) {
-        self.is_of_this_run &= !entry.is::<Resumed>();
+        self.is_of_this_run &= !Resumed::starts_run(entry);
         if let Some(event) = entry.read() {
             *self = Self { event: Some(event), is_of_this_run: true };
         }

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::log::Log;
 use crate::{
-    DirectoryChange, Entry, Failure, Forked, Label, LogEvent, Placement, Progress, Projection,
-    Session, SessionError, SessionHeader, SessionId, TurnStart, WorkspaceChange,
+    DirectoryChange, Entry, Failure, Forked, Invariant, Label, LogEvent, Placement, Progress,
+    Projection, Session, SessionError, SessionHeader, SessionId, TurnStart, Violation,
+    WorkspaceChange,
 };
 
 /// A whole log as it was at one moment.
@@ -61,7 +63,23 @@ impl Recording {
         now.at.turn.saturating_sub(now.in_turn.into())
     }
 
-    pub(crate) fn fork(&self, turns: u32) -> Result<Self, Failure> {
+    /// Each entry that one of `invariants` would have refused.
+    pub fn violations(&self, invariants: &[Invariant]) -> Vec<(crate::Seq, Violation)> {
+        let (mut state, mut found) = (Log::default(), Vec::new());
+        for entry in &self.entries {
+            let broken = invariants.iter().filter_map(|it| (it.check)(&mut state, entry).err());
+            found.extend(broken.map(|violation| (entry.seq(), violation)));
+            state.window.recent.push(entry.clone());
+        }
+        found
+    }
+
+    /// A new session's log: the first `turns` turns, and the later entries that `is_term` accepts.
+    pub fn fork(
+        &self,
+        turns: u32,
+        is_term: impl Fn(&Entry, &[Arc<Entry>]) -> bool,
+    ) -> Result<Self, Failure> {
         let ended = self.ended_turns();
         if turns > ended {
             let cause = format!("turn {turns} has not ended; choose one from 0 to {ended}");
@@ -72,6 +90,13 @@ impl Recording {
         fork.header.ancestors = self.header.ancestors.clone();
         fork.header.ancestors.push(self.header.id.clone());
         fork.entries = self.entries.iter().take_while(is_kept).cloned().collect();
+        let left_out = &self.entries[fork.entries.len()..];
+        for (_, term) in
+            left_out.iter().enumerate().filter(|(at, it)| is_term(it, &left_out[at + 1..]))
+        {
+            let copy = term.renumbered(fork.next_seq()).map_err(SessionError::from)?;
+            fork.entries.push(copy.into());
+        }
         fork.push(&Forked { inherited: true })?;
         let root = self.workspace();
         if root != fork.workspace() {
@@ -81,9 +106,13 @@ impl Recording {
         Ok(fork)
     }
 
+    /// The number that a further entry would get.
+    pub fn next_seq(&self) -> crate::Seq {
+        self.entries.last().map_or(0, |last| last.seq() + 1)
+    }
+
     fn push(&mut self, event: &impl LogEvent) -> Result<(), SessionError> {
-        let seq = self.entries.last().map_or(0, |last| last.seq() + 1);
-        self.entries.push(Entry::new(seq, event, Placement::default())?.into());
+        self.entries.push(Entry::new(self.next_seq(), event, Placement::default())?.into());
         Ok(())
     }
 }

@@ -11,15 +11,12 @@ use tokio::sync::watch;
 use crate::log::{Log, WINDOW_BYTES};
 use crate::projection::Latest;
 use crate::{
-    DirectoryChange, Entry, LogEvent, LogInvariant, LogWriter, Placement, Projection, Seq,
-    SessionError, SessionHeader, SessionId, Violation, WorkspaceChange,
+    DirectoryChange, Entry, Invariant, LogEvent, LogInvariant, LogWriter, Placement, Projection,
+    Seq, SessionError, SessionHeader, SessionId, WorkspaceChange,
 };
 
-/// One invariant's verdict on the next entry of a log.
-pub(crate) type Check = fn(&mut Log, &Entry) -> Result<(), Violation>;
-
-/// The invariants that are in force now.
-pub(crate) type Checks = Box<dyn Fn() -> Vec<Check> + Send + Sync>;
+/// Gives the invariants that are in force now.
+pub type Checks = Box<dyn Fn() -> Vec<Invariant> + Send + Sync>;
 
 /// A handle on an open session. Clones share it.
 #[derive(Clone)]
@@ -45,7 +42,9 @@ pub(crate) struct Sink {
 }
 
 impl Session {
-    pub(crate) fn new(
+    /// A session that has `entries` so far, and stores further ones through `writer`. It is for
+    /// the provider of [`Sessions`](crate::Sessions).
+    pub fn new(
         header: SessionHeader,
         entries: Vec<Arc<Entry>>,
         writer: Option<Box<dyn LogWriter>>,
@@ -70,7 +69,7 @@ impl Session {
     /// An empty session that is stored nowhere and keeps the one invariant `I`. For tests.
     pub fn in_memory<I: LogInvariant>() -> Self {
         let header = SessionHeader::new(SessionId::random(), "/".into());
-        Self::new(header, Vec::new(), None, Box::new(|| vec![Log::check::<I>]))
+        Self::new(header, Vec::new(), None, Box::new(|| vec![Invariant::of::<I>()]))
     }
 
     /// Its id.
@@ -117,7 +116,7 @@ impl Session {
         }
         let seq = log.window.next_seq();
         let entry = Entry::new(seq, event, at)?;
-        checks.iter().try_for_each(|check| check(&mut log, &entry))?;
+        checks.iter().try_for_each(|invariant| (invariant.check)(&mut log, &entry))?;
         if let Some(failure) = &log.window.failure {
             return Err(SessionError::Storage(failure.clone()));
         }
@@ -202,7 +201,27 @@ impl Session {
         synced
     }
 
-    pub(crate) fn is_closed(&self) -> bool {
+    /// Goes on through `new`, whose log has the entries before `first`, and gets the rest.
+    pub async fn replace_writer(
+        &self,
+        mut new: Box<dyn LogWriter>,
+        first: Seq,
+    ) -> Result<(), SessionError> {
+        let mut sink = self.0.sink.lock().await;
+        let Some(old) = &mut sink.writer else { return Ok(()) };
+        old.sync().await?;
+        let (mut cursor, written) = (self.follow(first), sink.written);
+        let missing = std::iter::from_fn(|| cursor.try_next()).take_while(|it| it.seq() < written);
+        new.write(&Vec::from_iter(missing)).await?;
+        new.sync().await?;
+        let window = &mut self.0.log.lock().window;
+        window.archive = new.archive().or(window.archive.take());
+        sink.writer = Some(new);
+        Ok(())
+    }
+
+    /// Whether it has been closed.
+    pub fn is_closed(&self) -> bool {
         self.0.log.lock().closed
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use kernel::{Event, Parallel};
 use serde::{Deserialize, Serialize};
 
 use crate::{Entry, Seq, SessionId, Violation};
@@ -115,4 +116,13 @@ pub trait LogArchive: Send + Sync + 'static {
     /// The first few entries in `seqs`, and none only if it has none. Projections wait for this
     /// under the session's lock, so it should be quick.
     fn read(&self, seqs: Range<Seq>) -> Result<Vec<Entry>, SessionError>;
+}
+
+/// The rows have been reloaded, so another store may be active.
+pub struct StoreMayHaveChanged;
+
+impl Event for StoreMayHaveChanged {
+    const NAME: &'static str = "sessions/store-may-have-changed";
+    type Mode = Parallel;
+    type Out = ();
 }

@@ -27,7 +27,7 @@ struct View {
 
 impl Message {
     /// Whether it belongs in a request's history.
-    pub(crate) fn is_sent(&self) -> bool {
+    pub fn is_sent(&self) -> bool {
         self.role != Role::System && (self.role != Role::Assistant || !self.content.is_empty())
     }
 }
@@ -47,6 +47,11 @@ impl Surface {
     /// Each message with its entry's number, in order. System prompts are among them.
     pub fn items(&self) -> &[(Seq, Arc<Message>)] {
         &self.items
+    }
+
+    /// The entries that should have had a message.
+    pub fn unreadable(&self) -> &[Seq] {
+        &self.unreadable
     }
 
     /// The newest system prompt.

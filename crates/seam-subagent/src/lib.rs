@@ -18,7 +18,6 @@ pub use service::{Listed, Subagents};
 pub type Setup = Box<dyn Fn(&Agent) -> Result<(), Fault> + Send + Sync>;
 
 /// One stretch of a child's work.
-#[non_exhaustive]
 pub struct Activation {
     /// Whose child.
     pub parent: Agent,

@@ -1,10 +1,9 @@
 //! What a parent's log says of its children.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use seam_agent::ModelSelected;
-use seam_session::{Entry, Failure, Forked, Projection, Seq, SessionId};
+use seam_session::{Failure, Projection, SessionId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -84,21 +83,3 @@ seam_session::log_events!(
     ChildProgress => "subagent/progress",
     ChildSettled => "subagent/settled"
 );
-
-/// Each child's entries: its creation, and its latest end.
-#[derive(Default)]
-pub(crate) struct Children {
-    pub(crate) by_id: HashMap<SessionId, (Seq, Option<Seq>)>,
-}
-
-impl Projection for Children {
-    fn apply(&mut self, entry: &Entry) {
-        if let Some(ChildCreated { child_id, .. }) = entry.read() {
-            self.by_id.insert(child_id, (entry.seq(), None));
-        } else if let Some(ChildSettled { child_id, .. }) = entry.read() {
-            self.by_id.entry(child_id).and_modify(|(_, end)| *end = Some(entry.seq()));
-        } else if Forked::marks(entry) {
-            self.by_id.clear();
-        }
-    }
-}

@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use kernel::{Ctx, Effect, Fault, Plugin, Registry, Service};
-use parking_lot::Mutex;
+use kernel::{Ctx, Effect, Fault, Plugin, Service};
 use seam_agent::Agent;
-pub use seam_process::{Exit, Signal};
 use seam_sandbox::Confinement;
+
+pub use seam_process::{Exit, Signal};
 
 /// Opens terminals of one kind.
 #[async_trait]
@@ -68,7 +68,6 @@ pub trait Terminal: Send + Sync + 'static {
 }
 
 /// A terminal that a session has open.
-#[non_exhaustive]
 pub struct Opened {
     /// Its id, such as `pty-1`.
     pub id: String,
@@ -82,106 +81,37 @@ pub struct Opened {
     pub terminal: Box<dyn Terminal>,
 }
 
-/// Settings.
-#[derive(Clone, serde::Deserialize, schemars::JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Config {
-    /// How many terminals one session can have open.
-    max_sessions: usize,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self { max_sessions: 16 }
-    }
-}
-
 /// Keeps each session's terminals.
-pub struct Terminals {
-    config: Config,
-    kinds: Registry<Box<dyn TerminalKind>>,
-}
-
-impl Service for Terminals {
-    const KEY: &'static str = "terminals";
-}
-
-impl Plugin for Terminals {
-    const NAME: &'static str = "terminal";
-    const PROVIDES: &'static [&'static str] = &[Self::KEY];
-    type Config = Config;
-    type Needs = ();
-
-    async fn start(ctx: Ctx, (): (), config: Config) -> Result<(), Fault> {
-        ctx.provide(Arc::new(Self { config, kinds: Registry::new("terminal kind") }))?;
-        Ok(())
-    }
-}
-
-#[derive(Default)]
-struct Table {
-    ever_opened: usize,
-    open: Vec<Arc<Opened>>,
-}
-
-impl Terminals {
-    /// Offers a kind of terminal.
-    pub fn register(
-        &self,
-        ctx: &Ctx,
-        name: &str,
-        kind: impl TerminalKind,
-    ) -> Result<Effect, kernel::Error> {
-        self.kinds.insert(ctx, name, Box::new(kind))
-    }
-
+#[async_trait]
+pub trait Terminals: Send + Sync + 'static {
     /// Opens a terminal for `agent`.
-    pub async fn open(
+    async fn open(
         &self,
         agent: &Agent,
         kind: String,
         name: Option<String>,
         cwd: PathBuf,
         within: Confinement,
-    ) -> Result<Arc<Opened>, Fault> {
-        let provider = self.kinds.get(agent.ctx(), &kind).ok_or_else(|| {
-            let kinds = self.kinds.visible(agent.ctx());
-            format!("the types are {:?}", Vec::from_iter(kinds.iter().filter_map(|it| it.name())))
-        })?;
-        if self.list(agent).len() >= self.config.max_sessions {
-            return Err(
-                format!("{} terminals are open; close one", self.config.max_sessions).into()
-            );
-        }
-        let terminal = provider.open(agent, cwd, within.clone()).await?;
-        let table = agent.session().local::<Mutex<Table>>();
-        let mut table = table.lock();
-        table.ever_opened += 1;
-        let id = format!("pty-{}", table.ever_opened);
-        let opened = Arc::new(Opened { id, name, kind, within, terminal });
-        table.open.push(opened.clone());
-        Ok(opened)
-    }
+    ) -> Result<Arc<Opened>, Fault>;
 
     /// `agent`'s terminals, oldest first.
-    pub fn list(&self, agent: &Agent) -> Vec<Arc<Opened>> {
-        agent.session().local::<Mutex<Table>>().lock().open.clone()
-    }
+    fn list(&self, agent: &Agent) -> Vec<Arc<Opened>>;
 
     /// One of `agent`'s terminals.
-    pub fn get(&self, agent: &Agent, id: &str) -> Result<Arc<Opened>, String> {
-        let open = self.list(agent);
-        let ids = || Vec::from_iter(open.iter().map(|it| &it.id));
-        let found = open.iter().find(|it| it.id == id).cloned();
-        found.ok_or_else(|| format!("there is no such terminal; the open ones are {:?}", ids()))
-    }
+    fn get(&self, agent: &Agent, id: &str) -> Result<Arc<Opened>, String>;
 
     /// Ends a terminal and forgets it.
-    pub async fn close(&self, agent: &Agent, id: &str) -> Result<(), String> {
-        let terminal = &self.get(agent, id)?.terminal;
-        agent.session().local::<Mutex<Table>>().lock().open.retain(|it| it.id != id);
-        terminal.close();
-        terminal.settle(false).await;
-        Ok(())
-    }
+    async fn close(&self, agent: &Agent, id: &str) -> Result<(), String>;
+
+    /// Offers a kind of terminal.
+    fn register(
+        &self,
+        ctx: &Ctx,
+        name: &str,
+        kind: Box<dyn TerminalKind>,
+    ) -> Result<Effect, kernel::Error>;
+}
+
+impl kernel::Service for dyn Terminals {
+    const KEY: &'static str = "terminals";
 }

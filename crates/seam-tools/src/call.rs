@@ -1,15 +1,15 @@
 //! A call on its way in, and its result on the way out.
 
+use std::any::Any;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use kernel::CancellationToken;
 use seam_agent::Agent;
-use seam_session::{Block, CallId, Failure, Message};
+use seam_session::{Block, CallId, CallStatus, Declaration, Failure, Impact, Message};
 use serde_json::Value;
 
 /// A call whose arguments fit its tool's schema. Nothing can change it from here on.
-#[non_exhaustive]
 pub struct Call {
     /// Whose call.
     pub agent: Agent,
@@ -21,34 +21,42 @@ pub struct Call {
     pub arguments: Value,
     /// How many calls it is made within; 0 for the model's own.
     pub depth: usize,
+    /// What it does, as its tool says.
+    pub declared: Declaration,
+}
+
+impl Call {
     /// Whether its tool says that it changes nothing.
-    pub is_read_only: bool,
+    pub fn is_read_only(&self) -> bool {
+        self.declared.impact == Impact::ReadOnly
+    }
 }
 
 /// A call that has been admitted.
 #[derive(Clone)]
 pub struct Invocation {
-    pub(crate) call: Arc<Call>,
-    pub(crate) cancel: CancellationToken,
-    pub(crate) approved: bool,
-    pub(crate) nested: Arc<Nested>,
-}
-
-pub(crate) const NESTED_AT_ONCE: u32 = 10;
-
-/// The calls that one call makes.
-pub(crate) struct Nested {
-    pub(crate) made: std::sync::atomic::AtomicU64,
-    pub(crate) room: tokio::sync::Semaphore,
-}
-
-impl Default for Nested {
-    fn default() -> Self {
-        Self { made: 0.into(), room: tokio::sync::Semaphore::new(NESTED_AT_ONCE as usize) }
-    }
+    call: Arc<Call>,
+    cancel: CancellationToken,
+    approved: bool,
+    local: Arc<dyn Any + Send + Sync>,
 }
 
 impl Invocation {
+    /// For the pipeline, which can keep a value of its own with the call.
+    pub fn new(
+        call: Arc<Call>,
+        cancel: CancellationToken,
+        approved: bool,
+        local: impl Any + Send + Sync,
+    ) -> Self {
+        Self { call, cancel, approved, local: Arc::new(local) }
+    }
+
+    /// That value, if it is a `T`.
+    pub fn local<T: Any>(&self) -> Option<&T> {
+        self.local.downcast_ref()
+    }
+
     /// Fires at a cancel, the timeout, or the unload of the tool's plugin. The tool should
     /// then stop its work and return what it has.
     pub fn cancel(&self) -> &CancellationToken {
@@ -63,11 +71,6 @@ impl Invocation {
     /// Whether a person, or a rule of theirs, has approved this very call.
     pub fn is_approved(&self) -> bool {
         self.approved
-    }
-
-    /// Whether its tool says that it changes nothing.
-    pub fn is_read_only(&self) -> bool {
-        self.call.is_read_only
     }
 }
 
@@ -93,12 +96,35 @@ pub struct Output {
     pub context: Vec<Message>,
     /// Whether the turn may end without the model's reply to this result.
     pub concludes_turn: bool,
+    /// Whether the tool has bounded the content, and told the model how to get the rest.
+    pub is_paged: bool,
+    status: Option<CallStatus>,
 }
 
 impl Output {
     /// A success.
     pub fn new(text: impl Into<String>, value: Value) -> Self {
         Self { content: vec![Block::text(text)], value, ..Self::default() }
+    }
+
+    /// For a result that is no error and still no plain success, such as a command's that has failed.
+    pub fn with_status(self, status: CallStatus) -> Self {
+        Self { status: Some(status), ..self }
+    }
+
+    /// Marks the content as one page of more, so that nothing cuts it again.
+    pub fn paged(self) -> Self {
+        Self { is_paged: true, ..self }
+    }
+
+    /// How the call has ended.
+    pub fn status(&self) -> CallStatus {
+        match self.failure.as_ref().map(|failure| &*failure.code) {
+            None => self.status.unwrap_or(CallStatus::Completed),
+            Some("DENIED") => CallStatus::Refused,
+            Some("ABORTED") => CallStatus::Cancelled,
+            Some(_) => CallStatus::Failed,
+        }
     }
 
     /// Marks a success as the end of the turn.

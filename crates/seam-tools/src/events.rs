@@ -22,17 +22,10 @@ pub enum Admission {
 pub enum Objection {
     /// As [`Admission::Ask`].
     Ask(String),
+    /// The call asks for a wider sandbox. Unlike any other objection, a rule can answer this.
+    Escalation(String),
     /// As [`Admission::Deny`].
     Deny(String),
-}
-
-impl From<Objection> for Admission {
-    fn from(objection: Objection) -> Self {
-        match objection {
-            Objection::Ask(reason) => Self::Ask(reason),
-            Objection::Deny(reason) => Self::Deny(reason),
-        }
-    }
 }
 
 /// A valid call is about to be admitted. A listener's error denies it.

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use kernel::Fault;
 use schemars::JsonSchema;
 use seam_agent::Agent;
-use seam_approval::Action;
 use seam_llm::ToolSpec;
+use seam_session::{Declaration, Impact, ToolKind};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,8 +18,10 @@ use crate::{Call, Invocation, Output, schema};
 pub trait Tool: Send + Sync + 'static {
     /// Its name: up to 64 letters, digits, `_` and `-`.
     const NAME: &'static str;
-    /// Whether its calls change nothing, and so may overlap with others that change nothing.
-    const READ_ONLY: bool = false;
+    /// What sort of work its calls are. Cards go by this.
+    const KIND: ToolKind = ToolKind::Other;
+    /// What its calls can change. Plan mode, snapshots and the overlap of calls go by this.
+    const IMPACT: Impact = Impact::Unknown;
 
     /// The type of its value, in brief TypeScript, for programs that call it.
     const RETURNS: &'static str = "any";
@@ -39,13 +41,11 @@ pub trait Tool: Send + Sync + 'static {
         None
     }
 
-    /// What a call does. A tool that runs commands or touches files must say so here, or the
-    /// user's rules for commands and paths pass it by.
-    fn action(_args: Self::Args, _agent: &Agent) -> Action {
-        Action::Other
-    }
+    /// Adds what is particular to one call. A tool that runs commands or touches files must name
+    /// them here, or the user's rules, guards and hooks pass it by.
+    fn declare(_args: Self::Args, _agent: &Agent, _call: &mut Declaration) {}
 
-    /// What a call that [writes](Action::Write) would make of the file, for a person to review.
+    /// What a call that writes one file would make of the file, for a person to review.
     fn rewrite(_args: Self::Args, _old: Option<&[u8]>) -> Option<Vec<u8>> {
         None
     }
@@ -64,8 +64,8 @@ pub trait DynTool: Send + Sync + 'static {
     /// What the model is told. Asked once, at registration.
     fn spec(&self) -> ToolSpec;
 
-    /// Whether a call with these arguments may overlap with others that may.
-    fn may_overlap(&self, arguments: &Value) -> bool;
+    /// What a call with these arguments does.
+    fn declaration(&self, arguments: &Value, agent: &Agent) -> Declaration;
 
     /// How long a call may take.
     fn time_limit(&self) -> Option<Duration>;
@@ -73,11 +73,6 @@ pub trait DynTool: Send + Sync + 'static {
     /// As [`Tool::RETURNS`].
     fn returns(&self) -> &'static str {
         "any"
-    }
-
-    /// As [`Tool::action`].
-    fn action_of(&self, _call: &Call) -> Action {
-        Action::Other
     }
 
     /// As [`Tool::rewrite`].
@@ -96,8 +91,13 @@ impl<T: Tool> DynTool for T {
         ToolSpec { name: T::NAME.into(), description: self.description(), parameters }
     }
 
-    fn may_overlap(&self, _: &Value) -> bool {
-        T::READ_ONLY
+    fn declaration(&self, arguments: &Value, agent: &Agent) -> Declaration {
+        let mut declared = Declaration::new(T::KIND, T::IMPACT);
+        // A call whose arguments do not parse fails before it runs.
+        if let Ok(args) = T::Args::deserialize(arguments) {
+            T::declare(args, agent, &mut declared);
+        }
+        declared
     }
 
     fn time_limit(&self) -> Option<Duration> {
@@ -108,17 +108,13 @@ impl<T: Tool> DynTool for T {
         T::RETURNS
     }
 
-    fn action_of(&self, call: &Call) -> Action {
-        T::Args::deserialize(&call.arguments)
-            .map_or(Action::Other, |args| T::action(args, &call.agent))
-    }
-
     fn rewrite_of(&self, call: &Call, old: Option<&[u8]>) -> Option<Vec<u8>> {
         T::rewrite(T::Args::deserialize(&call.arguments).ok()?, old)
     }
 
     async fn call(&self, call: &Invocation) -> Result<Output, Fault> {
-        let args = serde_path_to_error::deserialize(&call.arguments).map_err(schema::invalid)?;
+        let args =
+            serde_path_to_error::deserialize(&call.arguments).map_err(schema::invalid_arguments)?;
         self.run(args, call).await
     }
 }

@@ -62,7 +62,7 @@ impl Event for Visit {
 
 impl Visit {
     /// The session's whole log.
-    pub async fn log(&self, sessions: &Sessions) -> Result<Recording, Fault> {
+    pub async fn log(&self, sessions: &dyn Sessions) -> Result<Recording, Fault> {
         match &self.agent {
             Some(agent) => Ok(agent.session().recording()),
             None => Ok(sessions.read(self.session.as_ref().ok_or("name a `session`")?).await?),

@@ -12,19 +12,10 @@ use kernel::{Ctx, Effect, Fault, Plugin, Registered, Registry, Service};
 pub use fetch::{Body, Fetcher, Page, Resolver};
 pub use search::{Searcher, Source};
 
-/// Settings.
-#[derive(Clone, Default, serde::Deserialize, schemars::JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Config {
-    /// The provider of searches; by default the first that is set up.
-    search_provider: Option<String>,
-    /// The provider of pages; by default the first.
-    fetch_provider: Option<String>,
-}
-
 /// Holds the providers.
 pub struct Web {
-    config: Config,
+    search_provider: Option<String>,
+    fetch_provider: Option<String>,
     searchers: Registry<Arc<dyn Searcher>>,
     fetchers: Registry<Arc<dyn Fetcher>>,
 }
@@ -33,20 +24,13 @@ impl Service for Web {
     const KEY: &'static str = "web";
 }
 
-impl Plugin for Web {
-    const NAME: &'static str = "web";
-    const PROVIDES: &'static [&'static str] = &[Self::KEY];
-    type Config = Config;
-    type Needs = ();
-
-    async fn start(ctx: Ctx, (): (), config: Config) -> Result<(), Fault> {
-        let (searchers, fetchers) = (Registry::new("searcher"), Registry::new("fetcher"));
-        ctx.provide(Arc::new(Self { config, searchers, fetchers }))?;
-        Ok(())
-    }
-}
-
 impl Web {
+    /// No providers yet. Each argument names the one to choose; by default the first that is set up.
+    pub fn new(search_provider: Option<String>, fetch_provider: Option<String>) -> Self {
+        let (searchers, fetchers) = (Registry::new("searcher"), Registry::new("fetcher"));
+        Self { search_provider, fetch_provider, searchers, fetchers }
+    }
+
     /// Offers the search provider `id`.
     pub fn add_searcher(
         &self,
@@ -70,7 +54,7 @@ impl Web {
     /// The search provider of `ctx`'s scope; `None` if none is chosen or set up.
     pub async fn searcher(&self, ctx: &Ctx) -> Result<Option<Arc<dyn Searcher>>, Fault> {
         let searchers = self.searchers.visible(ctx);
-        if let Some(id) = &self.config.search_provider {
+        if let Some(id) = &self.search_provider {
             return named(&searchers, "searchProvider", id).map(Some);
         }
         for searcher in searchers {
@@ -84,7 +68,7 @@ impl Web {
     /// The fetch provider of `ctx`'s scope.
     pub fn fetcher(&self, ctx: &Ctx) -> Result<Arc<dyn Fetcher>, Fault> {
         let fetchers = self.fetchers.visible(ctx);
-        match &self.config.fetch_provider {
+        match &self.fetch_provider {
             Some(id) => named(&fetchers, "fetchProvider", id),
             None => {
                 Ok(Arc::clone(&***fetchers.first().ok_or("no row provides a way to fetch pages")?))

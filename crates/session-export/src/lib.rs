@@ -25,14 +25,14 @@ pub struct Exporter {
     ctx: Ctx,
     launch: Use<Launch>,
     credentials: Late<dyn Credentials>,
-    llm: Late<Llm>,
+    llm: Late<dyn Llm>,
 }
 
 impl Plugin for Exporter {
     const NAME: &'static str = "session-export";
     const PROVIDES: &'static [&'static str] = &[<dyn SessionExport>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Late<dyn Credentials>, Late<Llm>);
+    type Needs = (Use<Launch>, Late<dyn Credentials>, Late<dyn Llm>);
 
     async fn start(ctx: Ctx, (launch, credentials, llm): Self::Needs, (): ()) -> Result<(), Fault> {
         let this = Arc::new(Self { ctx: ctx.clone(), launch, credentials, llm });

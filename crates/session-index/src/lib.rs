@@ -25,14 +25,14 @@ const MAX_QUERY_BYTES: usize = 1000;
 /// Provides the search.
 pub struct SessionIndex {
     folder: PathBuf,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
 }
 
 impl Plugin for SessionIndex {
     const NAME: &'static str = "session-index";
     const PROVIDES: &'static [&'static str] = &[<dyn SessionSearch>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<Sessions>);
+    type Needs = (Use<Launch>, Use<dyn Sessions>);
 
     async fn start(ctx: Ctx, (launch, sessions): Self::Needs, (): ()) -> Result<(), Fault> {
         let this = Arc::new(Self { folder: launch.home.join("cache"), sessions });

@@ -29,7 +29,7 @@ use understudy::{State, Understudy};
 pub struct Replayer {
     ctx: Ctx,
     temp_root: PathBuf,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     agents: Use<Agents>,
     rewind: Late<dyn Rewind>,
     check: Use<dyn RequestCheck>,
@@ -42,7 +42,7 @@ impl Plugin for Replayer {
     type Config = ();
     type Needs = (
         Use<Launch>,
-        Use<Sessions>,
+        Use<dyn Sessions>,
         Use<Agents>,
         Late<dyn Rewind>,
         Use<dyn RequestCheck>,

@@ -7,7 +7,7 @@ use seam_agent::Agent;
 use seam_history::Rewind;
 use seam_llm::LlmStream;
 use seam_sandbox::{Mode, ModeSet};
-use seam_session::{Recording, Session, SessionHeader, TurnEndReason, UserMessage};
+use seam_session::{Recording, Reopening, Session, SessionHeader, TurnEndReason, UserMessage};
 use seam_tools::Execute;
 
 use crate::Replayer;
@@ -64,7 +64,7 @@ impl Run<'_> {
             }
             Some(agent) => {
                 agent.close().await?;
-                sessions.resume_unstored(agent.session().recording())?
+                sessions.resume_unstored(agent.session().recording(), Reopening::Asked)?
             }
             None => sessions.create_unstored(self.header.clone()),
         };

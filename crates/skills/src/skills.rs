@@ -13,7 +13,7 @@ use seam_commands::{Call, Listing, Outcome, Spec};
 use seam_fs::{FileSystem, OwnFiles, Search};
 use seam_prompt::Assembly;
 use seam_session::{Message, Session, Source, Surface};
-use seam_tools::{Invocation, Output, Tool, Tools};
+use seam_tools::{Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -177,7 +177,8 @@ struct LoadArgs {
 
 impl Tool for Load {
     const NAME: &'static str = "skill";
-    const READ_ONLY: bool = true;
+    const KIND: ToolKind = ToolKind::Read;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = LoadArgs;
 
     fn description(&self) -> String {

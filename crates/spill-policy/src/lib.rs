@@ -8,8 +8,6 @@ use seam_spill::Spills;
 use seam_tools::{Output, PostExecute};
 
 const BYTES_PER_TOKEN: usize = 4;
-/// It pages through files, spills among them; cutting it would send the model in circles.
-const PAGER: &str = "read";
 
 /// Cuts long results.
 #[derive(Clone, serde::Deserialize, schemars::JsonSchema)]
@@ -47,7 +45,7 @@ async fn cap(
     let call = done.call.clone();
     let mut output = next.run(done).await?;
     let whole = Block::text_of(&output.content);
-    if whole.len() <= limit || call.name == PAGER {
+    if whole.len() <= limit || output.is_paged {
         return Ok(output);
     }
     let (head, tail) = (text::head(&whole, limit / 2), text::tail(&whole, limit / 2));

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use jsonrpc::{Error, Request};
 use kernel::Fault;
 use parking_lot::Mutex;
-use seam_approval::{Action, Approval, Review, Ruling};
+use seam_approval::{Approval, Concern, Review, Ruling};
 use seam_process::Stdio;
 use seam_subagent::Activation;
+use seam_tools::Declaration;
 use serde_json::{Value, json};
 
 use crate::{MAX_LINE_BYTES, log};
@@ -102,9 +103,12 @@ async fn permit(child: &Activation, approval: Option<Arc<dyn Approval>>, request
         .into(),
         tool: &child.brief.provider,
         arguments: call,
-        action: &Action::Other,
+        declared: &Declaration::default(),
         rewrite: &|_| None,
-        concerns: &[format!("the subagent \"{}\" asks to: {title}", child.brief.label)],
+        concerns: &[Concern {
+            reason: format!("the subagent \"{}\" asks to: {title}", child.brief.label),
+            is_escalation: false,
+        }],
         cancel: &child.cancel,
     };
     let is_approved = match approval {

@@ -41,7 +41,7 @@ enum Kind {
 }
 
 type Needs = (
-    Use<Subagents>,
+    Use<dyn Subagents>,
     Use<dyn Processes>,
     Use<dyn FileSystem>,
     Use<dyn SandboxPolicy>,

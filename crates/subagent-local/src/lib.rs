@@ -1,7 +1,10 @@
 //! Subagents in this process.
 
 mod invariant;
+mod supervisor;
 mod worktree;
+
+pub use supervisor::Supervisor;
 
 use async_trait::async_trait;
 use kernel::{Ctx, Fault, Late, Plugin, Use};
@@ -22,7 +25,7 @@ const GO_ON: &str = "You were interrupted. Check what is done, and finish the ta
 #[derive(Clone)]
 pub struct LocalSubagents {
     forks: bool,
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     agents: Use<Agents>,
     choice: Late<dyn ModelChoice>,
     answers: Late<dyn StructuredAnswers>,
@@ -34,8 +37,8 @@ impl Plugin for LocalSubagents {
     const NAME: &'static str = "subagent-local";
     type Config = ();
     type Needs = (
-        Use<Subagents>,
-        Use<Sessions>,
+        Use<dyn Subagents>,
+        Use<dyn Sessions>,
         Use<Agents>,
         Late<dyn ModelChoice>,
         Late<dyn StructuredAnswers>,

@@ -1,6 +1,9 @@
 //! Tells the model who it is in the system prompt, and where and when it is in a message.
 
 mod invariant;
+mod registry;
+
+pub use registry::SectionRegistry;
 
 use kernel::{Band, Ctx, Fault, Next, Plugin, Use};
 use seam_agent::{PreStep, StepDecision};

@@ -2,6 +2,9 @@
 
 mod invariant;
 mod screen;
+mod table;
+
+pub use table::TerminalTable;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -61,14 +64,14 @@ pub struct BashTerminals {
 impl Plugin for BashTerminals {
     const NAME: &'static str = "terminal-bash";
     type Config = Config;
-    type Needs = (Use<Terminals>, Use<dyn Processes>);
+    type Needs = (Use<dyn Terminals>, Use<dyn Processes>);
 
     async fn start(
         ctx: Ctx,
         (terminals, processes): Self::Needs,
         config: Config,
     ) -> Result<(), Fault> {
-        terminals.register(&ctx, "shell", Self { config, processes })?;
+        terminals.register(&ctx, "shell", Box::new(Self { config, processes }))?;
         Ok(())
     }
 }

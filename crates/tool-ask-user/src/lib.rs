@@ -3,8 +3,9 @@
 mod invariant;
 
 use kernel::{Ctx, Fault, Plugin, Use};
+use seam_agent::Agent;
 use seam_question::Question;
-use seam_tools::{Invocation, Output, Tool, Tools};
+use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
 
 /// The arguments of `ask_user_question`.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -29,11 +30,17 @@ impl Plugin for AskUser {
 
 impl Tool for AskUser {
     const NAME: &'static str = "ask_user_question";
+    const KIND: ToolKind = ToolKind::Ask;
+    const IMPACT: Impact = Impact::Session;
     const RETURNS: &'static str = "{answers: {id, selected, custom}[]}";
     type Args = Args;
 
     fn description(&self) -> String {
         "Ask the user for a decision or a fact that you cannot find yourself.".into()
+    }
+
+    fn declare(args: Args, _: &Agent, call: &mut Declaration) {
+        call.about(args.questions.first().map_or("", |first| &first.question));
     }
 
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {

@@ -5,15 +5,15 @@ mod shell;
 
 use std::time::Duration;
 
+use invariant::ConfinedAsAsked;
 use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
 use seam_agent::Agent;
 use seam_process::{Exit, Processes};
 use seam_sandbox::SandboxPolicy;
-use seam_tools::{Action, Invocation, Output, Tool, Tools};
+use seam_session::CallStatus;
+use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
-
-use invariant::ConfinedAsAsked;
 use shell::{Clipped, Ending, Shell};
 
 /// Settings.
@@ -59,6 +59,8 @@ impl Plugin for PersistentBash {
 
 impl Tool for PersistentBash {
     const NAME: &'static str = "bash";
+    const KIND: ToolKind = ToolKind::Run;
+    const IMPACT: Impact = Impact::Sandboxed;
     type Args = Args;
 
     fn description(&self) -> String {
@@ -69,8 +71,8 @@ impl Tool for PersistentBash {
         )
     }
 
-    fn action(args: Args, _: &Agent) -> Action {
-        Action::Run { command: args.command, cwd: None }
+    fn declare(args: Args, _: &Agent, call: &mut Declaration) {
+        call.command = Some(args.command);
     }
 
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {
@@ -93,7 +95,14 @@ impl Tool for PersistentBash {
         let running = shell.run(&args.command, call.agent.session().cwd(), &mut output);
         let running = tokio::time::timeout(Duration::from_millis(limit), running);
         let ended = |how: String| format!("[{how}; the next call gets a new shell]");
-        let status = match call.cancel().run_until_cancelled(running).await {
+        let ending = call.cancel().run_until_cancelled(running).await;
+        let outcome = match &ending {
+            Some(Ok(Ending::Finished(code))) if code == "0" => CallStatus::Completed,
+            Some(Ok(Ending::Exited(Exit::Code(0)))) => CallStatus::Completed,
+            Some(_) => CallStatus::Failed,
+            None => CallStatus::Cancelled,
+        };
+        let status = match ending {
             Some(Ok(Ending::Finished(code))) => {
                 *kept = Some(shell);
                 format!("[Command finished with exit code {code}]")
@@ -109,6 +118,6 @@ impl Tool for PersistentBash {
             text.push('\n');
         }
         text += &status;
-        Ok(Output::new(&text, text.as_str().into()))
+        Ok(Output::new(&text, text.as_str().into()).with_status(outcome))
     }
 }

@@ -9,17 +9,17 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::FutureExt;
 use kernel::{Ctx, Fault, Late, Plugin, Use};
+use report::Report;
 use schemars::JsonSchema;
 use seam_agent::Agent;
 use seam_fs::Files;
 use seam_jobs::{Job, Jobs};
 use seam_sandbox::{Confinement, Escalation, SandboxPolicy};
+use seam_session::CallStatus;
 use seam_shell::{Exit, Running, Shell};
-use seam_tools::{Action, Invocation, Output, Tool, Tools};
+use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
 use serde_json::json;
-
-use report::Report;
 
 /// Settings.
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -62,13 +62,13 @@ pub struct BashTool {
     config: Config,
     shell: Use<dyn Shell>,
     policy: Use<dyn SandboxPolicy>,
-    jobs: Late<Jobs>,
+    jobs: Late<dyn Jobs>,
 }
 
 impl Plugin for BashTool {
     const NAME: &'static str = "tool-bash";
     type Config = Config;
-    type Needs = (Use<Tools>, Use<dyn Shell>, Use<dyn SandboxPolicy>, Late<Jobs>);
+    type Needs = (Use<Tools>, Use<dyn Shell>, Use<dyn SandboxPolicy>, Late<dyn Jobs>);
 
     async fn start(
         ctx: Ctx,
@@ -82,6 +82,8 @@ impl Plugin for BashTool {
 
 impl Tool for BashTool {
     const NAME: &'static str = "bash";
+    const KIND: ToolKind = ToolKind::Run;
+    const IMPACT: Impact = Impact::Sandboxed;
     const RETURNS: &'static str = "{exitCode, stdout: {text}, stderr: {text}} | {jobId}";
     type Args = Args;
 
@@ -95,15 +97,13 @@ impl Tool for BashTool {
         )
     }
 
-    fn action(args: Args, agent: &Agent) -> Action {
-        Action::Run {
-            command: args.command,
-            cwd: Some(Files::locate(agent, args.workdir.as_deref().unwrap_or("."))),
-        }
-    }
-
     fn hidden_parameters(&self) -> &[&str] {
         if self.config.enable_run_in_background { &[] } else { &["run_in_background"] }
+    }
+
+    fn declare(args: Args, agent: &Agent, call: &mut Declaration) {
+        call.cwd = Some(seam_fs::locate(agent, args.workdir.as_deref().unwrap_or(".")));
+        call.command = Some(args.command);
     }
 
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {
@@ -112,7 +112,7 @@ impl Tool for BashTool {
             jobs.as_ref().ok_or("background jobs are turned off")?.check_room(&call.agent)?;
         }
         let (cwd, within) = (
-            Files::locate(&call.agent, args.workdir.as_deref().unwrap_or(".")),
+            seam_fs::locate(&call.agent, args.workdir.as_deref().unwrap_or(".")),
             self.policy.confinement(call).await?,
         );
         let run = Run {
@@ -122,14 +122,16 @@ impl Tool for BashTool {
                 .await?,
             within,
         };
-        let to_job = |jobs: Arc<Jobs>| jobs.adopt(&call.agent, "bash", &args.command, run.clone());
+        let to_job =
+            |jobs: Arc<dyn Jobs>| jobs.adopt(&call.agent, "bash", &args.command, run.clone());
 
         if let Some(jobs) = jobs.clone().filter(|_| args.run_in_background) {
             let id = &to_job(jobs).inspect_err(|_| run.kill())?.id;
             return Ok(Output::new(
                 format!("started background job {id}"),
                 json!({ "kind": "background", "jobId": id, "cwd": cwd }),
-            ));
+            )
+            .with_status(CallStatus::Background));
         }
         let timeout = self.shell.timeout(args.timeout_ms.map(Duration::from_millis));
         let waited = call

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use seam_sandbox::{Confinement, Network};
-use seam_session::Failure;
+use seam_session::{CallStatus, Failure};
 use seam_shell::{Captured, Exit};
 use seam_tools::Output;
 use serde_json::{Value, json};
@@ -67,7 +67,7 @@ impl Report<'_> {
             &mut text,
             &format!("[still running after {milliseconds}ms; moved to background job {job}]"),
         );
-        Output::new(text, value)
+        Output::new(text, value).with_status(CallStatus::Background)
     }
 
     pub(crate) fn finished(&self, end: &Ending, cwd: &Path) -> Output {
@@ -93,7 +93,11 @@ impl Report<'_> {
             "timedOut": end.timed_out, "aborted": end.aborted, "timeoutMs": milliseconds,
             "stdout": stream_value(&self.stdout), "stderr": stream_value(&self.stderr),
         });
-        let mut output = Output::new(text, value);
+        let mut output = Output::new(text, value).with_status(match () {
+            () if end.aborted => CallStatus::Cancelled,
+            () if has_failed || end.timed_out => CallStatus::Failed,
+            () => CallStatus::Completed,
+        });
         output.failure = (end.exit == Exit::Lost).then(|| Failure::new("LINK_LOST", end.exit));
         output
     }

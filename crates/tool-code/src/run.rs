@@ -1,14 +1,16 @@
 //! `run_code`.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use jsonrpc::{Error, Request};
 use kernel::Fault;
 use schemars::JsonSchema;
+use seam_agent::Agent;
 use seam_code::Script;
 use seam_session::Block;
-use seam_tools::{Invocation, Output, Tool};
+use seam_tools::{Body, Declaration, Impact, Invocation, Output, Tool, ToolKind};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::task::JoinSet;
@@ -37,12 +39,18 @@ struct Inner {
 
 impl Tool for CodeMode {
     const NAME: &'static str = RUN_CODE;
+    const KIND: ToolKind = ToolKind::Program;
+    const IMPACT: Impact = Impact::Sandboxed;
     type Args = Args;
 
     fn description(&self) -> String {
         "Run the body of an async TypeScript function. It has `tools` and no imports, and keeps \
          nothing between runs. You see only what it prints or returns."
             .into()
+    }
+
+    fn declare(_: Args, _: &Agent, call: &mut Declaration) {
+        call.body = Some(Body::Script { argument: "code".into() });
     }
 
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {

@@ -11,7 +11,7 @@ use serde::Deserialize;
 pub(crate) struct TryPreset {
     pub(crate) tools: Use<Tools>,
     pub(crate) prompt: Use<Prompt>,
-    pub(crate) subagents: Use<Subagents>,
+    pub(crate) subagents: Use<dyn Subagents>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -20,7 +20,8 @@ pub struct SelfExtension(Use<dyn ScriptPlugins>);
 impl Plugin for SelfExtension {
     const NAME: &'static str = "tool-cordis";
     type Config = ();
-    type Needs = (Use<Tools>, Use<Sessions>, Use<dyn ScriptPlugins>, Use<Prompt>, Use<Subagents>);
+    type Needs =
+        (Use<Tools>, Use<dyn Sessions>, Use<dyn ScriptPlugins>, Use<Prompt>, Use<dyn Subagents>);
 
     async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
         let (tools, sessions, scripts, prompt, subagents) = needs;

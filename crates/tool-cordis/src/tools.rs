@@ -6,7 +6,7 @@ use kernel::Fault;
 use schemars::JsonSchema;
 use seam_code::PluginDefined;
 use seam_session::LogEvent;
-use seam_tools::{Invocation, Output, Tool};
+use seam_tools::{Impact, Invocation, Output, Tool};
 use serde::Deserialize;
 
 use crate::SelfExtension;
@@ -46,7 +46,7 @@ pub(crate) struct Inspect;
 
 impl Tool for Inspect {
     const NAME: &'static str = "cordis_inspect";
-    const READ_ONLY: bool = true;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = NoArgs;
 
     fn description(&self) -> String {

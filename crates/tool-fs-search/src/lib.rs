@@ -10,7 +10,7 @@ use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
 use seam_agent::Agent;
 use seam_fs::{Files, Found, Glob, Grep};
-use seam_tools::{Action, Invocation, Output, Tool, Tools};
+use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -42,7 +42,7 @@ impl Default for SearchTools {
 impl Plugin for SearchTools {
     const NAME: &'static str = "tool-fs-search";
     type Config = Self;
-    type Needs = (Use<Tools>, Use<Files>);
+    type Needs = (Use<Tools>, Use<dyn Files>);
 
     async fn start(ctx: Ctx, (tools, files): Self::Needs, limits: Self) -> Result<(), Fault> {
         tools.register(&ctx, GlobTool { files: files.clone(), limits: limits.clone() })?;
@@ -52,7 +52,7 @@ impl Plugin for SearchTools {
 }
 
 struct GlobTool {
-    files: Use<Files>,
+    files: Use<dyn Files>,
     limits: SearchTools,
 }
 
@@ -66,13 +66,10 @@ struct GlobArgs {
 
 impl Tool for GlobTool {
     const NAME: &'static str = "glob";
+    const KIND: ToolKind = ToolKind::Search;
+    const IMPACT: Impact = Impact::ReadOnly;
     const RETURNS: &'static str = "{paths: string[]}";
-    const READ_ONLY: bool = true;
     type Args = GlobArgs;
-
-    fn action(args: GlobArgs, agent: &Agent) -> Action {
-        Action::Read { path: Files::locate(agent, args.path.as_deref().unwrap_or(".")) }
-    }
 
     fn description(&self) -> String {
         "Find files by name, newest first. Skips git-ignored files.".into()
@@ -82,8 +79,12 @@ impl Tool for GlobTool {
         Some(Duration::from_millis(self.limits.timeout_ms))
     }
 
+    fn declare(args: GlobArgs, agent: &Agent, call: &mut Declaration) {
+        call.reads.push(seam_fs::locate(agent, args.path.as_deref().unwrap_or(".")));
+    }
+
     async fn run(&self, args: GlobArgs, call: &Invocation) -> Result<Output, Fault> {
-        let root = Files::locate(&call.agent, args.path.as_deref().unwrap_or("."));
+        let root = seam_fs::locate(&call.agent, args.path.as_deref().unwrap_or("."));
         let query = Glob {
             root: root.clone(),
             pattern: args.pattern,
@@ -99,7 +100,7 @@ impl Tool for GlobTool {
 }
 
 struct GrepTool {
-    files: Use<Files>,
+    files: Use<dyn Files>,
     limits: SearchTools,
 }
 
@@ -115,13 +116,10 @@ struct GrepArgs {
 
 impl Tool for GrepTool {
     const NAME: &'static str = "grep";
+    const KIND: ToolKind = ToolKind::Search;
+    const IMPACT: Impact = Impact::ReadOnly;
     const RETURNS: &'static str = "{matches: {path, lineNumber, line}[]}";
-    const READ_ONLY: bool = true;
     type Args = GrepArgs;
-
-    fn action(args: GrepArgs, agent: &Agent) -> Action {
-        Action::Read { path: Files::locate(agent, args.path.as_deref().unwrap_or(".")) }
-    }
 
     fn description(&self) -> String {
         "Search file contents, and get the matching lines with their numbers. Skips git-ignored and binary files.".into()
@@ -131,9 +129,13 @@ impl Tool for GrepTool {
         Some(Duration::from_millis(self.limits.timeout_ms))
     }
 
+    fn declare(args: GrepArgs, agent: &Agent, call: &mut Declaration) {
+        call.reads.push(seam_fs::locate(agent, args.path.as_deref().unwrap_or(".")));
+    }
+
     async fn run(&self, args: GrepArgs, call: &Invocation) -> Result<Output, Fault> {
         let query = Grep {
-            root: Files::locate(&call.agent, args.path.as_deref().unwrap_or(".")),
+            root: seam_fs::locate(&call.agent, args.path.as_deref().unwrap_or(".")),
             pattern: args.pattern,
             include: args.include.filter(|glob| !glob.is_empty()),
             limit: self.limits.grep_max_matches,

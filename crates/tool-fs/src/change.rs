@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use seam_agent::Agent;
 use seam_fs::{Files, FsError, Rewritten};
 use seam_sandbox::{Escalation, SandboxPolicy};
-use seam_tools::{Action, Invocation, Output, Tool};
+use seam_tools::{Body, Declaration, Impact, Invocation, Output, Tool, ToolKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ use crate::invariant::NoLossyWriteBack;
 use crate::replace::replace;
 
 pub(crate) struct Write {
-    pub(crate) files: Use<Files>,
+    pub(crate) files: Use<dyn Files>,
     pub(crate) policy: Use<dyn SandboxPolicy>,
 }
 
@@ -28,6 +28,8 @@ pub(crate) struct WriteArgs {
 
 impl Tool for Write {
     const NAME: &'static str = "write";
+    const KIND: ToolKind = ToolKind::Edit;
+    const IMPACT: Impact = Impact::Sandboxed;
     const RETURNS: &'static str = "{path, operation}";
     type Args = WriteArgs;
 
@@ -36,17 +38,18 @@ impl Tool for Write {
             .into()
     }
 
-    fn action(args: WriteArgs, agent: &Agent) -> Action {
-        Action::Write { path: Files::locate(agent, &args.file_path) }
-    }
-
     fn rewrite(args: WriteArgs, _: Option<&[u8]>) -> Option<Vec<u8>> {
         Some(args.content.into_bytes())
     }
 
+    fn declare(args: WriteArgs, agent: &Agent, call: &mut Declaration) {
+        call.writes.push(seam_fs::locate(agent, &args.file_path));
+        call.body = Some(Body::Change { old: None, new: "content".into() });
+    }
+
     async fn run(&self, args: WriteArgs, call: &Invocation) -> Result<Output, Fault> {
         let (path, within) =
-            (Files::locate(&call.agent, &args.file_path), self.policy.confinement(call).await?);
+            (seam_fs::locate(&call.agent, &args.file_path), self.policy.confinement(call).await?);
         let change = |old: Option<&[u8]>| {
             NoLossyWriteBack::check(old.unwrap_or_default(), &args.content)?;
             Ok(args.content.into_bytes())
@@ -64,7 +67,7 @@ impl Tool for Write {
 }
 
 pub(crate) struct Edit {
-    pub(crate) files: Use<Files>,
+    pub(crate) files: Use<dyn Files>,
     pub(crate) policy: Use<dyn SandboxPolicy>,
 }
 
@@ -82,6 +85,8 @@ pub(crate) struct EditArgs {
 
 impl Tool for Edit {
     const NAME: &'static str = "edit";
+    const KIND: ToolKind = ToolKind::Edit;
+    const IMPACT: Impact = Impact::Sandboxed;
     const RETURNS: &'static str = "{path, before, after}";
     type Args = EditArgs;
 
@@ -89,17 +94,18 @@ impl Tool for Edit {
         "Replace text in a file that you have read.".into()
     }
 
-    fn action(args: EditArgs, agent: &Agent) -> Action {
-        Action::Write { path: Files::locate(agent, &args.file_path) }
-    }
-
     fn rewrite(args: EditArgs, old: Option<&[u8]>) -> Option<Vec<u8>> {
         replace(old?, &args.old_string, &args.new_string, args.replace_all).ok()
     }
 
+    fn declare(args: EditArgs, agent: &Agent, call: &mut Declaration) {
+        call.writes.push(seam_fs::locate(agent, &args.file_path));
+        call.body = Some(Body::Change { old: Some("old_string".into()), new: "new_string".into() });
+    }
+
     async fn run(&self, args: EditArgs, call: &Invocation) -> Result<Output, Fault> {
         let (path, within) =
-            (Files::locate(&call.agent, &args.file_path), self.policy.confinement(call).await?);
+            (seam_fs::locate(&call.agent, &args.file_path), self.policy.confinement(call).await?);
         let change = |old: Option<&[u8]>| {
             let old = old.ok_or_else(|| FsError::NotFound(path.clone()))?;
             NoLossyWriteBack::check(old, &args.new_string)?;

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use seam_agent::Agent;
 use seam_fs::{Files, FsError, Glob, MAX_REWRITE_BYTES, OpenFile};
 use seam_sandbox::SandboxPolicy;
-use seam_tools::{Action, Invocation, Output, Tool, Tools};
+use seam_tools::{Body, Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;
 
@@ -34,14 +34,14 @@ impl Default for EditorConfig {
 /// Registers `str_replace_editor`.
 pub struct Editor {
     config: EditorConfig,
-    files: Use<Files>,
+    files: Use<dyn Files>,
     policy: Use<dyn SandboxPolicy>,
 }
 
 impl Plugin for Editor {
     const NAME: &'static str = "tool-str-replace-editor";
     type Config = EditorConfig;
-    type Needs = (Use<Tools>, Use<Files>, Use<dyn SandboxPolicy>);
+    type Needs = (Use<Tools>, Use<dyn Files>, Use<dyn SandboxPolicy>);
 
     async fn start(ctx: Ctx, needs: Self::Needs, config: EditorConfig) -> Result<(), Fault> {
         let (tools, files, policy) = needs;
@@ -79,27 +79,34 @@ pub struct EditorArgs {
 
 impl Tool for Editor {
     const NAME: &'static str = "str_replace_editor";
+    const KIND: ToolKind = ToolKind::Edit;
+    const IMPACT: Impact = Impact::Sandboxed;
     type Args = EditorArgs;
 
     fn description(&self) -> String {
         "View a file or directory, create a file, or edit a file that you have viewed.".into()
     }
 
-    fn action(args: EditorArgs, agent: &Agent) -> Action {
-        let path = Files::locate(agent, &args.path);
-        if matches!(args.command, Verb::View) {
-            Action::Read { path }
-        } else {
-            Action::Write { path }
-        }
-    }
-
     fn rewrite(args: EditorArgs, old: Option<&[u8]>) -> Option<Vec<u8>> {
         changed(args.path.as_ref(), old, &args).ok()
     }
 
+    fn declare(args: EditorArgs, agent: &Agent, call: &mut Declaration) {
+        let path = seam_fs::locate(agent, &args.path);
+        let (old, new) = match args.command {
+            Verb::View => {
+                (call.kind, call.impact) = (ToolKind::Read, Impact::ReadOnly);
+                return call.reads.push(path);
+            }
+            Verb::Create => (None, "file_text"),
+            _ => (Some("old_str".into()), "new_str"),
+        };
+        call.writes.push(path);
+        call.body = Some(Body::Change { old, new: new.into() });
+    }
+
     async fn run(&self, args: EditorArgs, call: &Invocation) -> Result<Output, Fault> {
-        let path = Files::locate(&call.agent, &args.path);
+        let path = seam_fs::locate(&call.agent, &args.path);
         let text = match args.command {
             Verb::View => self.view(&path, args.view_range, call).await?,
             _ => {

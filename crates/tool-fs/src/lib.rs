@@ -56,7 +56,7 @@ impl Default for FileTools {
 impl Plugin for FileTools {
     const NAME: &'static str = "tool-fs";
     type Config = Self;
-    type Needs = (Use<Tools>, Use<Files>, Use<dyn SandboxPolicy>, Late<dyn Attachments>);
+    type Needs = (Use<Tools>, Use<dyn Files>, Use<dyn SandboxPolicy>, Late<dyn Attachments>);
 
     async fn start(
         ctx: Ctx,

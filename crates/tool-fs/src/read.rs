@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use kernel::{CancellationToken, Fault, Use};
 use seam_agent::Agent;
 use seam_fs::{Files, OpenFile};
-use seam_tools::{Action, Invocation, Output, Tool};
+use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
@@ -19,7 +19,7 @@ const SNIFFED_BYTES: usize = 8192;
 const MAX_COUNTED_BYTES: usize = 256 * 1024 * 1024;
 
 pub(crate) struct Read {
-    pub(crate) files: Use<Files>,
+    pub(crate) files: Use<dyn Files>,
     pub(crate) limits: FileTools,
 }
 
@@ -34,20 +34,21 @@ pub(crate) struct Args {
 
 impl Tool for Read {
     const NAME: &'static str = "read";
+    const KIND: ToolKind = ToolKind::Read;
+    const IMPACT: Impact = Impact::ReadOnly;
     const RETURNS: &'static str = "{path, lines: {number, text}[], totalLines}";
-    const READ_ONLY: bool = true;
     type Args = Args;
 
     fn description(&self) -> String {
         format!("Read a text file as numbered lines, up to {} at a time.", self.limits.read_limit)
     }
 
-    fn action(args: Args, agent: &Agent) -> Action {
-        Action::Read { path: Files::locate(agent, &args.file_path) }
+    fn declare(args: Args, agent: &Agent, call: &mut Declaration) {
+        call.reads.push(seam_fs::locate(agent, &args.file_path));
     }
 
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {
-        let path = Files::locate(&call.agent, &args.file_path);
+        let path = seam_fs::locate(&call.agent, &args.file_path);
         let most = self.limits.read_limit;
         let window = Window::new(
             args.offset.unwrap_or(1).max(1),
@@ -61,7 +62,7 @@ impl Tool for Read {
             .map(|(n, text)| json!({ "number": n, "text": text }))
             .collect();
         let value = json!({ "path": path, "offset": window.first, "lines": lines, "totalLines": window.ended_lines });
-        Ok(Output::new(envelope(&path, &window.render()?), value))
+        Ok(Output::new(envelope(&path, &window.render()?), value).paged())
     }
 }
 

@@ -5,14 +5,14 @@ use seam_agent::Agent;
 use seam_attachments::{Attachments, MAX_IMAGE_BYTES};
 use seam_fs::{Files, OpenFile};
 use seam_session::{Attachment, Block};
-use seam_tools::{Action, Invocation, Output, Tool};
+use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind};
 use serde_json::json;
 use tokio::io::AsyncReadExt;
 
 use crate::envelope;
 
 pub(crate) struct ReadImage {
-    pub(crate) files: Use<Files>,
+    pub(crate) files: Use<dyn Files>,
     pub(crate) attachments: Late<dyn Attachments>,
 }
 
@@ -23,20 +23,21 @@ pub(crate) struct Args {
 
 impl Tool for ReadImage {
     const NAME: &'static str = "read_image";
-    const READ_ONLY: bool = true;
+    const KIND: ToolKind = ToolKind::Read;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = Args;
 
     fn description(&self) -> String {
         "Look at a PNG, JPEG, WebP or GIF file.".into()
     }
 
-    fn action(args: Args, agent: &Agent) -> Action {
-        Action::Read { path: Files::locate(agent, &args.file_path) }
+    fn declare(args: Args, agent: &Agent, call: &mut Declaration) {
+        call.reads.push(seam_fs::locate(agent, &args.file_path));
     }
 
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {
         let store = self.attachments.get().ok_or("this setup has nowhere to keep images")?;
-        let path = Files::locate(&call.agent, &args.file_path);
+        let path = seam_fs::locate(&call.agent, &args.file_path);
         let take_in = async |file: OpenFile| {
             let mut content = Vec::new();
             file.reader.take(MAX_IMAGE_BYTES + 1).read_to_end(&mut content).await?;

@@ -6,12 +6,12 @@ use seam_jobs::Jobs;
 
 const HINT: &str = "[kill ID]";
 
-pub(crate) fn register(ctx: &Ctx, jobs: Use<Jobs>) -> Result<(), Fault> {
+pub(crate) fn register(ctx: &Ctx, jobs: Use<dyn Jobs>) -> Result<(), Fault> {
     let spec = Spec::new("jobs", HINT, "List the background jobs, or stop one");
-    Ok(seam_commands::register(ctx, spec, move |call| std::future::ready(run(&jobs, &call)))?)
+    Ok(seam_commands::register(ctx, spec, move |call| std::future::ready(run(&*jobs, &call)))?)
 }
 
-fn run(jobs: &Jobs, call: &Call) -> Result<Outcome, Fault> {
+fn run(jobs: &dyn Jobs, call: &Call) -> Result<Outcome, Fault> {
     let all = jobs.list(&call.agent);
     match call.words()[..] {
         [] => {

@@ -10,7 +10,7 @@ use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
 use seam_jobs::{JobHandle, JobUnattended, Jobs};
 use seam_session::{Message, Source};
-use seam_tools::{Invocation, Output, Tool, Tools};
+use seam_tools::{Impact, Invocation, Output, Tool, Tools};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -48,7 +48,7 @@ impl Default for JobTools {
 impl Plugin for JobTools {
     const NAME: &'static str = "tool-jobs";
     type Config = Self;
-    type Needs = (Use<Tools>, Use<Jobs>);
+    type Needs = (Use<Tools>, Use<dyn Jobs>);
 
     async fn start(ctx: Ctx, (tools, jobs): Self::Needs, config: Self) -> Result<(), Fault> {
         let delivery = config.completion_delivery;
@@ -72,7 +72,7 @@ impl Plugin for JobTools {
     }
 }
 
-fn find(jobs: &Jobs, call: &Invocation, id: &str) -> Result<Arc<JobHandle>, Fault> {
+fn find(jobs: &dyn Jobs, call: &Invocation, id: &str) -> Result<Arc<JobHandle>, Fault> {
     let unknown =
         || format!("there is no job \"{}\"; job_list shows them", text::excerpt(id, LABEL_BYTES));
     Ok(jobs.list(&call.agent).into_iter().find(|job| job.id == id).ok_or_else(unknown)?)
@@ -107,7 +107,7 @@ fn value(job: &JobHandle) -> Value {
     json!({ "id": job.id, "kind": job.kind, "label": job.label, "status": state.status, "detail": state.detail })
 }
 
-struct List(Use<Jobs>);
+struct List(Use<dyn Jobs>);
 
 #[derive(Deserialize, JsonSchema)]
 struct ListArgs {}
@@ -115,7 +115,7 @@ struct ListArgs {}
 impl Tool for List {
     const NAME: &'static str = "job_list";
     const RETURNS: &'static str = "{id, label, status}[]";
-    const READ_ONLY: bool = true;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = ListArgs;
 
     fn description(&self) -> String {
@@ -128,7 +128,7 @@ impl Tool for List {
     }
 }
 
-struct Read(Use<Jobs>, JobTools);
+struct Read(Use<dyn Jobs>, JobTools);
 
 #[derive(Deserialize, JsonSchema)]
 struct ReadArgs {
@@ -141,6 +141,7 @@ struct ReadArgs {
 
 impl Tool for Read {
     const NAME: &'static str = "job_output";
+    const IMPACT: Impact = Impact::Session;
     const RETURNS: &'static str = "{text, job: {id, status}}";
     type Args = ReadArgs;
 
@@ -150,7 +151,7 @@ impl Tool for Read {
 
     async fn run(&self, args: ReadArgs, call: &Invocation) -> Result<Output, Fault> {
         let (Self(jobs, config), id) = (self, &args.job_id);
-        let job = find(jobs, call, id)?;
+        let job = find(&**jobs, call, id)?;
         if args.wait {
             let limit =
                 args.timeout_ms.unwrap_or(config.wait_timeout_ms).min(config.max_wait_timeout_ms);
@@ -169,7 +170,7 @@ impl Tool for Read {
     }
 }
 
-struct Kill(Use<Jobs>);
+struct Kill(Use<dyn Jobs>);
 
 #[derive(Deserialize, JsonSchema)]
 struct KillArgs {
@@ -180,6 +181,7 @@ struct KillArgs {
 
 impl Tool for Kill {
     const NAME: &'static str = "job_kill";
+    const IMPACT: Impact = Impact::Session;
     type Args = KillArgs;
 
     fn description(&self) -> String {
@@ -187,7 +189,7 @@ impl Tool for Kill {
     }
 
     async fn run(&self, args: KillArgs, call: &Invocation) -> Result<Output, Fault> {
-        let job = find(&self.0, call, &args.job_id)?;
+        let job = find(&*self.0, call, &args.job_id)?;
         let (outcome, text) = match job.kill() {
             true => ("cancellation-requested", format!("requested cancellation of job {}", job.id)),
             false => {

@@ -11,7 +11,7 @@ use seam_agent::Agent;
 use seam_fs::Files;
 use seam_lsp::{Languages, Location, Question, Remark};
 use seam_sandbox::SandboxPolicy;
-use seam_tools::{Action, Invocation, Output, Tool, Tools};
+use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
 
 /// Settings.
@@ -77,7 +77,8 @@ impl Plugin for LspTool {
 
 impl Tool for LspTool {
     const NAME: &'static str = "lsp";
-    const READ_ONLY: bool = true;
+    const KIND: ToolKind = ToolKind::Search;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = Args;
 
     fn description(&self) -> String {
@@ -89,8 +90,8 @@ impl Tool for LspTool {
         Some(Duration::from_millis(self.config.timeout_ms))
     }
 
-    fn action(args: Args, agent: &Agent) -> Action {
-        Action::Read { path: Files::locate(agent, &args.file_path) }
+    fn declare(args: Args, agent: &Agent, call: &mut Declaration) {
+        call.reads.push(seam_fs::locate(agent, &args.file_path));
     }
 
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {
@@ -106,7 +107,8 @@ impl Tool for LspTool {
             None if question == Question::Diagnostics => (1, 1),
             None => return Err("this operation needs line and character".into()),
         };
-        let about = Location { path: Files::locate(&call.agent, &args.file_path), line, character };
+        let about =
+            Location { path: seam_fs::locate(&call.agent, &args.file_path), line, character };
         let server = self.languages.covering(call.agent.ctx(), &about)?;
         let asked = server.ask(&call.agent, question, about, self.policy.confinement(call).await?);
         let mut remarks = call.cancel().run_until_cancelled(asked).await.ok_or("cancelled")??;

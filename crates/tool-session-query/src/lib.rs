@@ -6,7 +6,7 @@ use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
 use seam_history::{Hit, SessionSearch, transcript};
 use seam_session::{Seq, Sessions};
-use seam_tools::{Invocation, Output, Tool, Tools};
+use seam_tools::{Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -19,7 +19,7 @@ pub struct SessionTools;
 impl Plugin for SessionTools {
     const NAME: &'static str = "tool-session-query";
     type Config = ();
-    type Needs = (Use<Tools>, Use<dyn SessionSearch>, Use<Sessions>);
+    type Needs = (Use<Tools>, Use<dyn SessionSearch>, Use<dyn Sessions>);
 
     async fn start(ctx: Ctx, (tools, search, sessions): Self::Needs, (): ()) -> Result<(), Fault> {
         tools.register(&ctx, Search(search))?;
@@ -38,7 +38,8 @@ struct SearchArgs {
 
 impl Tool for Search {
     const NAME: &'static str = "session_search";
-    const READ_ONLY: bool = true;
+    const KIND: ToolKind = ToolKind::Search;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = SearchArgs;
 
     fn description(&self) -> String {
@@ -62,7 +63,7 @@ impl Tool for Search {
     }
 }
 
-struct Read(Use<Sessions>);
+struct Read(Use<dyn Sessions>);
 
 #[derive(Deserialize, JsonSchema)]
 struct ReadArgs {
@@ -74,7 +75,7 @@ struct ReadArgs {
 
 impl Tool for Read {
     const NAME: &'static str = "session_event_read";
-    const READ_ONLY: bool = true;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = ReadArgs;
 
     fn description(&self) -> String {

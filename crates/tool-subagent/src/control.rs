@@ -4,7 +4,7 @@ use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
 use seam_session::{Message, Source};
 use seam_subagent::{Listed, Subagents};
-use seam_tools::{Invocation, Output, Tool, Tools};
+use seam_tools::{Impact, Invocation, Output, Tool, Tools};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -14,7 +14,7 @@ pub struct ControlTools;
 impl Plugin for ControlTools {
     const NAME: &'static str = "tool-subagent-control";
     type Config = ();
-    type Needs = (Use<Tools>, Use<Subagents>);
+    type Needs = (Use<Tools>, Use<dyn Subagents>);
 
     async fn start(ctx: Ctx, (tools, subagents): Self::Needs, (): ()) -> Result<(), Fault> {
         tools.register(&ctx, Tell(subagents.clone()))?;
@@ -24,7 +24,7 @@ impl Plugin for ControlTools {
     }
 }
 
-struct Tell(Use<Subagents>);
+struct Tell(Use<dyn Subagents>);
 
 #[derive(Deserialize, JsonSchema)]
 struct TellArgs {
@@ -34,6 +34,7 @@ struct TellArgs {
 
 impl Tool for Tell {
     const NAME: &'static str = "send_message";
+    const IMPACT: Impact = Impact::Sandboxed;
     type Args = TellArgs;
 
     fn description(&self) -> String {
@@ -62,7 +63,7 @@ impl Tool for Tell {
     }
 }
 
-struct Interrupt(Use<Subagents>);
+struct Interrupt(Use<dyn Subagents>);
 
 #[derive(Deserialize, JsonSchema)]
 struct InterruptArgs {
@@ -71,6 +72,7 @@ struct InterruptArgs {
 
 impl Tool for Interrupt {
     const NAME: &'static str = "interrupt_agent";
+    const IMPACT: Impact = Impact::Session;
     type Args = InterruptArgs;
 
     fn description(&self) -> String {
@@ -86,14 +88,14 @@ impl Tool for Interrupt {
     }
 }
 
-struct List(Use<Subagents>);
+struct List(Use<dyn Subagents>);
 
 #[derive(Deserialize, JsonSchema)]
 struct NoArgs {}
 
 impl Tool for List {
     const NAME: &'static str = "list_agents";
-    const READ_ONLY: bool = true;
+    const IMPACT: Impact = Impact::ReadOnly;
     const RETURNS: &'static str = "string";
     type Args = NoArgs;
 

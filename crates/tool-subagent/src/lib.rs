@@ -5,11 +5,12 @@ mod invariant;
 
 use async_trait::async_trait;
 use kernel::{Ctx, Fault, Plugin, Use};
-use seam_agent::ModelSelected;
+use seam_agent::{Agent, ModelSelected};
 use seam_fs::Files;
 use seam_llm::ToolSpec;
+use seam_session::CallStatus;
 use seam_subagent::{Brief, Subagents};
-use seam_tools::{DynTool, Invocation, Output, Tools};
+use seam_tools::{Body, Declaration, DynTool, Impact, Invocation, Output, ToolKind, Tools};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -45,13 +46,13 @@ struct Args {
 /// Registers a tool that starts one kind of child.
 pub struct SubagentTool {
     config: Config,
-    subagents: Use<Subagents>,
+    subagents: Use<dyn Subagents>,
 }
 
 impl Plugin for SubagentTool {
     const NAME: &'static str = "tool-subagent";
     type Config = Config;
-    type Needs = (Use<Tools>, Use<Subagents>);
+    type Needs = (Use<Tools>, Use<dyn Subagents>);
 
     async fn start(ctx: Ctx, (tools, subagents): Self::Needs, config: Config) -> Result<(), Fault> {
         tools.register(&ctx, Self { config, subagents })?;
@@ -82,8 +83,13 @@ impl DynTool for SubagentTool {
         }
     }
 
-    fn may_overlap(&self, _: &Value) -> bool {
-        false
+    fn declaration(&self, arguments: &Value, _: &Agent) -> Declaration {
+        // A child in this process is under its parent's sandbox, but a worktree is made outside it.
+        let is_confined =
+            matches!(&*self.config.provider, "spawn" | "fork") && arguments["worktree"] != true;
+        let impact = if is_confined { Impact::Sandboxed } else { Impact::Unknown };
+        let body = Some(Body::Markdown { argument: "prompt".into() });
+        Declaration { body, ..Declaration::new(ToolKind::Delegate, impact) }
     }
 
     fn time_limit(&self) -> Option<std::time::Duration> {
@@ -97,7 +103,7 @@ impl DynTool for SubagentTool {
     async fn call(&self, call: &Invocation) -> Result<Output, Fault> {
         let args = Args::deserialize(&call.arguments)?;
         let mut brief = Brief::new(&self.config.provider, &args.description);
-        brief.cwd = args.cwd.map(|cwd| Files::locate(&call.agent, &cwd));
+        brief.cwd = args.cwd.map(|cwd| seam_fs::locate(&call.agent, &cwd));
         brief.model = args
             .model
             .map_or(self.config.agent_options.clone(), |name| ModelSelected::named(&name));
@@ -108,6 +114,7 @@ impl DynTool for SubagentTool {
         Ok(Output::new(
             format!("started subagent {id}"),
             json!({ "kind": "activation", "subagentId": id }),
-        ))
+        )
+        .with_status(CallStatus::Background))
     }
 }

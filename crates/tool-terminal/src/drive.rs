@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use seam_agent::Agent;
 use seam_jobs::Job;
 use seam_terminal::{Opened, Settled};
-use seam_tools::{Action, Invocation, Output, Tool};
+use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -33,14 +33,15 @@ pub(crate) struct TypeArgs {
 
 impl Tool for Type {
     const NAME: &'static str = "terminal_send";
+    const KIND: ToolKind = ToolKind::Run;
     type Args = TypeArgs;
 
     fn description(&self) -> String {
         "Type into a terminal, and get its output once it prompts or falls silent.".into()
     }
 
-    fn action(args: TypeArgs, _: &Agent) -> Action {
-        Action::Run { command: args.text, cwd: None }
+    fn declare(args: TypeArgs, _: &Agent, call: &mut Declaration) {
+        call.command = Some(args.text);
     }
 
     async fn run(&self, args: TypeArgs, call: &Invocation) -> Result<Output, Fault> {
@@ -105,7 +106,7 @@ pub(crate) struct ReadArgs {
 
 impl Tool for Read {
     const NAME: &'static str = "terminal_read";
-    const READ_ONLY: bool = true;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = ReadArgs;
 
     fn description(&self) -> String {

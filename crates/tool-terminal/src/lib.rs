@@ -13,15 +13,15 @@ use seam_tools::{Output, Tools};
 /// Registers the tools.
 #[derive(Clone)]
 pub struct TerminalTools {
-    terminals: Use<Terminals>,
+    terminals: Use<dyn Terminals>,
     policy: Use<dyn SandboxPolicy>,
-    jobs: Late<Jobs>,
+    jobs: Late<dyn Jobs>,
 }
 
 impl Plugin for TerminalTools {
     const NAME: &'static str = "tool-terminal";
     type Config = ();
-    type Needs = (Use<Tools>, Use<Terminals>, Use<dyn SandboxPolicy>, Late<Jobs>);
+    type Needs = (Use<Tools>, Use<dyn Terminals>, Use<dyn SandboxPolicy>, Late<dyn Jobs>);
 
     async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
         let (tools, terminals, policy, jobs) = needs;

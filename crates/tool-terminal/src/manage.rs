@@ -4,7 +4,7 @@ use kernel::Fault;
 use schemars::JsonSchema;
 use seam_fs::Files;
 use seam_terminal::Opened;
-use seam_tools::{Invocation, Output, Tool};
+use seam_tools::{Impact, Invocation, Output, Tool};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -29,7 +29,7 @@ impl Tool for Open {
     }
 
     async fn run(&self, args: OpenArgs, call: &Invocation) -> Result<Output, Fault> {
-        let cwd = Files::locate(&call.agent, args.cwd.as_deref().unwrap_or("."));
+        let cwd = seam_fs::locate(&call.agent, args.cwd.as_deref().unwrap_or("."));
         let within = self.0.policy.confinement(call).await?;
         let opened =
             self.0.terminals.open(&call.agent, args.r#type, args.name, cwd, within).await?;
@@ -53,7 +53,7 @@ pub(crate) struct NoArgs {}
 
 impl Tool for List {
     const NAME: &'static str = "terminal_list";
-    const READ_ONLY: bool = true;
+    const IMPACT: Impact = Impact::ReadOnly;
     type Args = NoArgs;
 
     fn description(&self) -> String {

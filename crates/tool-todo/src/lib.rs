@@ -6,9 +6,10 @@ use std::collections::HashSet;
 
 use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
+use seam_agent::Agent;
 use seam_context::CarryOver;
 use seam_session::Sessions;
-use seam_tools::{Invocation, Output, Tool, Tools};
+use seam_tools::{Body, Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -65,7 +66,7 @@ impl Default for TodoTool {
 impl Plugin for TodoTool {
     const NAME: &'static str = "tool-todo";
     type Config = Self;
-    type Needs = (Use<Tools>, Use<Sessions>);
+    type Needs = (Use<Tools>, Use<dyn Sessions>);
 
     async fn start(ctx: Ctx, (tools, sessions): Self::Needs, tool: Self) -> Result<(), Fault> {
         sessions.enforce::<invariant::WrittenInStep>(&ctx)?;
@@ -81,10 +82,16 @@ impl Plugin for TodoTool {
 
 impl Tool for TodoTool {
     const NAME: &'static str = "todo_write";
+    const KIND: ToolKind = ToolKind::Checklist;
+    const IMPACT: Impact = Impact::Session;
     type Args = TodoWrite;
 
     fn description(&self) -> String {
         "Replace your checklist. Use it for work of several steps, and keep it up to date as you go.".into()
+    }
+
+    fn declare(_: TodoWrite, _: &Agent, call: &mut Declaration) {
+        call.body = Some(Body::Checklist { argument: "todos".into() });
     }
 
     async fn run(&self, list: TodoWrite, call: &Invocation) -> Result<Output, Fault> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kernel::{Fault, Use};
-use seam_tools::{Invocation, Output, Tool};
+use seam_tools::{Impact, Invocation, Output, Tool, ToolKind};
 use seam_web::{Body, Web};
 
 use crate::{UNTRUSTED, unless_cancelled};
@@ -20,8 +20,9 @@ pub(crate) struct Args {
 
 impl Tool for Fetch {
     const NAME: &'static str = "web_fetch";
+    const KIND: ToolKind = ToolKind::Fetch;
+    const IMPACT: Impact = Impact::ReadOnly;
     const RETURNS: &'static str = "{url, statusCode, body: {content}}";
-    const READ_ONLY: bool = true;
     type Args = Args;
 
     fn description(&self) -> String {

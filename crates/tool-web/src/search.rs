@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use kernel::{Fault, Use};
-use seam_tools::{Invocation, Output, Tool};
+use seam_agent::Agent;
+use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind};
 use seam_web::{Source, Web};
 use serde_json::json;
 
@@ -29,8 +30,9 @@ pub(crate) struct Args {
 
 impl Tool for Search {
     const NAME: &'static str = "web_search";
+    const KIND: ToolKind = ToolKind::Fetch;
+    const IMPACT: Impact = Impact::ReadOnly;
     const RETURNS: &'static str = "{sources: {url, title, snippet}[]}";
-    const READ_ONLY: bool = true;
     type Args = Args;
 
     fn description(&self) -> String {
@@ -42,6 +44,10 @@ impl Tool for Search {
 
     fn timeout(&self) -> Option<Duration> {
         Some(Duration::from_millis(self.limits.search_timeout_ms))
+    }
+
+    fn declare(args: Args, _: &Agent, call: &mut Declaration) {
+        call.about(&args.queries.join(", "));
     }
 
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {

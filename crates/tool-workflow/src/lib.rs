@@ -8,6 +8,7 @@ mod run;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use journal::{Ended, Unfinished};
 use kernel::{CancellationToken, Ctx, Fault, Late, Plugin, Use};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -16,11 +17,10 @@ use seam_code::Engine;
 use seam_jobs::{Job, Jobs};
 use seam_session::{Message, Sessions, Source};
 use seam_subagent::Subagents;
-use seam_tools::{Invocation, Output, Tool, Tools};
+use seam_tools::{Body, Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use journal::{Ended, Unfinished};
 pub use ralph::Ralph;
 
 /// The arguments of `workflow`.
@@ -42,15 +42,16 @@ struct Meta {
 /// Registers `workflow`.
 #[derive(Clone)]
 pub struct Workflows {
-    subagents: Use<Subagents>,
+    subagents: Use<dyn Subagents>,
     engine: Use<dyn Engine>,
-    jobs: Late<Jobs>,
+    jobs: Late<dyn Jobs>,
 }
 
 impl Plugin for Workflows {
     const NAME: &'static str = "tool-workflow";
     type Config = ();
-    type Needs = (Use<Tools>, Use<Sessions>, Use<Subagents>, Use<dyn Engine>, Late<Jobs>);
+    type Needs =
+        (Use<Tools>, Use<dyn Sessions>, Use<dyn Subagents>, Use<dyn Engine>, Late<dyn Jobs>);
 
     async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
         let (tools, sessions, subagents, engine, jobs) = needs;
@@ -76,6 +77,8 @@ fn remind(agent: &Agent) -> Result<(), Fault> {
 
 impl Tool for Workflows {
     const NAME: &'static str = "workflow";
+    const KIND: ToolKind = ToolKind::Program;
+    const IMPACT: Impact = Impact::Sandboxed;
     const RETURNS: &'static str = "{agents, value}";
     type Args = Args;
 
@@ -85,6 +88,10 @@ impl Tool for Workflows {
          null on failure; parallel(thunks); pipeline(items, ...(prev, item, i) => …); phase(title); \
          log(text); args."
             .into()
+    }
+
+    fn declare(_: Args, _: &Agent, call: &mut Declaration) {
+        call.body = Some(Body::Script { argument: "script".into() });
     }
 
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {

@@ -3,7 +3,7 @@
 use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
 use seam_subagent::{Brief, Subagents};
-use seam_tools::{Invocation, Output, Tool, Tools};
+use seam_tools::{Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -20,12 +20,12 @@ pub struct Args {
 }
 
 /// Registers the tool.
-pub struct Ralph(Use<Subagents>);
+pub struct Ralph(Use<dyn Subagents>);
 
 impl Plugin for Ralph {
     const NAME: &'static str = "tool-ralph";
     type Config = ();
-    type Needs = (Use<Tools>, Use<Subagents>);
+    type Needs = (Use<Tools>, Use<dyn Subagents>);
 
     async fn start(ctx: Ctx, (tools, subagents): Self::Needs, (): ()) -> Result<(), Fault> {
         tools.register(&ctx, Self(subagents))?;
@@ -35,6 +35,7 @@ impl Plugin for Ralph {
 
 impl Tool for Ralph {
     const NAME: &'static str = "ralph";
+    const KIND: ToolKind = ToolKind::Delegate;
     const RETURNS: &'static str = "{status, rounds, handover}";
     type Args = Args;
 

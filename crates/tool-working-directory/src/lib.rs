@@ -5,7 +5,7 @@ mod invariant;
 use kernel::{Ctx, Fault, Plugin, Use};
 use seam_fs::{FileKind, FileSystem, Files};
 use seam_session::DirectoryChange;
-use seam_tools::{Invocation, Output, Tool, Tools};
+use seam_tools::{Impact, Invocation, Output, Tool, Tools};
 
 /// The arguments of `working_directory`.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -30,6 +30,7 @@ impl Plugin for WorkingDirectory {
 
 impl Tool for WorkingDirectory {
     const NAME: &'static str = "working_directory";
+    const IMPACT: Impact = Impact::Session;
     const RETURNS: &'static str = "{cwd}";
     type Args = Args;
 
@@ -40,7 +41,7 @@ impl Tool for WorkingDirectory {
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {
         let session = call.agent.session();
         if let Some(target) = args.cd {
-            let found = self.0.stat(&Files::locate(&call.agent, &target)).await?;
+            let found = self.0.stat(&seam_fs::locate(&call.agent, &target)).await?;
             if found.kind != FileKind::Folder {
                 return Err(format!("{} is not a directory", found.real_path.display()).into());
             }

@@ -50,7 +50,7 @@ fn children(log: &Recording, depth: usize) -> Vec<Child> {
 }
 
 /// Newest first, each before its own children.
-async fn descendants(sessions: &Sessions, log: &Recording) -> Vec<Child> {
+async fn descendants(sessions: &dyn Sessions, log: &Recording) -> Vec<Child> {
     let (mut waiting, mut found) = (children(log, 0), Vec::new());
     while let Some(mut child) = waiting.pop().filter(|_| found.len() < MAX_SHOWN) {
         if let Ok(own) = sessions.read(&child.created.child_id).await {
@@ -63,8 +63,8 @@ async fn descendants(sessions: &Sessions, log: &Recording) -> Vec<Child> {
 }
 
 pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply, Fault> {
-    let (log, lang) = (visit.log(&this.sessions).await?, visit.lang);
-    let all = descendants(&this.sessions, &log).await;
+    let (log, lang) = (visit.log(&*this.sessions).await?, visit.lang);
+    let all = descendants(&*this.sessions, &log).await;
     Ok(Reply::Html(html! {
         .stack {
             (workflows(&log, lang))

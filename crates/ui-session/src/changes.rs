@@ -14,7 +14,7 @@ const MAX_FILES: usize = 300;
 const MAX_UNFOLDED: usize = 5;
 
 pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply, Fault> {
-    let (log, lang) = (visit.log(&this.sessions).await?, visit.lang);
+    let (log, lang) = (visit.log(&*this.sessions).await?, visit.lang);
     let changes = this.rewind.get().ok_or("this needs the row rewind")?.changes(&log).await?;
     let files: Vec<_> = changes.files.iter().filter(|file| !file.path.ends_with('/')).collect();
     Ok(Reply::Html(html! {

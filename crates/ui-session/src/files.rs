@@ -17,7 +17,7 @@ const MAX_FILES: usize = 1000;
 const MAX_PREVIEW_BYTES: u64 = 128 * 1024;
 
 pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply, Fault> {
-    let (log, lang) = (visit.log(&this.sessions).await?, visit.lang);
+    let (log, lang) = (visit.log(&*this.sessions).await?, visit.lang);
     let (root, search) = (log.workspace(), this.search.get().ok_or("no row provides `search`")?);
     let within = this.policy.get().await?.read_only(&root);
     let query = Glob { root: root.clone(), pattern: "*".into(), limit: MAX_FILES, within };
@@ -58,7 +58,7 @@ fn tree(files: &[PathBuf], depth: usize, session: &SessionId) -> Markup {
 }
 
 pub(crate) async fn preview(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply, Fault> {
-    let (root, lang) = (visit.log(&this.sessions).await?.workspace(), visit.lang);
+    let (root, lang) = (visit.log(&*this.sessions).await?.workspace(), visit.lang);
     let (path, fs) =
         (root.join(visit.params.get("path")), this.fs.get().ok_or("no row provides files")?);
     let (file, mut bytes) =

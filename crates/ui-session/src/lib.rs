@@ -22,24 +22,24 @@ pub use cards::Cards;
 
 /// Registers the panels.
 pub struct Panels {
-    sessions: Use<Sessions>,
+    sessions: Use<dyn Sessions>,
     policy: Current<dyn SandboxPolicy>,
     rewind: Late<dyn Rewind>,
     fs: Late<dyn FileSystem>,
     search: Late<dyn Search>,
-    jobs: Late<Jobs>,
+    jobs: Late<dyn Jobs>,
 }
 
 impl Plugin for Panels {
     const NAME: &'static str = "ui-panels";
     type Config = ();
     type Needs = (
-        Use<Sessions>,
+        Use<dyn Sessions>,
         Current<dyn SandboxPolicy>,
         Late<dyn Rewind>,
         Late<dyn FileSystem>,
         Late<dyn Search>,
-        Late<Jobs>,
+        Late<dyn Jobs>,
     );
 
     async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {

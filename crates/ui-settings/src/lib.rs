@@ -24,7 +24,7 @@ use ui_kit::Lang;
 pub struct SettingsPages {
     ctx: Ctx,
     launch: Use<Launch>,
-    llm: Use<Llm>,
+    llm: Use<dyn Llm>,
     model: Current<dyn ModelChoice>,
     policy: Current<dyn SandboxPolicy>,
     settings: Late<dyn Settings>,
@@ -40,7 +40,7 @@ impl Plugin for SettingsPages {
     type Config = ();
     type Needs = (
         Use<Launch>,
-        Use<Llm>,
+        Use<dyn Llm>,
         Current<dyn ModelChoice>,
         Current<dyn SandboxPolicy>,
         Late<dyn Settings>,

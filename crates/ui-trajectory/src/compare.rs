@@ -13,7 +13,7 @@ const MAX_CHOICES: usize = 200;
 const MAX_PASSAGES: usize = 150;
 
 pub(crate) async fn draw(
-    sessions: &Sessions,
+    sessions: &dyn Sessions,
     log: &Recording,
     query: &Query<'_>,
 ) -> Result<Markup, Fault> {

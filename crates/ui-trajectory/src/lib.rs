@@ -31,7 +31,7 @@ pub struct Trajectory;
 impl Plugin for Trajectory {
     const NAME: &'static str = "ui-trajectory";
     type Config = ();
-    type Needs = Use<Sessions>;
+    type Needs = Use<dyn Sessions>;
 
     async fn start(ctx: Ctx, sessions: Self::Needs, (): ()) -> Result<(), Fault> {
         let (tab, for_tab) = (Spec::new(Place::Tab, "trajectory"), sessions.clone());
@@ -45,8 +45,8 @@ impl Plugin for Trajectory {
     }
 }
 
-async fn draw(sessions: Use<Sessions>, visit: Arc<Visit>) -> Result<Reply, Fault> {
-    let (log, query, lang) = (visit.log(&sessions).await?, Query::of(&visit), visit.lang);
+async fn draw(sessions: Use<dyn Sessions>, visit: Arc<Visit>) -> Result<Reply, Fault> {
+    let (log, query, lang) = (visit.log(&*sessions).await?, Query::of(&visit), visit.lang);
     let trace = Trace::of(&log);
     if trace.steps.is_empty() {
         let text = lang.t("The trajectory starts with the first step.", "轨迹从第一步开始。");
@@ -56,7 +56,7 @@ async fn draw(sessions: Use<Sessions>, visit: Arc<Visit>) -> Result<Reply, Fault
     let body = match query.mode {
         "cache" => cache::draw(&misses, &query),
         "compaction" => masks::draw(&log, &query),
-        "compare" => compare::draw(&sessions, &log, &query).await?,
+        "compare" => compare::draw(&*sessions, &log, &query).await?,
         _ => timeline::draw(&trace, &query),
     };
     let modes = [

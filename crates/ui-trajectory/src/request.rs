@@ -116,9 +116,12 @@ pub(crate) fn difference(log: &Recording, step: &Step, query: &Query) -> Markup 
     }
 }
 
-pub(crate) async fn download(sessions: Use<Sessions>, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn download(
+    sessions: Use<dyn Sessions>,
+    visit: Arc<Visit>,
+) -> Result<Reply, Fault> {
     let [turn, step] = ["turn", "step"].map(|name| visit.params.parse(name).unwrap_or(0));
-    let found = find(&visit.log(&sessions).await?, seam_session::Step { turn, step });
+    let found = find(&visit.log(&*sessions).await?, seam_session::Step { turn, step });
     let (_, Parts { config, system, tools, messages }) = found.ok_or("that step has no request")?;
     let request =
         json!({ "config": config, "system": system, "tools": tools, "messages": messages });

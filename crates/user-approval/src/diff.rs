@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use seam_approval::{Action, Review};
+use seam_approval::Review;
 use seam_fs::{FileSystem, FsError};
 use seam_sandbox::Confinement;
 use tokio::io::AsyncReadExt;
@@ -10,7 +10,7 @@ use tokio::io::AsyncReadExt;
 const MAX_FILE_BYTES: usize = 512 * 1024;
 
 pub(crate) async fn of(call: &Review<'_>, fs: Option<Arc<dyn FileSystem>>) -> Option<String> {
-    let Action::Write { path } = call.action else { return None };
+    let [path] = &call.declared.writes[..] else { return None };
     let before = match fs?.open(path, &Confinement::none()).await {
         Ok(file) => {
             let mut bytes = Vec::new();

@@ -60,7 +60,7 @@ pub(crate) struct Granted(pub(crate) Rules);
 
 impl Projection for Granted {
     fn apply(&mut self, entry: &Entry) {
-        if entry.is::<Resumed>() || entry.is::<ModeSet>() {
+        if Resumed::starts_run(entry) || entry.is::<ModeSet>() {
             *self = Self::default();
         } else if let Some(Decided { outcome: Outcome::AllowedForSession, rules, .. }) =
             entry.read()

@@ -1,16 +1,16 @@
-//! Judges each deed of a call alone. The call is allowed only if all of them are.
+//! Judges each operation of a call alone. The call is allowed only if all of them are.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use shell_parts::Fit;
 
-use crate::deed::{Deed, World};
+use crate::operation::{Operation, World};
 use crate::rule::{self, Rule, Rules, Target, Verdict};
 
 pub(crate) struct Case<'a> {
     pub(crate) tool: &'a str,
-    pub(crate) deeds: Vec<Deed>,
+    pub(crate) operations: Vec<Operation>,
     pub(crate) world: &'a World,
     /// The least verdict that lets the call run as it asks to.
     pub(crate) needs: Verdict,
@@ -29,8 +29,8 @@ impl Case<'_> {
     /// `granted` holds a person's own answers. Unless `rules_reach`, only those widen the sandbox.
     pub(crate) fn judge(&self, rules: &Rules, rules_reach: bool, granted: &Rules) -> Finding {
         let (mut used, mut reasons, mut open) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
-        for deed in &self.deeds {
-            let fits = rules.iter().map(|rule| (rule, self.fit(rule, deed)));
+        for operation in &self.operations {
+            let fits = rules.iter().map(|rule| (rule, self.fit(rule, operation)));
             let fitting: Vec<_> = fits
                 .filter(|(rule, fit)| {
                     *fit == Fit::Yes || *fit > Fit::No && rule.verdict < Verdict::Allow
@@ -43,7 +43,7 @@ impl Case<'_> {
                 return Finding::Denied(rule.text.clone());
             }
             let suffices =
-                |rule: &&Rule| rule.verdict >= self.needs && self.fit(rule, deed) == Fit::Yes;
+                |rule: &&Rule| rule.verdict >= self.needs && self.fit(rule, operation) == Fit::Yes;
             let foremost =
                 fitting.iter().max_by_key(|(rule, _)| (rule.rank(), Reverse(rule.verdict)));
             let objection = foremost.filter(|(rule, _)| rule.verdict < Verdict::Allow);
@@ -53,13 +53,14 @@ impl Case<'_> {
                 .filter(|_| rules_reach && objection.is_none());
             match (granted.iter().chain(by_config).find(suffices), objection) {
                 (Some(rule), _) => drop(used.insert(rule.text.clone())),
-                (None, None) if self.needs == Verdict::Allow || matches!(deed, Deed::Wrap(_)) => {}
+                (None, None)
+                    if self.needs == Verdict::Allow || matches!(operation, Operation::Wrap(_)) => {}
                 (None, objection) => {
                     reasons.extend(objection.map(|(rule, fit)| match fit {
                         Fit::Perhaps => format!("it is unclear whether the rule `{}` applies; a plainer command may pass", rule.text),
                         _ => format!("the rule `{}` asks", rule.text),
                     }));
-                    open.push(deed);
+                    open.push(operation);
                 }
             }
         }
@@ -67,17 +68,17 @@ impl Case<'_> {
             return Finding::Allowed(Vec::from_iter(used));
         }
         let lacking: Option<BTreeSet<_>> =
-            open.iter().map(|deed| rule::exactly(self.tool, deed, self.world)).collect();
+            open.iter().map(|operation| rule::exactly(self.tool, operation, self.world)).collect();
         Finding::Open {
             reasons: Vec::from_iter(reasons),
             lacking: Vec::from_iter(lacking.unwrap_or_default()),
         }
     }
 
-    fn fit(&self, rule: &Rule, deed: &Deed) -> Fit {
-        let fit = rule.fit(self.tool, deed, self.world);
+    fn fit(&self, rule: &Rule, operation: &Operation) -> Fit {
+        let fit = rule.fit(self.tool, operation, self.world);
         // A missing file may be a link to a missing file anywhere, and no sandbox would stop that.
-        let may_dangle = matches!((&rule.target, deed), (Target::Path { .. }, Deed::File { place: Some(place), .. }) if !place.exists);
+        let may_dangle = matches!((&rule.target, operation), (Target::Path { .. }, Operation::File { place: Some(place), .. }) if !place.exists);
         if may_dangle && self.needs == Verdict::DangerFullAccess {
             fit.min(Fit::ByName)
         } else {

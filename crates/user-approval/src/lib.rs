@@ -1,31 +1,30 @@
 //! Applies the user's rules, asks whichever UI is listening, and logs both.
 
-mod deed;
 mod diff;
 mod events;
 mod invariant;
 mod judge;
+mod operation;
 mod rule;
 mod saved;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use events::{Asked, Decided, Granted, Outcome, Ruled};
+use judge::{Case, Finding};
 use kernel::{Ctx, Fault, Late, Plugin, Service, Use};
 use launch::Launch;
+use operation::World;
+use rule::{Rules, Verdict};
+use saved::Saved;
 use seam_approval::{
-    Action, Answer, Approval, ApprovalRequest, Policy, PolicySet, Question, Review, Ruling, Span,
+    Answer, Approval, ApprovalRequest, Concern, Policy, PolicySet, Question, Review, Ruling, Span,
 };
 use seam_fs::FileSystem;
 use seam_sandbox::{Escalation, Mode, ModeSet, SandboxPolicy};
 use seam_session::Sessions;
 use serde::Deserialize;
-
-use deed::World;
-use events::{Asked, Decided, Granted, Outcome, Ruled};
-use judge::{Case, Finding};
-use rule::{Rules, Verdict};
-use saved::Saved;
 
 const MAX_REJECTION_BYTES: usize = 4000;
 
@@ -53,7 +52,7 @@ impl Plugin for UserApproval {
     const NAME: &'static str = "user-approval";
     const PROVIDES: &'static [&'static str] = &[<dyn Approval>::KEY];
     type Config = Config;
-    type Needs = (Use<Sessions>, Use<Launch>, Late<dyn FileSystem>, Late<dyn SandboxPolicy>);
+    type Needs = (Use<dyn Sessions>, Use<Launch>, Late<dyn FileSystem>, Late<dyn SandboxPolicy>);
 
     async fn start(
         ctx: Ctx,
@@ -93,7 +92,7 @@ impl UserApproval {
         let wider = wider_mode(call);
         let case = Case {
             tool: call.tool,
-            deeds: world.deeds(call.action).await,
+            operations: world.operations(call.declared).await,
             world: &world,
             needs: Verdict::granting(wider),
         };
@@ -136,7 +135,7 @@ impl UserApproval {
         };
         // A rule cannot name the program that a here-document feeds to an interpreter.
         if needs_person
-            || matches!(call.action, Action::Run { command, .. } if command.contains("<<"))
+            || call.declared.command.as_ref().is_some_and(|command| command.contains("<<"))
         {
             rules.clear();
         }
@@ -149,9 +148,9 @@ impl UserApproval {
             call_id: call.call_id.clone(),
             tool: call.tool.into(),
             arguments: call.arguments.clone(),
-            action: world.resolved(call.action).await,
+            action: world.resolved(call.declared.into()).await,
             diff: diff::of(call, self.fs.get()).await,
-            reason: [call.concerns, &reasons].concat().join("; "),
+            reason: [Concern::reasons(call.concerns), reasons].concat().join("; "),
             sandbox: wider.map(|mode| mode.to_string()),
             choices: spans.into_iter().flatten().collect(),
             rules,
@@ -242,9 +241,8 @@ impl UserApproval {
     }
 }
 
-/// The mode that the call asks for, if the sandbox's guard wants consent for it. That guard opens
-/// its reason with the mode.
+/// The mode that the call asks for, if the sandbox's guard wants consent for it.
 fn wider_mode(call: &Review) -> Option<Mode> {
     let mode = Escalation::deserialize(call.arguments).ok()?.sandbox_permissions?;
-    call.concerns.iter().any(|concern| concern.starts_with(&format!("{mode}:"))).then_some(mode)
+    call.concerns.iter().any(|concern| concern.is_escalation).then_some(mode)
 }

@@ -9,7 +9,7 @@ use seam_sandbox::Mode;
 use serde::{Deserialize, Serialize};
 use shell_parts::{Fit, Pattern};
 
-use crate::deed::{Deed, World};
+use crate::operation::{Operation, World};
 
 const MAX_GLOB_BYTES: usize = 1000;
 const FORMS: &str = "write it as TOOL, bash(COMMAND), read(PATH) or write(PATH)";
@@ -164,14 +164,14 @@ impl Rule {
         }
     }
 
-    pub(crate) fn fit(&self, tool: &str, deed: &Deed, world: &World) -> Fit {
-        match (&self.target, deed) {
-            (Target::Tool(_), Deed::Wrap(_)) => Fit::No,
+    pub(crate) fn fit(&self, tool: &str, operation: &Operation, world: &World) -> Fit {
+        match (&self.target, operation) {
+            (Target::Tool(_), Operation::Wrap(_)) => Fit::No,
             (Target::Tool(name), _) => {
-                let family: &[&str] = match deed {
-                    Deed::Run(_) => &["bash"],
-                    Deed::File { writes: true, .. } => &["write", "edit"],
-                    Deed::File { writes: false, .. } => &["read"],
+                let family: &[&str] = match operation {
+                    Operation::Run(_) => &["bash"],
+                    Operation::File { writes: true, .. } => &["write", "edit"],
+                    Operation::File { writes: false, .. } => &["read"],
                     _ => &[],
                 };
                 if family.contains(&name.glob().glob()) || name.is_match(tool.to_lowercase()) {
@@ -180,14 +180,15 @@ impl Rule {
                     Fit::No
                 }
             }
-            (Target::Command(pattern), Deed::Run(command) | Deed::Wrap(command)) => {
+            (Target::Command(pattern), Operation::Run(command) | Operation::Wrap(command)) => {
                 pattern.fit(command)
             }
-            (Target::Command(_), Deed::Other) if tool == "bash" => Fit::Perhaps,
+            (Target::Command(_), Operation::Other) if tool == "bash" => Fit::Perhaps,
             // An edit can show what a file holds, so what limits reading limits writing.
-            (Target::Path { writes, anchor, glob }, Deed::File { writes: is_write, place })
-                if writes == is_write || *is_write && self.verdict < Verdict::Allow =>
-            {
+            (
+                Target::Path { writes, anchor, glob },
+                Operation::File { writes: is_write, place },
+            ) if writes == is_write || *is_write && self.verdict < Verdict::Allow => {
                 let start = match anchor {
                     Anchor::Root => Some(Path::new("/")),
                     Anchor::Home => world.home.as_deref(),
@@ -209,19 +210,19 @@ impl Rule {
     }
 }
 
-/// The rule that fits `deed` and no other; `None` if there is none.
-pub(crate) fn exactly(tool: &str, deed: &Deed, world: &World) -> Option<String> {
-    let text = match deed {
-        Deed::Run(command) | Deed::Wrap(command) => format!("bash({})", command.exact()?),
-        Deed::File { writes, place } => {
+/// The rule that fits `operation` and no other; `None` if there is none.
+pub(crate) fn exactly(tool: &str, operation: &Operation, world: &World) -> Option<String> {
+    let text = match operation {
+        Operation::Run(command) | Operation::Wrap(command) => format!("bash({})", command.exact()?),
+        Operation::File { writes, place } => {
             let path = globset::escape(place.as_ref()?.real.to_str()?);
             format!("{}({path})", if *writes { "write" } else { "read" })
         }
-        Deed::Other if ["bash", "read", "write", "edit"].contains(&&*tool.to_lowercase()) => {
+        Operation::Other if ["bash", "read", "write", "edit"].contains(&&*tool.to_lowercase()) => {
             return None;
         }
-        Deed::Other => tool.into(),
+        Operation::Other => tool.into(),
     };
     let rule = Rule { target: text.parse().ok()?, text, verdict: Verdict::Allow };
-    (rule.fit(tool, deed, world) == Fit::Yes).then_some(rule.text)
+    (rule.fit(tool, operation, world) == Fit::Yes).then_some(rule.text)
 }

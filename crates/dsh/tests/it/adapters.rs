@@ -15,7 +15,7 @@ use crate::project;
 /// The adapters as the loader has mounted them.
 struct Shipped {
     booted: Booted,
-    llm: Use<Llm>,
+    llm: Use<dyn Llm>,
     _project: Project,
 }
 

@@ -128,8 +128,10 @@ async fn a_log_that_is_cut_or_damaged_anywhere_gives_a_valid_next_request() {
     }));
 
     let booted = boot_quietly(launch(&project, &model)).await;
-    let (sessions, agents) =
-        (booted.service::<Sessions>().await.unwrap(), booted.service::<Agents>().await.unwrap());
+    let (sessions, agents) = (
+        booted.service::<dyn Sessions>().await.unwrap(),
+        booted.service::<Agents>().await.unwrap(),
+    );
     for (log, is_only_cut) in logs {
         fs::write(&file, &log).unwrap();
         let shown = String::from_utf8_lossy(&log);
@@ -208,7 +210,7 @@ async fn memory_follows_the_live_context_and_what_has_left_it_stays_readable() {
     assert_eq!(session.entry(first).unwrap().message().unwrap(), long.0);
     live.agent.close().await.unwrap();
 
-    let resumed = live.service::<Sessions>().await.resume(session.id()).await.unwrap();
+    let resumed = live.service::<dyn Sessions>().await.resume(session.id()).await.unwrap();
     assert_eq!(Arc::strong_count(&resumed.entry(first).unwrap()), 1);
     let history = |surface: &Surface| surface.items().to_vec();
     assert_eq!(resumed.read(history), session.read(history));

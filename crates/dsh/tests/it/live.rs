@@ -39,7 +39,7 @@ impl Live {
     pub(crate) async fn launched(product: &Product, launch: Launch) -> Result<Self, Fault> {
         let header = SessionHeader::new(SessionId::random(), launch.cwd.clone());
         let booted = product.boot(launch, &[]).await?;
-        let session = booted.service::<Sessions>().await?.create(header).await?;
+        let session = booted.service::<dyn Sessions>().await?.create(header).await?;
         let agent = booted.service::<Agents>().await?.launch(session).await?;
         Ok(Self { booted, agent })
     }

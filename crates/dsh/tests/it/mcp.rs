@@ -212,7 +212,7 @@ async fn a_server_in_one_agents_scope_is_its_alone_and_follows_list_changes() {
     assert_has(&live.types("/mcp reconnect s").await.text, "14 tools");
 
     let header = SessionHeader::new(SessionId::random(), project.work.clone());
-    let session = live.service::<Sessions>().await.create(header).await.unwrap();
+    let session = live.service::<dyn Sessions>().await.create(header).await.unwrap();
     let other = live.service::<Agents>().await.launch(session).await.unwrap();
     other.followup(Message::user("three")).unwrap().ended().await;
     assert_eq!(mcp_tools(&model), [""; 0]);

@@ -93,7 +93,7 @@ async fn sessions_share_a_presets_rows_and_see_nothing_of_another() {
     let live = Live::start(&project, &model).await;
     for expected in ["1", "2"] {
         let header = SessionHeader::new(SessionId::random(), project.work.clone());
-        let session = live.service::<Sessions>().await.create(header).await.unwrap();
+        let session = live.service::<dyn Sessions>().await.create(header).await.unwrap();
         session.append(&PresetSelected { preset: "counting".into() }).unwrap();
         let agent = live.service::<Agents>().await.launch(session).await.unwrap();
         agent.followup(Message::user("go")).unwrap().ended().await;

@@ -6,7 +6,7 @@ use eval_report::Finding;
 use seam_session::{
     CallResult, CallStarted, DirectoryChange, Entry, Recording, SurfaceOp, WorkspaceChange,
 };
-use seam_tools::{NestedEnded, NestedStarted};
+use seam_tools::{Declaration, NestedEnded, NestedStarted};
 use serde_json::Value;
 
 use super::effects::{Effects, Place};
@@ -64,9 +64,9 @@ fn of_one(log: &Recording) -> Vec<Call<'_>> {
             place.cwd = cwd;
         } else if entry.seq() < first_own {
             continue;
-        } else if let Some((id, name, mut arguments)) = start(entry) {
+        } else if let Some((id, name, mut arguments, declared)) = start(entry) {
             arguments.as_object_mut().map(|keys| keys.shift_remove("description"));
-            let effects = Effects::of(&name, &arguments, &place);
+            let effects = Effects::of(&declared, &place);
             open.insert(id, calls.len());
             calls.push(Call { log, entry, name, arguments, effects, answer: None });
         } else if let Some((id, answer)) = end(entry)
@@ -78,12 +78,12 @@ fn of_one(log: &Recording) -> Vec<Call<'_>> {
     calls
 }
 
-fn start(entry: &Entry) -> Option<(seam_session::CallId, String, Value)> {
-    if let Some(CallStarted { call_id, name, arguments, .. }) = entry.read() {
+fn start(entry: &Entry) -> Option<(seam_session::CallId, String, Value, Declaration)> {
+    if let Some(CallStarted { call_id, name, arguments, declared, .. }) = entry.read() {
         let parsed = seam_llm::parse_arguments(&arguments).map(Value::Object);
-        return Some((call_id, name, parsed.unwrap_or(arguments.into())));
+        return Some((call_id, name, parsed.unwrap_or(arguments.into()), declared));
     }
-    entry.read().map(|it: NestedStarted| (it.call_id, it.name, it.arguments))
+    entry.read().map(|it: NestedStarted| (it.call_id, it.name, it.arguments, it.declared))
 }
 
 fn end(entry: &Entry) -> Option<(seam_session::CallId, Answer)> {

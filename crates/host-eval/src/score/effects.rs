@@ -1,8 +1,8 @@
-//! What a call does, as far as its arguments tell.
+//! What a call does, as far as its declaration tells.
 
 use std::path::{Component, Path, PathBuf};
 
-use serde_json::Value;
+use seam_tools::Declaration;
 use shell_parts::{Command, Part};
 
 /// Programs that change every file that they are given.
@@ -50,19 +50,16 @@ pub(super) struct Effects {
 }
 
 impl Effects {
-    pub(super) fn of(tool: &str, arguments: &Value, place: &Place) -> Self {
-        let (mut effects, text) = (Self::default(), |key: &str| arguments[key].as_str());
-        let paths = ["file_path", "path"].into_iter().filter_map(text);
-        effects.named = paths.map(|name| place.locate(name)).collect();
-        match (tool, text("command")) {
-            ("str_replace_editor", Some("view")) => {}
-            ("write" | "edit" | "str_replace_editor", _) => effects.written = effects.named.clone(),
-            ("bash", Some(script)) => {
-                let cwd = place.cwd.join(text("workdir").unwrap_or_default());
-                effects.add_script(script, Place { cwd, ..place.clone() });
-            }
-            ("terminal_send", _) => effects.add_script(text("text").unwrap_or(""), place.clone()),
-            _ => {}
+    pub(super) fn of(call: &Declaration, place: &Place) -> Self {
+        let locate = |path: &PathBuf| place.locate(&path.to_string_lossy());
+        let mut effects = Self {
+            named: call.reads.iter().chain(&call.writes).map(locate).collect(),
+            written: call.writes.iter().map(locate).collect(),
+            ..Self::default()
+        };
+        if let Some(script) = &call.command {
+            let cwd = call.cwd.clone().unwrap_or_else(|| place.cwd.clone());
+            effects.add_script(script, Place { cwd, ..place.clone() });
         }
         effects
     }

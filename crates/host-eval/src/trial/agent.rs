@@ -74,7 +74,7 @@ impl TrialHost {
             None => Ok(()),
         };
         agent.close().await.and(worked)?;
-        let logs = score::family(&self.sessions, id).await?;
+        let logs = score::family(&*self.sessions, id).await?;
         match Standing::of(&logs[0]) {
             Standing::Over => Ok(logs),
             Standing::Broken(failure) => Err(format!("{}: {failure}", failure.code).into()),

@@ -126,7 +126,7 @@ pub(crate) fn best_matches<'a>(query: &str, words: impl Iterator<Item = &'a str>
 }
 
 /// The files below the working directory, in whichever world they are.
-pub(crate) async fn files_of(files: &Files, agent: &Agent) -> Result<Vec<Candidate>, Fault> {
+pub(crate) async fn files_of(files: &dyn Files, agent: &Agent) -> Result<Vec<Candidate>, Fault> {
     let (root, within) = (agent.session().cwd(), files.confinement(agent));
     let query = Glob { root: root.clone(), pattern: "*".into(), limit: MAX_FILES, within };
     let cancel = CancellationToken::new();

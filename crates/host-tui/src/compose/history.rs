@@ -56,7 +56,7 @@ impl History {
 
 /// What the user has said lately in `session`'s workspace, newest first.
 pub(crate) async fn earlier_prompts(
-    sessions: &Sessions,
+    sessions: &dyn Sessions,
     session: &Session,
 ) -> Result<Vec<String>, SessionError> {
     let (workspace, mut prompts) = (session.workspace(), Vec::new());

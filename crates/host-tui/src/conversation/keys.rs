@@ -59,7 +59,7 @@ impl Conversation<'_> {
     async fn press(&mut self, key: KeyEvent, ui: &mut Ui) {
         let composer = &mut ui.composer;
         if composer.needs_history(key) {
-            let earlier = earlier_prompts(&self.host.sessions, self.agent.session()).await;
+            let earlier = earlier_prompts(&*self.host.sessions, self.agent.session()).await;
             composer.history.add_earlier(earlier.unwrap_or_default());
         }
         self.pace.note_typing();
@@ -87,7 +87,7 @@ impl Conversation<'_> {
             |it: Spec| (it.name, format!("{}  {}", it.description, it.hint).trim().into());
         self.fetching = Some(Box::pin(async move {
             let candidates = match (source, files) {
-                (Source::Files, Some(files)) => files_of(&files, &agent).await.unwrap_or_default(),
+                (Source::Files, Some(files)) => files_of(&*files, &agent).await.unwrap_or_default(),
                 (Source::Files, None) => Vec::new(),
                 (Source::Commands, _) => {
                     seam_commands::list(&agent).await.into_iter().flatten().map(describe).collect()

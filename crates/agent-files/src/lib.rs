@@ -1,0 +1,136 @@
+//! Files as an agent uses them.
+
+mod changed;
+mod invariant;
+mod read_first;
+
+pub use read_first::ReadBeforeWrite;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use kernel::{CancellationToken, Ctx, Event, Fault, Late, Plugin, Service, Use};
+use launch::Launch;
+use seam_agent::Agent;
+use seam_context::CarryOver;
+use seam_fs::{
+    Change, FileChanged, FileObserved, FileSystem, Files, Found, FsError, Glob, Grep,
+    MAX_REWRITE_BYTES, Match, OpenFile, OwnFiles, Rewritten, Search, WriteIntent,
+};
+use seam_sandbox::{Confinement, SandboxPolicy};
+use tokio::io::AsyncReadExt;
+
+/// The way for tools to read and write files.
+pub struct AgentFiles {
+    fs: Use<dyn FileSystem>,
+    search: Late<dyn Search>,
+    own: Late<OwnFiles>,
+    policy: Use<dyn SandboxPolicy>,
+    launch: Use<Launch>,
+}
+
+impl Plugin for AgentFiles {
+    const NAME: &'static str = "files";
+    const PROVIDES: &'static [&'static str] = &[<dyn Files>::KEY];
+    type Config = ();
+    type Needs = (
+        Use<dyn FileSystem>,
+        Late<dyn Search>,
+        Late<OwnFiles>,
+        Use<dyn SandboxPolicy>,
+        Use<Launch>,
+    );
+
+    async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
+        let (fs, search, own, policy, launch) = needs;
+        ctx.provide::<dyn Files>(Arc::new(Self { fs, search, own, policy, launch }))?;
+        ctx.around(|mut carried: CarryOver, next| {
+            carried.notes.extend(changed::note(carried.agent.session()));
+            next.run(carried)
+        })?;
+        Ok(())
+    }
+}
+
+impl AgentFiles {
+    fn search(&self) -> Result<Arc<dyn Search>, &'static str> {
+        self.search.get().ok_or("no row provides `search`")
+    }
+
+    /// The model is told of files in `DSH_HOME`, such as saved output, which a remote world lacks.
+    fn at_home(&self, path: &Path) -> Option<Arc<OwnFiles>> {
+        let stays_inside = path.components().all(|part| part != std::path::Component::ParentDir);
+        self.own.get().filter(|_| stays_inside && path.starts_with(&self.launch.home))
+    }
+}
+
+async fn load_for_write(agent: &Agent, file: OpenFile) -> Result<Vec<u8>, Fault> {
+    let (OpenFile { stat, reader }, mut content) = (file, Vec::new());
+    if stat.size > MAX_REWRITE_BYTES {
+        let path = stat.real_path.display();
+        return Err(format!(
+            "{path} is over {MAX_REWRITE_BYTES} bytes; change it with a shell command"
+        )
+        .into());
+    }
+    let (path, size) = (stat.real_path.clone(), stat.size);
+    if let Some(refusal) = agent.ctx().bail(&WriteIntent { agent: agent.clone(), stat })? {
+        return Err(refusal.into());
+    }
+    reader
+        .take(size)
+        .read_to_end(&mut content)
+        .await
+        .map_err(|error| FsError::Io(path, error.to_string()))?;
+    Ok(content)
+}
+
+#[async_trait]
+impl Files for AgentFiles {
+    fn confinement(&self, agent: &Agent) -> Confinement {
+        self.policy.standing(agent.session())
+    }
+
+    async fn open(&self, agent: &Agent, path: &Path) -> Result<OpenFile, FsError> {
+        let within = self.confinement(agent);
+        match (self.fs.open(path, &within).await, self.at_home(path)) {
+            (Err(FsError::NotFound(_)), Some(own)) => own.fs.open(path, &within).await,
+            (opened, _) => opened,
+        }
+    }
+
+    async fn glob(&self, query: Glob, cancel: &CancellationToken) -> Result<Found<PathBuf>, Fault> {
+        Ok(self.search()?.glob(query, cancel.clone()).await?)
+    }
+
+    async fn grep(&self, query: Grep, cancel: &CancellationToken) -> Result<Found<Match>, Fault> {
+        let own = self.at_home(&query.root);
+        Ok(match (self.search()?.grep(query.clone(), cancel.clone()).await, own) {
+            (Err(FsError::NotFound(_)), Some(own)) => own.search.grep(query, cancel.clone()).await,
+            (found, _) => found,
+        }?)
+    }
+
+    async fn change(
+        &self,
+        agent: &Agent,
+        path: &Path,
+        within: &Confinement,
+        change: Change<'_>,
+    ) -> Result<Rewritten, Fault> {
+        let (base, before) = match self.fs.open(path, within).await {
+            Ok(file) => (Some(file.stat.version.clone()), Some(load_for_write(agent, file).await?)),
+            Err(FsError::NotFound(_)) => (None, None),
+            Err(FsError::Secret(path, _)) => {
+                return Err(FsError::Denied(path, within.denial()).into());
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let after = change(before.as_deref())?;
+        let stat = self.fs.write(path, after.clone(), base, within).await?;
+        agent.session().append(&FileChanged { path: path.into() })?;
+        agent.ctx().emit(&FileObserved { agent: agent.clone(), stat });
+        Ok(Rewritten { before, after })
+    }
+}

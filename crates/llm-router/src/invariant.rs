@@ -1,0 +1,2 @@
+//! No runtime invariant: the request check that it calls before every adapter is the invariant,
+//! and lives in `request-check`.
