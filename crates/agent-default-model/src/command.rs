@@ -28,12 +28,26 @@ async fn run(
     let (ctx, session) = (call.agent.ctx(), call.agent.session());
     let (llm, now) = (llm.ok_or("no row provides `llm`")?, choice.current(session));
     let (name, effort) = match call.words()[..] {
-        [] => return Ok(Outcome::Offer { text: describe(&now), lines: usable(&*llm, ctx).await }),
+        [] => {
+            return Ok(Outcome::Offer {
+                text: describe(&now),
+                lines: llm
+                    .usable_models(ctx)
+                    .await
+                    .iter()
+                    .map(|name| format!("/model {name}"))
+                    .collect(),
+            });
+        }
         [name] => (name, None),
         [name, effort] => (name, Some(effort.into())),
         _ => return Err(call.misuse(HINT)),
     };
-    let (provider, model) = name.split_once('/').unwrap_or((&now.provider, name));
+    let named = ModelSelected::named(name);
+    let (provider, model) = (
+        named.provider.as_ref().unwrap_or(&now.provider),
+        named.model.as_deref().unwrap_or_default(),
+    );
     if model.is_empty() {
         return Err(call.misuse(HINT));
     }
@@ -49,14 +63,4 @@ async fn run(
 fn describe(CallConfig { provider, model, reasoning_effort, .. }: &CallConfig) -> String {
     let effort = reasoning_effort.as_ref().map(|effort| format!(", with effort {effort}"));
     format!("The model is {provider}/{model}{}.", effort.unwrap_or_default())
-}
-
-/// A command for each listed model whose provider lacks nothing.
-async fn usable(llm: &dyn Llm, ctx: &Ctx) -> Vec<String> {
-    let ready = llm.offers(ctx).await.into_iter().filter(|(_, offer)| offer.obstacle.is_none());
-    ready
-        .flat_map(|(provider, offer)| {
-            offer.models.into_iter().map(move |model| format!("/model {provider}/{model}"))
-        })
-        .collect()
 }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use seam_fs::FileChanged;
 use seam_session::{Entry, Projection, Seq, Session};
-use serde::{Deserialize, Serialize};
 
 #[derive(Default)]
 struct LastChanges(HashMap<PathBuf, Seq>);

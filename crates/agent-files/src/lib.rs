@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use kernel::{CancellationToken, Ctx, Event, Fault, Late, Plugin, Service, Use};
+use kernel::{CancellationToken, Ctx, Fault, Late, Plugin, Service, Use};
 use launch::Launch;
 use seam_agent::Agent;
 use seam_context::CarryOver;
@@ -21,30 +21,25 @@ use seam_fs::{
 use seam_sandbox::{Confinement, SandboxPolicy};
 use tokio::io::AsyncReadExt;
 
-/// The way for tools to read and write files.
-pub struct AgentFiles {
-    fs: Use<dyn FileSystem>,
-    search: Late<dyn Search>,
-    own: Late<OwnFiles>,
-    policy: Use<dyn SandboxPolicy>,
-    launch: Use<Launch>,
+kernel::needs! {
+    /// The way for tools to read and write files.
+    pub struct AgentFiles {
+        fs: Use<dyn FileSystem>,
+        search: Late<dyn Search>,
+        own: Late<OwnFiles>,
+        policy: Use<dyn SandboxPolicy>,
+        launch: Use<Launch>,
+    }
 }
 
 impl Plugin for AgentFiles {
     const NAME: &'static str = "files";
     const PROVIDES: &'static [&'static str] = &[<dyn Files>::KEY];
     type Config = ();
-    type Needs = (
-        Use<dyn FileSystem>,
-        Late<dyn Search>,
-        Late<OwnFiles>,
-        Use<dyn SandboxPolicy>,
-        Use<Launch>,
-    );
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
-        let (fs, search, own, policy, launch) = needs;
-        ctx.provide::<dyn Files>(Arc::new(Self { fs, search, own, policy, launch }))?;
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        ctx.provide::<dyn Files>(Arc::new(this))?;
         ctx.around(|mut carried: CarryOver, next| {
             carried.notes.extend(changed::note(carried.agent.session()));
             next.run(carried)

@@ -28,6 +28,9 @@ impl Plugin for BasicCommands {
         register(&ctx, Spec::new("help", "", "List the commands"), help)?;
         let spec = Spec::new("fork", FORK_HINT, "Go on in a copy of this session, up to a turn");
         register(&ctx, spec, move |call| fork(sessions.clone(), call))?;
+        let spec =
+            Spec::new("feedback", "NOTE", "Keep a note in the log; the model does not see it");
+        register(&ctx, spec, feedback)?;
         let spec = Spec::new("review", "[WHAT]", "Have the model review the changes");
         Ok(register_prompt(&ctx, spec, REVIEW)?)
     }
@@ -51,4 +54,12 @@ async fn fork(sessions: Use<dyn Sessions>, call: Arc<Call>) -> Result<Outcome, F
     call.agent.session().sync().await?;
     let session = sessions.fork(&log, turns).await?;
     Ok(Outcome::Switch { text: format!("{session} has a copy of {turns} turn(s)."), session })
+}
+
+async fn feedback(call: Arc<Call>) -> Result<Outcome, Fault> {
+    if call.arguments.is_empty() {
+        return Err(call.misuse("NOTE"));
+    }
+    call.agent.session().append(&seam_client::Feedback::new(None, None, &call.arguments))?;
+    Ok(Outcome::Show("Noted.".into()))
 }

@@ -1,7 +1,7 @@
 //! Sends no request once the run's budget is used up.
 
 use kernel::{Ctx, Fault, Late, Plugin};
-use seam_llm::{Budget, LlmStream, Request, Spend, code};
+use seam_llm::{Budget, BudgetLimits, LlmStream, Request, Spend, code};
 use seam_session::Failure;
 
 use crate::{CostMeter, model_of};
@@ -15,6 +15,7 @@ impl Plugin for BudgetGuard {
     type Needs = Late<CostMeter>;
 
     async fn start(ctx: Ctx, meter: Self::Needs, default: Budget) -> Result<(), Fault> {
+        crate::command::register_budget(&ctx, default)?;
         ctx.around(move |event: LlmStream, next| {
             let reason = reason_to_stop(&event.request, default, meter.get().as_deref());
             async move {
@@ -29,13 +30,12 @@ impl Plugin for BudgetGuard {
 }
 
 fn reason_to_stop(request: &Request, default: Budget, meter: Option<&CostMeter>) -> Option<String> {
-    let set: Budget = request.session.root().latest_of_this_run().unwrap_or_default();
-    let (max_tokens, max_usd) =
-        (set.max_total_tokens.or(default.max_total_tokens), set.max_usd.or(default.max_usd));
+    let set = request.session.root().read(|limits: &BudgetLimits| limits.within(default));
+    let (max_tokens, max_usd) = (set.max_total_tokens, set.max_usd);
     let mut spent = request.session.root().read(|spend: &Spend| spend.run);
     spent.steps = request.session.read(|spend: &Spend| spend.run.steps);
     let used_up = |what: String| Some(format!("the budget of {what} is used up ({spent})"));
-    if let Some(most) = set.max_steps.or(default.max_steps).filter(|most| spent.steps > *most) {
+    if let Some(most) = set.max_steps.filter(|most| spent.steps > *most) {
         return used_up(format!("{most} steps"));
     }
     if let Some(most) = max_tokens.filter(|most| spent.tokens() >= *most) {

@@ -48,7 +48,7 @@ impl Plugin for CostMeter {
 }
 
 fn model_of(request: &Request) -> String {
-    format!("{}/{}", request.header.config.provider, request.header.config.model)
+    request.header.config.name()
 }
 
 impl CostMeter {

@@ -224,7 +224,7 @@ fn catalog() -> Catalog {
         .with::<ui_settings::SettingsPages>()
         .with::<ui_trajectory::Trajectory>()
         // Hosts
-        .with::<seam_desk::Desk>()
+        .with::<client_local::LocalClient>()
         .with::<host_context::ContextCommand>()
         .with::<host_acp::Acp>()
         .with::<host_auth::AuthCommand>()

@@ -2,6 +2,7 @@
 
 use dsh_boot::{Action, Invocation};
 use kernel::Fault;
+use seam_agent::ModelSelected;
 use serde_json::json;
 
 pub(crate) fn expand(Invocation { action, launch, .. }: &mut Invocation) -> Result<(), Fault> {
@@ -13,8 +14,9 @@ pub(crate) fn expand(Invocation { action, launch, .. }: &mut Invocation) -> Resu
     }
     *key = "agent-default-model".into();
     if let ("set", [name]) = (&**verb, rest) {
-        let parts = name
-            .split_once('/')
+        let ModelSelected { provider, model, .. } = ModelSelected::named(name);
+        let parts = provider
+            .zip(model)
             .filter(|(provider, model)| !provider.is_empty() && !model.is_empty());
         let (provider, model) =
             parts.ok_or("name the model as PROVIDER/NAME; `dsh models` lists them")?;

@@ -1,6 +1,5 @@
 //! A call, in the words that hooks were written for.
 
-use seam_fs::Files;
 use seam_tools::{Call, ToolKind};
 use serde_json::{Value, json};
 

@@ -14,17 +14,12 @@ use std::sync::Arc;
 use agent_client_protocol_schema::{ProtocolVersion, v1 as acp};
 use async_trait::async_trait;
 use jsonrpc::{Error, Peer, Request};
-use kernel::{CancellationToken, Ctx, Fault, Late, Plugin, Service, Use};
+use kernel::{CancellationToken, Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
 use parking_lot::Mutex;
-use seam_agent::{Agent, Agents, ModelChoice};
-use seam_attachments::Attachments;
-use seam_desk::Desk;
+use seam_client::Client;
 use seam_host::Host;
-use seam_llm::Llm;
-use seam_mcp::Mcp;
-use seam_sandbox::Permissions;
-use seam_session::Sessions;
+use seam_session::{Failure, SessionId};
 use serde::Serialize;
 use serde_json::Value;
 use tokio::io::BufReader;
@@ -39,56 +34,33 @@ const MAX_LINE_BYTES: usize = 64 << 20;
 )]
 struct Args {}
 
-/// Provides the host.
-pub struct Acp {
-    ctx: Ctx,
-    launch: Use<Launch>,
-    sessions: Use<dyn Sessions>,
-    agents: Use<Agents>,
-    llm: Use<dyn Llm>,
-    desk: Use<Desk>,
-    attachments: Late<dyn Attachments>,
-    permissions: Late<dyn Permissions>,
-    choice: Late<dyn ModelChoice>,
-    mcp: Late<dyn Mcp>,
+kernel::needs! {
+    /// Provides the host.
+    pub struct Acp {
+        launch: Use<Launch>,
+        client: Use<dyn Client>,
+    }
 }
 
 impl Plugin for Acp {
     const NAME: &'static str = "host-acp";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (
-        (Use<Launch>, Use<dyn Sessions>, Use<Agents>, Use<dyn Llm>, Use<Desk>),
-        (Late<dyn Attachments>, Late<dyn Permissions>, Late<dyn ModelChoice>, Late<dyn Mcp>),
-    );
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
-        let ((launch, sessions, agents, llm, desk), (attachments, permissions, choice, mcp)) =
-            needs;
-        let host = Self {
-            ctx: ctx.clone(),
-            launch,
-            sessions,
-            agents,
-            llm,
-            desk,
-            attachments,
-            permissions,
-            choice,
-            mcp,
-        };
-        ctx.provide::<dyn Host>(Arc::new(host))?;
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        ctx.provide::<dyn Host>(Arc::new(this))?;
         Ok(())
     }
 }
 
 /// The one connection.
 struct Server<'a> {
-    host: &'a Acp,
+    client: &'a Use<dyn Client>,
     peer: Peer,
     open: Mutex<HashMap<acp::SessionId, Arc<session::Open>>>,
-    /// Agents whose commands the editor has yet to hear of.
-    newcomers: mpsc::UnboundedSender<Agent>,
+    /// Sessions whose commands the editor has yet to hear of.
+    newcomers: mpsc::UnboundedSender<SessionId>,
 }
 
 #[async_trait]
@@ -101,11 +73,11 @@ impl Host for Acp {
         }
         let (peer, connection) = jsonrpc::connection(MAX_LINE_BYTES);
         let (newcomers, mut arrivals) = mpsc::unbounded_channel();
-        let server = &Server { host: self, peer, open: Mutex::default(), newcomers };
+        let server = &Server { client: &self.client, peer, open: Mutex::default(), newcomers };
         let input = BufReader::new(tokio::io::stdin());
         let announce = async {
-            while let Some(agent) = arrivals.recv().await {
-                server.announce_commands(&agent).await.unwrap_or_else(|it| self.ctx.warn(it));
+            while let Some(id) = arrivals.recv().await {
+                server.announce_commands(&id, &self.launch.cwd).await.unwrap_or_else(console::warn);
             }
         };
         // In one task and in this order, so that an editor has a session's id before its commands.
@@ -115,9 +87,10 @@ impl Host for Acp {
             () = stop.cancelled() => {}
             () = announce => {}
         }
-        let open = std::mem::take(&mut *server.open.lock());
-        let closed = futures::future::join_all(open.values().map(|it| it.agent.close())).await;
-        closed.into_iter().find_map(Result::err).map_or(0, |fault| console::fail("STORAGE", fault))
+        self.client
+            .close_all()
+            .await
+            .map_or_else(|failure| console::fail(&failure.code, &failure), |()| 0)
     }
 
     fn is_long_running(&self) -> bool {
@@ -127,6 +100,17 @@ impl Host for Acp {
 
 fn invalid(cause: impl ToString) -> Error {
     Error::new(Error::INVALID_PARAMS, cause)
+}
+
+fn refusal(failure: Failure) -> Error {
+    let code = match &*failure.code {
+        "SESSION_NOT_FOUND" => session::NOT_FOUND,
+        "USAGE" | "UNKNOWN_COMMAND" | "UNKNOWN_PROVIDER" | "COMMAND" | "BUSY" => {
+            Error::INVALID_PARAMS
+        }
+        _ => Error::INTERNAL,
+    };
+    Error::new(code, failure)
 }
 
 fn respond(response: Result<impl Serialize, Error>) -> Result<Value, Error> {
@@ -158,28 +142,27 @@ impl Server<'_> {
             "session/list" => respond(self.list(request.parse()?).await),
             "session/close" => respond(self.close(request.parse()?).await),
             "session/prompt" => respond(self.prompt(request.parse()?).await),
-            "session/cancel" => respond(self.cancel(request.parse()?)),
-            "session/set_mode" => respond(self.set_mode(request.parse()?)),
+            "session/cancel" => respond(self.cancel(request.parse()?).await),
+            "session/set_mode" => respond(self.set_mode(request.parse()?).await),
             "session/set_config_option" => respond(self.set_option(request.parse()?).await),
             _ => Err(request.unknown()),
         }
     }
 
-    async fn update(&self, agent: &Agent, update: acp::SessionUpdate) -> Result<(), Error> {
-        let notice = acp::SessionNotification::new(updates::session_id(agent), update);
-        self.peer.notify("session/update", notice).await
-    }
-
-    async fn announce_commands(&self, agent: &Agent) -> Result<(), Error> {
-        let describe = |it: seam_commands::Spec| {
+    async fn announce_commands(
+        &self,
+        id: &SessionId,
+        folder: &std::path::Path,
+    ) -> Result<(), Error> {
+        let describe = |it: seam_client::Command| {
             let hint = Some(it.hint).filter(|hint| !hint.is_empty());
             let input = hint.map(acp::UnstructuredCommandInput::new);
             acp::AvailableCommand::new(it.name, it.description)
                 .input(input.map(acp::AvailableCommandInput::Unstructured))
         };
-        let commands = seam_commands::list(agent).await.map_err(Error::internal)?;
+        let commands = self.client.commands(Some(id), folder).await.map_err(refusal)?;
         let commands =
             acp::AvailableCommandsUpdate::new(commands.into_iter().map(describe).collect());
-        self.update(agent, acp::SessionUpdate::AvailableCommandsUpdate(commands)).await
+        updates::send(&self.peer, id, acp::SessionUpdate::AvailableCommandsUpdate(commands)).await
     }
 }

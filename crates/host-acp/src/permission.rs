@@ -1,56 +1,60 @@
 //! Approvals and questions, as the editor's permission requests.
 
-use std::sync::Arc;
-
 use agent_client_protocol_schema::v1 as acp;
 use jsonrpc::{Error, Peer};
-use kernel::Fault;
-use seam_agent::Agent;
-use seam_approval::{Answer, ApprovalRequest, Span};
-use seam_question::{Asked, Question, Reply};
+use seam_approval::{Answer, ApprovalPrompt, Span};
+use seam_client::{Ask, Response, Subject};
+use seam_question::{Question, UserAnswer};
 
 use crate::updates;
 
 /// The editor's user, in the one session that they know: a subagent asks there too.
-#[derive(Clone)]
-struct User {
-    peer: Peer,
-    session: acp::SessionId,
-}
-
-pub(crate) fn ask_through(peer: &Peer, agent: &Agent) -> Result<(), kernel::Error> {
-    let user = User { peer: peer.clone(), session: updates::session_id(agent) };
-    let approver = user.clone();
-    agent.ctx().on_serial(move |request| approver.clone().approve(request))?;
-    agent.ctx().on_serial(move |asked| user.clone().answer(asked)).map(drop)
+pub(crate) struct User {
+    pub(crate) peer: Peer,
+    pub(crate) session: acp::SessionId,
 }
 
 impl User {
-    async fn approve(self, request: Arc<ApprovalRequest>) -> Result<Option<Answer>, Fault> {
-        let (question, cwd) = (&request.question, request.agent.session().cwd());
-        let mut call = updates::call(&question.call_id, &question.tool, &question.arguments, &cwd);
+    pub(crate) async fn put(self, ask: Ask) -> Response {
+        let response = match &ask.subject {
+            Subject::Approval(question) => self.approve(question).await.map(Response::Verdict),
+            Subject::Questions(questions) => self.answer(questions).await,
+        };
+        response.unwrap_or_else(|error| {
+            console::warn(format!("the editor has not answered: {error}"));
+            Response::Unavailable
+        })
+    }
+
+    async fn approve(&self, question: &ApprovalPrompt) -> Result<Answer, Error> {
+        let mut call = updates::call(
+            &question.call_id,
+            &question.tool,
+            &question.arguments,
+            &question.declared,
+        );
         call.content.push(question.reason.as_str().into());
         let reject =
             acp::PermissionOption::new("reject", "Reject", acp::PermissionOptionKind::RejectOnce);
         let options = question.choices.iter().map(consent).chain([reject]).collect();
         let chosen = self.choose(call, options).await?;
         let span = chosen.and_then(|position| question.choices.get(position));
-        Ok(Some(span.copied().map_or(Answer::Reject(None), Answer::Allow)))
+        Ok(span.copied().map_or(Answer::Reject(None), Answer::Allow))
     }
 
     /// A permission request has no room for typing, so only questions with options are asked.
-    async fn answer(self, asked: Arc<Asked>) -> Result<Option<Vec<Reply>>, Fault> {
-        if asked.questions.iter().any(|question| question.options.is_empty()) {
-            return Ok(None);
+    async fn answer(&self, questions: &[Question]) -> Result<Response, Error> {
+        if questions.iter().any(|question| question.options.is_empty()) {
+            return Ok(Response::Unavailable);
         }
-        let mut replies = Vec::new();
-        for question in &asked.questions {
-            replies.push(self.pick(question).await?);
+        let mut answers = Vec::new();
+        for question in questions {
+            answers.push(self.pick(question).await?);
         }
-        Ok(Some(replies))
+        Ok(Response::Answers(answers))
     }
 
-    async fn pick(&self, question: &Question) -> Result<Reply, Error> {
+    async fn pick(&self, question: &Question) -> Result<UserAnswer, Error> {
         let id = seam_session::CallId::random().to_string();
         let call = acp::ToolCall::new(id, &question.question)
             .content(Vec::from_iter(question.detail.as_deref().map(Into::into)));
@@ -60,7 +64,7 @@ impl User {
         });
         let chosen = self.choose(call, options.collect()).await?;
         let selected = Vec::from_iter(chosen.map(|at| question.options[at].label.clone()));
-        Ok(Reply { id: question.id.clone(), selected, custom: None })
+        Ok(UserAnswer { id: question.id.clone(), selected, custom: None })
     }
 
     /// The position of the option that the user has picked, if they have.

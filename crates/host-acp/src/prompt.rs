@@ -1,129 +1,83 @@
 //! One prompt, from its blocks to its stop reason.
 
-use std::pin::pin;
+use std::sync::atomic::Ordering;
 
 use agent_client_protocol_schema::v1::{
     ContentBlock, EmbeddedResource, EmbeddedResourceResource, PromptRequest, PromptResponse,
     StopReason,
 };
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use jsonrpc::Error;
-use kernel::CancellationToken;
-use seam_agent::Agent;
-use seam_commands::Outcome;
-use seam_feed::Item;
-use seam_session::{Block, Message, Role, Source, TurnEndReason};
+use seam_client::{Input, Part, Submitted};
+use seam_session::TurnEndReason;
 
-use crate::updates::{answer, done, thought};
-use crate::{Server, invalid};
-
-const MAX_BLOCKS: usize = 1000;
+use crate::session::Open;
+use crate::{Server, invalid, refusal, updates};
 
 impl Server<'_> {
     pub(crate) async fn prompt(&self, request: PromptRequest) -> Result<PromptResponse, Error> {
-        if !(1..=MAX_BLOCKS).contains(&request.prompt.len()) {
-            return Err(invalid(format!("`prompt` must have 1 to {MAX_BLOCKS} blocks")));
-        }
-        let (open, cancel) = (self.find(&request.session_id)?, CancellationToken::new());
-        let mut feed = open.feed.lock().await;
-        *open.cancel.lock() = cancel.clone();
-        let mut work = pin!(self.carry_out(&open.agent, request.prompt, &cancel));
-        let mut is_connected = true;
-        let outcome = loop {
-            tokio::select! {
-                outcome = &mut work => break outcome,
-                Some(item) = feed.next() => self.show(&open.agent, item).await?,
-                () = self.peer.closed().cancelled(), if is_connected => {
-                    is_connected = false;
-                    open.cancel()?;
-                }
+        let (open, is_typed) = (
+            self.find(&request.session_id)?,
+            matches!(request.prompt.first(), Some(ContentBlock::Text(_))),
+        );
+        let input = Input {
+            parts: request.prompt.into_iter().map(part).collect::<Result<_, _>>()?,
+            is_typed,
+            ..Input::default()
+        };
+        let _alone = open.prompting.lock().await;
+        open.is_cancelled.store(false, Ordering::Relaxed);
+        let mut work = std::pin::pin!(self.carry_out(&open, input));
+        let outcome = tokio::select! {
+            biased;
+            outcome = &mut work => outcome,
+            () = self.peer.closed().cancelled() => {
+                self.stop(&open).await?;
+                work.await
             }
         };
-        while let Some(item) = feed.try_next() {
-            self.show(&open.agent, item).await?;
-        }
-        Ok(PromptResponse::new(if cancel.is_cancelled() {
+        // The editor has all that the prompt has caused before it has the response.
+        let end = self.client.state(Some(&open.id)).await.map_err(refusal)?.next_seq;
+        let _ = open.shown.clone().wait_for(|shown| *shown >= end).await;
+        Ok(PromptResponse::new(if open.is_cancelled.load(Ordering::Relaxed) {
             StopReason::Cancelled
         } else {
             outcome?
         }))
     }
 
-    async fn carry_out(
-        &self,
-        agent: &Agent,
-        prompt: Vec<ContentBlock>,
-        cancel: &CancellationToken,
-    ) -> Result<StopReason, Error> {
-        let typed = match prompt.first() {
-            Some(ContentBlock::Text(first)) => first.text.clone(),
-            _ => String::new(),
+    async fn carry_out(&self, open: &Open, input: Input) -> Result<StopReason, Error> {
+        let said = match self.client.submit(&open.id, input).await.map_err(refusal)? {
+            Submitted::Sent(_) => {
+                return stop_reason(self.client.wait(&open.id).await.map_err(refusal)?.reason);
+            }
+            Submitted::Answered { text, offers } if offers.is_empty() => text,
+            Submitted::Answered { text, offers } => format!("{text}\n\n{}", offers.join("\n")),
+            Submitted::Switched { text, session } => format!("{text}\n\nOpen {session} to go on."),
         };
-        let mut content = Vec::new();
-        for part in prompt {
-            content.push(self.block(part).await?);
-        }
-        let said = match seam_commands::run(agent, &typed, cancel).await.map_err(invalid)? {
-            None => {
-                let message = Message::new(Role::User, Source::new("user"), content);
-                return converse(agent, message, cancel).await;
-            }
-            Some(Outcome::Prompt(mut message)) => {
-                message.content.extend(content.into_iter().skip(1));
-                return converse(agent, message, cancel).await;
-            }
-            Some(Outcome::Show(text)) => text,
-            Some(Outcome::Offer { text, lines }) => format!("{text}\n\n{}", lines.join("\n")),
-            Some(Outcome::Switch { text, session }) => {
-                format!("{text}\n\nOpen {session} to go on.")
-            }
-        };
-        self.update(agent, answer(&said)).await.map(|()| StopReason::EndTurn)
-    }
-
-    async fn block(&self, content: ContentBlock) -> Result<Block, Error> {
-        Ok(match content {
-            ContentBlock::Text(words) => Block::text(words.text),
-            ContentBlock::ResourceLink(link) => Block::text(format!(" {} ", link.uri)),
-            ContentBlock::Resource(EmbeddedResource {
-                resource: EmbeddedResourceResource::TextResourceContents(file),
-                ..
-            }) => Block::text(format!("\n<file uri={:?}>\n{}\n</file>\n", file.uri, file.text)),
-            ContentBlock::Image(image) => {
-                let file = BASE64_STANDARD.decode(image.data);
-                let file = file.map_err(|_| invalid("an image is not base64"))?;
-                let store = self.host.attachments.get();
-                let store = store.ok_or_else(|| invalid("images need the row attachment-local"))?;
-                Block::Image { attachment: store.store(file).await.map_err(invalid)? }
-            }
-            _ => return Err(invalid("a prompt can hold text, images, links and text files")),
-        })
-    }
-
-    async fn show(&self, agent: &Agent, item: Item) -> Result<(), Error> {
-        let update = match item {
-            Item::Text(text) => Some(answer(&text)),
-            Item::Reasoning(text) => Some(thought(&text)),
-            Item::Entry(entry) => done(&entry, agent),
-            Item::Status(_) => None,
-        };
-        match update {
-            Some(update) => self.update(agent, update).await,
-            None => Ok(()),
-        }
+        updates::send(&self.peer, &open.id, updates::answer(&said))
+            .await
+            .map(|()| StopReason::EndTurn)
     }
 }
 
-async fn converse(
-    agent: &Agent,
-    message: Message,
-    cancel: &CancellationToken,
-) -> Result<StopReason, Error> {
-    if cancel.is_cancelled() {
-        return Ok(StopReason::Cancelled);
-    }
-    let reason = agent.followup(message).map_err(Error::internal)?.ended().await;
-    agent.quiet().await;
+fn part(content: ContentBlock) -> Result<Part, Error> {
+    Ok(match content {
+        ContentBlock::Text(words) => Part::Text(words.text),
+        ContentBlock::ResourceLink(link) => Part::Text(format!(" {} ", link.uri)),
+        ContentBlock::Resource(EmbeddedResource {
+            resource: EmbeddedResourceResource::TextResourceContents(file),
+            ..
+        }) => Part::Text(format!("\n<file uri={:?}>\n{}\n</file>\n", file.uri, file.text)),
+        ContentBlock::Image(image) => Part::Image(
+            BASE64_STANDARD.decode(image.data).map_err(|_| invalid("an image is not base64"))?,
+        ),
+        _ => return Err(invalid("a prompt can hold text, images, links and text files")),
+    })
+}
+
+fn stop_reason(reason: Option<TurnEndReason>) -> Result<StopReason, Error> {
     Ok(match reason {
         Some(TurnEndReason::Error { error }) => return Err(Error::internal(error)),
         Some(TurnEndReason::Blocked { message }) => return Err(Error::internal(message)),

@@ -4,24 +4,16 @@ use std::path::Path;
 
 use agent_client_protocol_schema::v1::McpServer;
 use kernel::Fault;
-use seam_agent::Agent;
 use seam_mcp::ServerConfig;
 
-use crate::Acp;
-
-impl Acp {
-    /// A server that cannot be used is named, and the session goes on without it.
-    pub(crate) async fn mount_servers(&self, agent: &Agent, servers: Vec<McpServer>) {
-        for server in servers {
-            let mounted = async {
-                let mcp = self.mcp.get().ok_or("the row mcp is off")?;
-                mcp.mount(agent.ctx(), config(server, &agent.session().workspace())?).await
-            };
-            if let Err(fault) = mounted.await {
-                self.ctx.warn(format!("an MCP server of the editor is left out: {fault}"));
-            }
-        }
-    }
+/// A server that cannot be used is named, and the session goes on without it.
+pub(crate) fn configs(servers: Vec<McpServer>, workspace: &Path) -> Vec<ServerConfig> {
+    let left_out =
+        |fault: &Fault| console::warn(format!("an MCP server of the editor is left out: {fault}"));
+    servers
+        .into_iter()
+        .filter_map(|server| config(server, workspace).inspect_err(left_out).ok())
+        .collect()
 }
 
 fn config(server: McpServer, workspace: &Path) -> Result<ServerConfig, Fault> {

@@ -2,32 +2,28 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use agent_client_protocol_schema::v1 as acp;
+use futures::StreamExt;
 use jsonrpc::Error;
-use kernel::CancellationToken;
-use seam_agent::Agent;
-use seam_desk::SessionFlags;
-use seam_feed::Feed;
-use seam_session::Summary;
+use seam_client::{Answering, Closing, Event, Follow, HostOptions, Reader, SessionFlags, Stop};
+use seam_session::{Seq, SessionId, Summary};
+use tokio::sync::{Mutex, watch};
 
-use crate::{Server, invalid, permission, updates};
+use crate::permission::User;
+use crate::{Server, invalid, refusal, servers, updates};
 
-const NOT_FOUND: i64 = -32002;
+pub(crate) const NOT_FOUND: i64 = -32002;
 
 pub(crate) struct Open {
-    pub(crate) agent: Agent,
+    pub(crate) id: SessionId,
     /// Held by the prompt that is running.
-    pub(crate) feed: tokio::sync::Mutex<Feed>,
-    /// That prompt's cancellation.
-    pub(crate) cancel: parking_lot::Mutex<CancellationToken>,
-}
-
-impl Open {
-    pub(crate) fn cancel(&self) -> Result<(), Error> {
-        self.cancel.lock().cancel();
-        self.agent.cancel("user").map_err(Error::internal)
-    }
+    pub(crate) prompting: Mutex<()>,
+    /// Whether the editor has cancelled that prompt.
+    pub(crate) is_cancelled: AtomicBool,
+    /// The first entry that the editor has not been told of.
+    pub(crate) shown: watch::Receiver<Seq>,
 }
 
 impl Server<'_> {
@@ -43,19 +39,19 @@ impl Server<'_> {
         &self,
         request: acp::NewSessionRequest,
     ) -> Result<acp::NewSessionResponse, Error> {
-        let agent = &self.start(None, &request.cwd, request.mcp_servers).await?;
-        let response = acp::NewSessionResponse::new(updates::session_id(agent));
-        Ok(response.modes(self.modes(agent)).config_options(self.introduce(agent).await))
+        let id = self.start(None, &request.cwd, request.mcp_servers, false).await?;
+        let (modes, options) = self.introduce(&id).await?;
+        Ok(acp::NewSessionResponse::new(id.to_string()).modes(modes).config_options(options))
     }
 
     pub(crate) async fn resume(
         &self,
         request: acp::ResumeSessionRequest,
     ) -> Result<acp::ResumeSessionResponse, Error> {
-        let agent =
-            &self.start(Some(request.session_id), &request.cwd, request.mcp_servers).await?;
-        let response = acp::ResumeSessionResponse::new();
-        Ok(response.modes(self.modes(agent)).config_options(self.introduce(agent).await))
+        let id =
+            self.start(Some(request.session_id), &request.cwd, request.mcp_servers, false).await?;
+        let (modes, options) = self.introduce(&id).await?;
+        Ok(acp::ResumeSessionResponse::new().modes(modes).config_options(options))
     }
 
     /// Resumes a session, and tells the editor all that has happened in it.
@@ -63,16 +59,10 @@ impl Server<'_> {
         &self,
         request: acp::LoadSessionRequest,
     ) -> Result<acp::LoadSessionResponse, Error> {
-        let agent =
-            &self.start(Some(request.session_id), &request.cwd, request.mcp_servers).await?;
-        let mut history = agent.session().follow(0);
-        while let Some(entry) = history.try_next() {
-            for update in updates::said(&entry).into_iter().chain(updates::done(&entry, agent)) {
-                self.update(agent, update).await?;
-            }
-        }
-        let response = acp::LoadSessionResponse::new();
-        Ok(response.modes(self.modes(agent)).config_options(self.introduce(agent).await))
+        let id =
+            self.start(Some(request.session_id), &request.cwd, request.mcp_servers, true).await?;
+        let (modes, options) = self.introduce(&id).await?;
+        Ok(acp::LoadSessionResponse::new().modes(modes).config_options(options))
     }
 
     async fn start(
@@ -80,42 +70,87 @@ impl Server<'_> {
         id: Option<acp::SessionId>,
         cwd: &Path,
         servers: Vec<acp::McpServer>,
-    ) -> Result<Agent, Error> {
-        if let Some(open) = id.as_ref().and_then(|id| self.find(id).ok()) {
-            return Ok(open.agent.clone());
-        }
+        tells_history: bool,
+    ) -> Result<SessionId, Error> {
         if !cwd.is_absolute() || !cwd.is_dir() {
             return Err(invalid("`cwd` must be the absolute path of a folder"));
         }
         let mut flags = SessionFlags::default();
         flags.session_id = id.map(|id| id.to_string());
-        let session = self.host.desk.open(&flags, cwd).await.map_err(|failure| {
-            let code =
-                if failure.code == "SESSION_NOT_FOUND" { NOT_FOUND } else { Error::INTERNAL };
-            Error::new(code, failure)
-        })?;
-        let agent = self.host.agents.launch(session).await.map_err(Error::internal)?;
-        self.host.mount_servers(&agent, servers).await;
-        permission::ask_through(&self.peer, &agent).map_err(Error::internal)?;
-        let feed = Feed::new(&agent, agent.session().next_seq()).map_err(Error::internal)?;
-        let open = Open { agent: agent.clone(), feed: feed.into(), cancel: Default::default() };
-        self.open.lock().insert(updates::session_id(&agent), Arc::new(open));
-        Ok(agent)
+        let mcp_servers = servers::configs(servers, cwd);
+        let options = HostOptions {
+            answers_approvals: true,
+            answers_questions: true,
+            mcp_servers,
+            ..HostOptions::default()
+        };
+        let request =
+            seam_client::Open { flags, folder: Some(cwd.into()), options, ..Default::default() };
+        let id = self.client.open(request).await.map_err(refusal)?.id;
+        let from = self.client.state(Some(&id)).await.map_err(refusal)?.next_seq;
+        if tells_history {
+            let (log, mut reader) =
+                (self.client.read(&id, 0).await.map_err(refusal)?, Reader::default());
+            for fact in
+                log.entries.iter().take_while(|it| it.seq() < from).map(|it| reader.read(it))
+            {
+                for update in updates::said(&fact).into_iter().chain(updates::done(&fact)) {
+                    updates::send(&self.peer, &id, update).await?;
+                }
+            }
+        }
+        if self.find(&id.to_string().into()).is_err() {
+            let shown = self.report(id.clone(), from).await?;
+            let open = Open {
+                id: id.clone(),
+                prompting: Mutex::default(),
+                is_cancelled: false.into(),
+                shown,
+            };
+            self.open.lock().insert(id.to_string().into(), Arc::new(open));
+        }
+        Ok(id)
     }
 
-    /// The session's options. Its commands follow the response, so nothing may wait after this.
-    async fn introduce(&self, agent: &Agent) -> Vec<acp::SessionConfigOption> {
-        let options = self.options(agent).await;
+    /// Tells the editor what happens, between prompts too, until the session is closed.
+    async fn report(&self, id: SessionId, from: Seq) -> Result<watch::Receiver<Seq>, Error> {
+        let follow = Follow { from, is_paced: true, ..Follow::default() };
+        let mut all = self.client.follow(&id, follow).await.map_err(refusal)?;
+        let (peer, mut answering, (progress, shown)) =
+            (self.peer.clone(), Answering::new(self.client.clone()), watch::channel(from));
+        tokio::spawn(async move {
+            while let Some(update) = all.next().await {
+                answering.take(&update, |ask| {
+                    User { peer: peer.clone(), session: id.to_string().into() }.put(ask)
+                });
+                if let Some(news) = updates::live(&update.event) {
+                    updates::send(&peer, &id, news).await?;
+                }
+                if let Event::Logged(entry, _) = update.event {
+                    progress.send_replace(entry.seq() + 1);
+                }
+            }
+            Ok::<_, Error>(())
+        });
+        Ok(shown)
+    }
+
+    /// The session's modes and options. Its commands follow the response, so nothing may wait after this.
+    async fn introduce(
+        &self,
+        id: &SessionId,
+    ) -> Result<(Option<acp::SessionModeState>, Vec<acp::SessionConfigOption>), Error> {
+        let settings = self.settings(id).await?;
         // The receiver outlives every request.
-        let _ = self.newcomers.send(agent.clone());
-        options
+        let _ = self.newcomers.send(id.clone());
+        Ok(settings)
     }
 
     pub(crate) async fn list(
         &self,
         acp::ListSessionsRequest { cwd, .. }: acp::ListSessionsRequest,
     ) -> Result<acp::ListSessionsResponse, Error> {
-        let all = self.host.sessions.list().await.map_err(Error::internal)?;
+        let all = self.client.list().await.map_err(refusal)?;
         let is_wanted =
             |it: &Summary| !it.delegated && cwd.as_ref().is_none_or(|cwd| *cwd == it.workspace);
         let describe =
@@ -125,8 +160,13 @@ impl Server<'_> {
         ))
     }
 
-    pub(crate) fn cancel(&self, notice: acp::CancelNotification) -> Result<(), Error> {
-        self.find(&notice.session_id)?.cancel()
+    pub(crate) async fn cancel(&self, notice: acp::CancelNotification) -> Result<(), Error> {
+        self.stop(&*self.find(&notice.session_id)?).await
+    }
+
+    pub(crate) async fn stop(&self, open: &Open) -> Result<(), Error> {
+        open.is_cancelled.store(true, Ordering::Relaxed);
+        self.client.stop(&open.id, Stop::turn("user")).await.map_err(refusal)
     }
 
     pub(crate) async fn close(
@@ -135,8 +175,8 @@ impl Server<'_> {
     ) -> Result<acp::CloseSessionResponse, Error> {
         let open = self.find(&request.session_id)?;
         self.open.lock().remove(&request.session_id);
-        open.cancel()?;
-        open.agent.close().await.map_err(Error::internal)?;
+        self.stop(&open).await?;
+        self.client.close(&open.id, Closing::Keep).await.map_err(refusal)?;
         Ok(acp::CloseSessionResponse::new())
     }
 }

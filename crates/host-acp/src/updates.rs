@@ -1,110 +1,112 @@
-//! Entries of the log, as the editor's updates.
-
-use std::path::Path;
+//! What happens in a session, as the editor's updates.
 
 use agent_client_protocol_schema::v1::{self as acp, ContentChunk, SessionUpdate};
-use seam_agent::Agent;
-use seam_feed::{PermissionChosen, Progress, Todo, TodosWritten};
+use jsonrpc::{Error, Peer};
+use seam_client::{Event, Fact, Todo, TodoStatus};
 use seam_session::{
-    AssistantMessage, CallId, CallResult, CallStarted, Entry, SurfaceOp, UserMessage,
+    AssistantMessage, Body, CallId, CallResult, CallStarted, Declaration, SessionId, ToolKind,
 };
 use serde_json::Value;
 
 const MAX_TITLE_BYTES: usize = 2000;
 
-pub(crate) fn session_id(agent: &Agent) -> acp::SessionId {
-    agent.session().id().to_string().into()
+pub(crate) async fn send(peer: &Peer, id: &SessionId, update: SessionUpdate) -> Result<(), Error> {
+    peer.notify("session/update", acp::SessionNotification::new(id.to_string(), update)).await
 }
 
 pub(crate) fn answer(text: &str) -> SessionUpdate {
     SessionUpdate::AgentMessageChunk(ContentChunk::new(text.into()))
 }
 
-pub(crate) fn thought(text: &str) -> SessionUpdate {
+fn thought(text: &str) -> SessionUpdate {
     SessionUpdate::AgentThoughtChunk(ContentChunk::new(text.into()))
 }
 
-/// The words of `entry`, for an editor that did not see them arrive.
-pub(crate) fn said(entry: &Entry) -> Vec<SessionUpdate> {
-    let mut chunks = Vec::new();
-    if let Some(AssistantMessage { message, .. }) = entry.read() {
-        chunks.extend(message.reasoning().map(thought));
-        chunks.extend(Some(message.text()).filter(|it| !it.is_empty()).map(|it| answer(&it)));
-    } else if let Some(UserMessage(message)) = entry.read()
-        && message.source.kind == "user"
-    {
-        chunks.push(SessionUpdate::UserMessageChunk(ContentChunk::new(message.text().into())));
-    }
-    chunks
-}
-
-/// What `entry` says of calls, the plan and the mode.
-pub(crate) fn done(entry: &Entry, agent: &Agent) -> Option<SessionUpdate> {
-    if let Some(CallStarted { call_id, name, arguments, .. }) = entry.read() {
-        let arguments = serde_json::from_str(&arguments).unwrap_or_default();
-        let call = call(&call_id, &name, &arguments, &agent.session().cwd());
-        Some(SessionUpdate::ToolCall(call.status(acp::ToolCallStatus::InProgress)))
-    } else if let Some(TodosWritten { todos }) = entry.read() {
-        Some(SessionUpdate::Plan(acp::Plan::new(todos.into_iter().map(plan_entry).collect())))
-    } else if let Some(PermissionChosen { preset }) = entry.read() {
-        Some(SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(preset)))
-    } else {
-        result(entry, agent).map(SessionUpdate::ToolCallUpdate)
+pub(crate) fn live(event: &Event) -> Option<SessionUpdate> {
+    match event {
+        Event::Text(text) => Some(answer(text)),
+        Event::Reasoning(text) => Some(thought(text)),
+        Event::Logged(_, fact) => done(fact),
+        _ => None,
     }
 }
 
-fn plan_entry(Todo { content, status }: Todo) -> acp::PlanEntry {
+/// The words of `fact`, for an editor that did not see them arrive.
+pub(crate) fn said(fact: &Fact) -> Vec<SessionUpdate> {
+    match fact {
+        Fact::Replied(AssistantMessage { message, .. }) => {
+            let words = Some(message.text()).filter(|it| !it.is_empty());
+            message.reasoning().map(thought).chain(words.map(|it| answer(&it))).collect()
+        }
+        Fact::Heard(message) if message.source.kind == "user" => {
+            vec![SessionUpdate::UserMessageChunk(ContentChunk::new(message.text().into()))]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// What `fact` says of calls, the plan and the mode.
+pub(crate) fn done(fact: &Fact) -> Option<SessionUpdate> {
+    Some(match fact {
+        Fact::CallStarted(it) => SessionUpdate::ToolCall(
+            call(&it.call_id, &it.name, &it.input(), &it.declared)
+                .status(acp::ToolCallStatus::InProgress),
+        ),
+        Fact::CallEnded(call, ended) => SessionUpdate::ToolCallUpdate(result(call, ended)),
+        Fact::Todos(todos) => {
+            SessionUpdate::Plan(acp::Plan::new(todos.iter().map(plan_entry).collect()))
+        }
+        Fact::Permission(preset) => {
+            SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(preset.clone()))
+        }
+        _ => return None,
+    })
+}
+
+fn plan_entry(Todo { content, status }: &Todo) -> acp::PlanEntry {
     let status = match status {
-        Progress::Pending => acp::PlanEntryStatus::Pending,
-        Progress::InProgress => acp::PlanEntryStatus::InProgress,
-        Progress::Completed => acp::PlanEntryStatus::Completed,
+        TodoStatus::Pending => acp::PlanEntryStatus::Pending,
+        TodoStatus::InProgress => acp::PlanEntryStatus::InProgress,
+        TodoStatus::Completed => acp::PlanEntryStatus::Completed,
     };
     acp::PlanEntry::new(content, acp::PlanEntryPriority::Medium, status)
 }
 
-fn result(entry: &Entry, agent: &Agent) -> Option<acp::ToolCallUpdate> {
-    let CallResult { message, .. } =
-        entry.read().filter(|_| entry.surface_op() == Some(SurfaceOp::Append))?;
-    let (fields, text) = (acp::ToolCallUpdateFields::new(), vec![message.text().into()]);
-    let fields = match message.is_error {
-        Some(true) => fields.status(acp::ToolCallStatus::Failed).content(text),
+fn result(call: &CallStarted, ended: &CallResult) -> acp::ToolCallUpdate {
+    let (fields, text) = (acp::ToolCallUpdateFields::new(), vec![ended.message.text().into()]);
+    let fields = match call.declared.body {
+        _ if ended.status().is_failure() => {
+            fields.status(acp::ToolCallStatus::Failed).content(text)
+        }
         // Content replaces what the call has shown, and a diff should stay.
-        _ if is_change(entry, agent) => fields.status(acp::ToolCallStatus::Completed),
+        Some(Body::Change { .. }) => fields.status(acp::ToolCallStatus::Completed),
         _ => fields.status(acp::ToolCallStatus::Completed).content(text),
     };
-    Some(acp::ToolCallUpdate::new(message.tool_call_id?.to_string(), fields))
+    acp::ToolCallUpdate::new(call.call_id.to_string(), fields)
 }
 
-/// Whether `result` answers a call that has been shown as a diff.
-fn is_change(result: &Entry, agent: &Agent) -> bool {
-    let envelope: Value = serde_json::from_str(result.line()).unwrap_or_default();
-    let call =
-        envelope["sourceEventSeqs"][0].as_u64().and_then(|seq| agent.session().entry(seq)?.read());
-    call.is_some_and(|CallStarted { name, arguments, .. }| {
-        seam_feed::change(&name, &serde_json::from_str(&arguments).unwrap_or_default()).is_some()
-    })
-}
-
-pub(crate) fn call(id: &CallId, tool: &str, arguments: &Value, cwd: &Path) -> acp::ToolCall {
-    let kind = match tool {
-        "read" | "read_image" => acp::ToolKind::Read,
-        "write" | "edit" | "str_replace_editor" => acp::ToolKind::Edit,
-        "grep" | "glob" => acp::ToolKind::Search,
-        "bash" => acp::ToolKind::Execute,
-        "web_fetch" | "web_search" => acp::ToolKind::Fetch,
+pub(crate) fn call(
+    id: &CallId,
+    tool: &str,
+    arguments: &Value,
+    declared: &Declaration,
+) -> acp::ToolCall {
+    let kind = match declared.kind {
+        ToolKind::Read => acp::ToolKind::Read,
+        ToolKind::Edit => acp::ToolKind::Edit,
+        ToolKind::Search => acp::ToolKind::Search,
+        ToolKind::Run | ToolKind::Program => acp::ToolKind::Execute,
+        ToolKind::Fetch => acp::ToolKind::Fetch,
         _ => acp::ToolKind::Other,
     };
-    let title =
-        text::excerpt(&format!("{tool} {}", seam_feed::subject(arguments)), MAX_TITLE_BYTES);
-    let path =
-        ["file_path", "path"].iter().find_map(|key| Some(cwd.join(arguments[key].as_str()?)));
-    let diff = path
-        .clone()
-        .zip(seam_feed::change(tool, arguments))
+    let title = text::excerpt(&format!("{tool} {}", declared.subject(arguments)), MAX_TITLE_BYTES);
+    let change = declared.writes.first().zip(declared.change(arguments));
+    let diff = change
         .map(|(path, (old, new))| acp::Diff::new(path, new).old_text(old.map(String::from)).into());
+    let paths = declared.writes.iter().chain(&declared.reads);
     acp::ToolCall::new(id.to_string(), title)
         .kind(kind)
         .raw_input(arguments.clone())
-        .locations(Vec::from_iter(path.map(acp::ToolCallLocation::new)))
+        .locations(paths.map(acp::ToolCallLocation::new).collect())
         .content(Vec::from_iter(diff))
 }

@@ -35,22 +35,24 @@ enum Args {
     },
 }
 
-/// Provides the host.
-pub struct AuthCommand {
-    ctx: Ctx,
-    launch: Use<Launch>,
-    llm: Use<dyn Llm>,
-    credentials: Use<dyn Credentials>,
+kernel::needs! {
+    /// Provides the host.
+    pub struct AuthCommand {
+        ctx: Ctx,
+        launch: Use<Launch>,
+        llm: Use<dyn Llm>,
+        credentials: Use<dyn Credentials>,
+    }
 }
 
 impl Plugin for AuthCommand {
     const NAME: &'static str = "host-auth";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<dyn Llm>, Use<dyn Credentials>);
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, (launch, llm, credentials): Self::Needs, (): ()) -> Result<(), Fault> {
-        ctx.provide::<dyn Host>(Arc::new(Self { ctx: ctx.clone(), launch, llm, credentials }))?;
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        ctx.provide::<dyn Host>(Arc::new(this))?;
         Ok(())
     }
 }

@@ -8,14 +8,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use kernel::{Band, CancellationToken, Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
-use seam_agent::Agents;
 use seam_context::Part;
+use seam_desk::Desk;
 use seam_host::Host;
 use seam_llm::{Llm, LlmStream};
 use seam_prompt::Prompt;
-use seam_session::{
-    DirectoryChange, Failure, Message, Progress, Session, TurnEndReason, WorkspaceChange,
-};
+use seam_session::{Failure, Message, TurnEndReason};
 use seam_tools::Tools;
 use serde_json::json;
 
@@ -33,24 +31,25 @@ struct Args {
     cwd: Option<String>,
 }
 
-/// Provides the host.
-pub struct ContextCommand {
-    launch: Use<Launch>,
-    agents: Use<Agents>,
-    llm: Use<dyn Llm>,
-    prompt: Use<Prompt>,
-    tools: Use<Tools>,
+kernel::needs! {
+    /// Provides the host.
+    pub struct ContextCommand {
+        launch: Use<Launch>,
+        desk: Use<Desk>,
+        llm: Use<dyn Llm>,
+        prompt: Use<Prompt>,
+        tools: Use<Tools>,
+    }
 }
 
 impl Plugin for ContextCommand {
     const NAME: &'static str = "host-context";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<Agents>, Use<dyn Llm>, Use<Prompt>, Use<Tools>);
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
-        let (launch, agents, llm, prompt, tools) = needs;
-        ctx.provide::<dyn Host>(Arc::new(Self { launch, agents, llm, prompt, tools }))?;
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        ctx.provide::<dyn Host>(Arc::new(this))?;
         Ok(())
     }
 }
@@ -76,10 +75,7 @@ impl Host for ContextCommand {
 
 impl ContextCommand {
     async fn show(&self, as_json: bool) -> Result<(), Fault> {
-        let (session, here) = (Session::in_memory::<Progress>(), &self.launch.cwd);
-        session.append(&WorkspaceChange { root: here.clone() })?;
-        session.append(&DirectoryChange { cwd: here.clone() })?;
-        let agent = self.agents.launch(session).await?;
+        let agent = self.desk.scratch_agent(&self.launch.cwd, None).await?;
         let (caught, requests) = std::sync::mpsc::channel();
         agent.ctx().in_band(Band::First).around(move |event: LlmStream, _| {
             let _ = caught.send(event.request);

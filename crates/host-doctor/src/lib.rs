@@ -24,22 +24,24 @@ struct Args {
     cwd: Option<String>,
 }
 
-/// Provides the host.
-pub struct Doctor {
-    ctx: Ctx,
-    launch: Use<Launch>,
-    llm: Late<dyn Llm>,
-    choice: Late<dyn ModelChoice>,
+kernel::needs! {
+    /// Provides the host.
+    pub struct Doctor {
+        ctx: Ctx,
+        launch: Use<Launch>,
+        llm: Late<dyn Llm>,
+        choice: Late<dyn ModelChoice>,
+    }
 }
 
 impl Plugin for Doctor {
     const NAME: &'static str = "host-doctor";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Late<dyn Llm>, Late<dyn ModelChoice>);
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, (launch, llm, choice): Self::Needs, (): ()) -> Result<(), Fault> {
-        ctx.provide::<dyn Host>(Arc::new(Self { ctx: ctx.clone(), launch, llm, choice }))?;
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        ctx.provide::<dyn Host>(Arc::new(this))?;
         Ok(())
     }
 }

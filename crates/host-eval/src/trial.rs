@@ -10,7 +10,6 @@ use eval_report::{Arm, Ending, Run};
 use eval_suite::Task;
 use kernel::{CancellationToken, Ctx, Event, Fault, Parallel, Plugin, Service, Use};
 use launch::Launch;
-use seam_agent::Agents;
 use seam_desk::Desk;
 use seam_fs::FileSystem;
 use seam_host::Host;
@@ -52,32 +51,28 @@ impl Event for SessionOpened {
 #[command(after_help = "Example:\n  dsh eval run SUITE --tasks NAME   # to run one trial yourself")]
 struct Args {}
 
-/// Provides the host of `dsh eval trial`.
-pub struct TrialHost {
-    ctx: Ctx,
-    launch: Use<Launch>,
-    sessions: Use<dyn Sessions>,
-    desk: Use<Desk>,
-    agents: Use<Agents>,
-    tools: Use<Tools>,
-    policy: Use<dyn SandboxPolicy>,
-    processes: Use<dyn Processes>,
-    fs: Use<dyn FileSystem>,
+kernel::needs! {
+    /// Provides the host of `dsh eval trial`.
+    pub struct TrialHost {
+        ctx: Ctx,
+        launch: Use<Launch>,
+        sessions: Use<dyn Sessions>,
+        desk: Use<Desk>,
+        tools: Use<Tools>,
+        policy: Use<dyn SandboxPolicy>,
+        processes: Use<dyn Processes>,
+        fs: Use<dyn FileSystem>,
+    }
 }
 
 impl Plugin for TrialHost {
     const NAME: &'static str = "host-trial";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (
-        (Use<Launch>, Use<dyn Sessions>, Use<Desk>, Use<Agents>, Use<Tools>),
-        (Use<dyn SandboxPolicy>, Use<dyn Processes>, Use<dyn FileSystem>),
-    );
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
-        let ((launch, sessions, desk, agents, tools), (policy, processes, fs)) = needs;
-        let this =
-            Self { ctx: ctx.clone(), launch, sessions, desk, agents, tools, policy, processes, fs };
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        let this = this;
         ctx.provide::<dyn Host>(Arc::new(this))?;
         Ok(())
     }

@@ -25,7 +25,7 @@ pub(crate) struct Args {
     #[arg(long)]
     pub(crate) json: bool,
     #[command(flatten)]
-    pub(crate) session: seam_desk::SessionFlags,
+    pub(crate) session: seam_client::SessionFlags,
     /// Show the model a PNG, JPEG, WebP or GIF file; can be repeated
     #[arg(long, value_name = "FILE")]
     pub(crate) image: Vec<std::path::PathBuf>,
@@ -42,13 +42,24 @@ pub(crate) fn usage(cause: impl ToString) -> Failure {
 }
 
 impl Args {
-    /// Piped text is never a command.
-    pub(crate) fn may_be_command(&self) -> bool {
-        self.task.iter().find(|word| *word != "-").is_some_and(|first| first.starts_with('/'))
+    pub(crate) async fn input(&self) -> Result<seam_client::Input, Failure> {
+        use seam_client::{Input, Part};
+        let images = self.image.iter().cloned().map(Part::ImageFile);
+        Ok(Input {
+            parts: [Part::Text(self.task().await?)].into_iter().chain(images).collect(),
+            // Piped text is never a command.
+            is_typed: self
+                .task
+                .iter()
+                .find(|word| *word != "-")
+                .is_some_and(|first| first.starts_with('/')),
+            until: self.until.clone(),
+            ..Input::default()
+        })
     }
 
     /// Stdin is read only if it is asked for, so a pipe that stays open cannot hold up a task.
-    pub(crate) async fn task(&self) -> Result<String, Failure> {
+    async fn task(&self) -> Result<String, Failure> {
         let (dashes, words): (Vec<_>, Vec<_>) =
             self.task.iter().map(String::as_str).partition(|word| *word == "-");
         let mut task = words.join(" ");

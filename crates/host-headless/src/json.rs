@@ -1,9 +1,10 @@
 //! Log entries as the events of `--json`.
 
+use seam_client::Fact;
 use seam_llm::Spend;
 use seam_session::{
-    AssistantMessage, Block, CallResult, CallStarted, Entry, StepEnd, StepStart, SurfaceOp,
-    TurnEnd, TurnStart, Usage,
+    AssistantMessage, Block, CallResult, CallStarted, Entry, StepEnd, StepStart, TurnEnd,
+    TurnStart, Usage,
 };
 use serde_json::{Value, json};
 
@@ -16,19 +17,16 @@ pub(crate) struct Events {
 }
 
 impl Events {
-    pub(crate) fn of(&mut self, entry: &Entry, spend: &Spend) -> Vec<Value> {
-        if matches!(entry.surface_op(), Some(SurfaceOp::Replace(_))) {
-            return Vec::new();
+    pub(crate) fn of(&mut self, entry: &Entry, fact: &Fact, spend: &Spend) -> Vec<Value> {
+        match fact {
+            Fact::Replied(AssistantMessage { message, usage, .. }) => {
+                self.usage = *usage;
+                message.content.iter().filter_map(block).collect()
+            }
+            Fact::CallStarted(started) => vec![call(started)],
+            Fact::CallEnded(_, ended) => vec![result(ended)],
+            _ => Vec::from_iter(self.status(entry, spend)),
         }
-        if let Some(AssistantMessage { message, usage, .. }) = entry.read() {
-            self.usage = usage;
-            return message.content.iter().filter_map(block).collect();
-        }
-        Vec::from_iter(
-            self.status(entry, spend)
-                .or_else(|| entry.read().map(call))
-                .or_else(|| entry.read().map(result)),
-        )
     }
 
     fn status(&mut self, entry: &Entry, spend: &Spend) -> Option<Value> {
@@ -65,17 +63,19 @@ fn block(block: &Block) -> Option<Value> {
     }
 }
 
-fn call(call: CallStarted) -> Value {
+fn call(call: &CallStarted) -> Value {
     let unparsed = |_| text::head(&call.arguments, MAX_RESULT_BYTES).into();
     let input = seam_llm::parse_arguments(&call.arguments).map_or_else(unparsed, Value::Object);
-    json!({ "type": "tool_call", "callId": call.call_id, "tool": call.name, "input": input })
+    json!({ "type": "tool_call", "callId": call.call_id, "tool": call.name, "kind": call.declared.kind, "input": input })
 }
 
-fn result(CallResult { message, .. }: CallResult) -> Value {
+fn result(ended: &CallResult) -> Value {
+    let message = &ended.message;
     let (whole, status) =
         (message.text(), if message.is_error == Some(true) { "error" } else { "completed" });
     let shown = text::head(&whole, MAX_RESULT_BYTES);
     let mut event = json!({ "type": "tool_result", "callId": message.tool_call_id, "status": status, "result": shown });
+    event["outcome"] = json!(ended.status());
     if shown.len() < whole.len() {
         event["truncated"] = true.into();
     }

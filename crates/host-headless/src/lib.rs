@@ -2,29 +2,25 @@
 
 mod activity;
 mod args;
-mod command;
-mod images;
+
 mod invariant;
 mod json;
-mod open;
+
 mod schema;
 mod view;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
-use kernel::{CancellationToken, Ctx, Fault, Late, Plugin, Service, Use};
-use launch::Launch;
-use seam_agent::{Agent, Agents, ModelChoice, StructuredAnswers};
-use seam_attachments::Attachments;
-use seam_desk::Desk;
-use seam_host::Host;
-use seam_llm::Llm;
-use seam_session::{Failure, Message, Sessions};
-
 use args::Args;
-use command::Job;
+use async_trait::async_trait;
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use kernel::{CancellationToken, Ctx, Fault, Plugin, Service, Use};
+use launch::Launch;
+use seam_client::{Client, Closing, Follow, HostOptions, Input, Open, Stop, Submitted, Update};
+use seam_host::Host;
+use seam_session::{Failure, SessionId, TurnEndReason};
 use view::View;
 
 const COUNTDOWN_TICK: Duration = Duration::from_secs(1);
@@ -39,49 +35,19 @@ pub struct Config {
 
 /// Provides the host.
 pub struct Headless {
-    ctx: Ctx,
     config: Config,
     launch: Use<Launch>,
-    sessions: Use<dyn Sessions>,
-    agents: Use<Agents>,
-    llm: Use<dyn Llm>,
-    desk: Use<Desk>,
-    answers: Late<dyn StructuredAnswers>,
-    goals: Late<dyn seam_agent::Goals>,
-    attachments: Late<dyn Attachments>,
-    choice: Late<dyn ModelChoice>,
+    client: Use<dyn Client>,
 }
 
 impl Plugin for Headless {
     const NAME: &'static str = "headless";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = Config;
-    type Needs = (
-        Use<Launch>,
-        Use<dyn Sessions>,
-        Use<Agents>,
-        Use<dyn Llm>,
-        Use<Desk>,
-        (Late<dyn StructuredAnswers>, Late<dyn seam_agent::Goals>),
-        Late<dyn Attachments>,
-        Late<dyn ModelChoice>,
-    );
+    type Needs = (Use<Launch>, Use<dyn Client>);
 
-    async fn start(ctx: Ctx, needs: Self::Needs, config: Config) -> Result<(), Fault> {
-        let (launch, sessions, agents, llm, desk, (answers, goals), attachments, choice) = needs;
-        ctx.provide::<dyn Host>(Arc::new(Self {
-            ctx: ctx.clone(),
-            config,
-            launch,
-            sessions,
-            agents,
-            llm,
-            desk,
-            answers,
-            goals,
-            attachments,
-            choice,
-        }))?;
+    async fn start(ctx: Ctx, (launch, client): Self::Needs, config: Config) -> Result<(), Fault> {
+        ctx.provide::<dyn Host>(Arc::new(Self { config, launch, client }))?;
         Ok(())
     }
 }
@@ -99,66 +65,94 @@ impl Host for Headless {
                 );
             }
         };
-        let opened = async {
-            let mut task = Message::user(args.task().await?);
-            task.content.extend(self.images(&args.image).await?);
-            Ok::<_, Failure>((task, self.open(&args).await?))
+        let opened = async { Ok::<_, Failure>((args.input().await?, self.open(&args).await?)) };
+        let outcome = match stop.run_until_cancelled(opened).await {
+            Some(Ok((input, id))) => self.carry_out(&id, input, args.json, &stop).await,
+            Some(Err(failure)) => Err(failure),
+            None => Ok(1),
         };
-        match stop.run_until_cancelled(opened).await {
-            Some(Ok((task, agent))) => {
-                let job = match args.may_be_command() {
-                    true => command::interpret(&agent, task, &stop).await,
-                    false => Job::Converse(task),
-                };
-                let task = match job {
-                    Job::Converse(task) => task,
-                    Job::Report(answer) => return self.report(&agent, answer, args.json).await,
-                };
-                if let Err(failure) = self.set_goal(&agent, &task, &args) {
-                    return view::refuse(&failure, args.json);
-                }
-                let mut view = View::begin(agent.session(), args.json, self.config.show_activity);
-                let outcome = converse(&agent, task, &mut view, &stop).await;
-                view.end(outcome)
-            }
-            Some(Err(failure)) => view::refuse(&failure, args.json),
-            None => 1,
-        }
+        outcome.unwrap_or_else(|failure| view::refuse(&failure, args.json))
     }
 }
 
-/// Runs the task, shows each entry as it is logged, and closes the agent.
-async fn converse(
-    agent: &Agent,
-    task: Message,
-    view: &mut View,
-    stop: &CancellationToken,
-) -> Result<(), Failure> {
-    let mut entries = agent.session().follow(agent.session().next_seq());
-    let receipt = agent.followup(task)?;
-    let work = async {
-        if stop.run_until_cancelled(agent.quiet()).await.is_none() {
-            agent.cancel("signal")?;
+impl Headless {
+    async fn open(&self, args: &Args) -> Result<SessionId, Failure> {
+        let output_schema =
+            args.output_schema.as_deref().map(|it| schema::read(it, &self.launch)).transpose()?;
+        let (flags, folder) = (args.session.clone(), Some(self.launch.cwd.clone()));
+        let options = HostOptions { output_schema, ..HostOptions::default() };
+        Ok(self.client.open(Open { flags, folder, options, ..Open::default() }).await?.id)
+    }
+
+    /// Closes the session, and returns the exit code.
+    async fn carry_out(
+        &self,
+        id: &SessionId,
+        input: Input,
+        as_json: bool,
+        stop: &CancellationToken,
+    ) -> Result<u8, Failure> {
+        let state = self.client.state(Some(id)).await?;
+        let updates =
+            self.client.follow(id, Follow { from: state.next_seq, ..Follow::default() }).await?;
+        let submitted = self.until_signal(id, stop, self.client.submit(id, input)).await;
+        if let Ok(Submitted::Sent(_)) = submitted {
+            let mut view = View::begin(id, &state, as_json, self.config.show_activity);
+            let outcome = self.converse(id, updates, &mut view, stop).await;
+            return Ok(view.end(outcome));
         }
-        let reason = receipt.ended().await;
-        agent.close().await?;
-        Ok::<_, Failure>(reason)
-    };
-    let mut work = std::pin::pin!(work);
-    let reason = loop {
+        let is_kept = self.client.close(id, Closing::DiscardIfUnused).await;
+        let (submitted, kept) = (submitted?, is_kept?.then(|| id.clone()));
+        Ok(view::report(submitted, kept, &state, as_json))
+    }
+
+    /// Waits for `work`, which a signal stops rather than drops.
+    async fn until_signal<T>(
+        &self,
+        id: &SessionId,
+        stop: &CancellationToken,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let mut work = std::pin::pin!(work);
         tokio::select! {
             biased;
-            reason = &mut work => break reason,
-            Some(entry) = entries.next() => view.show(&entry),
-            () = tokio::time::sleep(COUNTDOWN_TICK), if view.is_counting_down() => view.tick(),
+            outcome = &mut work => return outcome,
+            () = stop.cancelled() => self.client.stop(id, Stop::turn("signal")).await?,
         }
-        if view.is_broken() {
-            agent.interrupt("stdout is closed");
+        work.await
+    }
+
+    /// Shows each entry as it is logged, and closes the session when all work is over.
+    async fn converse(
+        &self,
+        id: &SessionId,
+        mut updates: BoxStream<'_, Update>,
+        view: &mut View,
+        stop: &CancellationToken,
+    ) -> Result<(), Failure> {
+        let mut work = std::pin::pin!(async {
+            let rest = self.until_signal(id, stop, self.client.wait(id)).await;
+            self.client.close(id, Closing::Keep).await.and(rest)
+        });
+        let rest = loop {
+            tokio::select! {
+                biased;
+                rest = &mut work => break rest,
+                Some(update) = updates.next() => view.show(update),
+                () = tokio::time::sleep(COUNTDOWN_TICK), if view.is_counting_down() => view.tick(),
+            }
+            if view.is_broken() {
+                self.client
+                    .stop(id, Stop::Turn { cause: "stdout is closed".into(), keeps_queue: true })
+                    .await?;
+            }
+        };
+        while let Some(update) = updates.next().await {
+            view.show(update);
         }
-    };
-    std::iter::from_fn(|| entries.try_next()).for_each(|entry| view.show(&entry));
-    match reason? {
-        Some(seam_session::TurnEndReason::Error { error }) => Err(error),
-        _ => Ok(()),
+        match rest?.reason {
+            Some(TurnEndReason::Error { error }) => Err(error),
+            _ => Ok(()),
+        }
     }
 }

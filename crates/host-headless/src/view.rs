@@ -4,13 +4,11 @@ use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use seam_agent::AnswerAccepted;
+use seam_client::{Event, Fact, State, Submitted, Update};
 use seam_llm::{RetryScheduled, Spend};
-use seam_session::{
-    AssistantMessage, Cut, Entry, Failure, Projection, Session, TurnEnd, TurnEndReason,
-};
+use seam_session::{AssistantMessage, Cut, Failure, Message, Projection, SessionId, TurnEndReason};
 use serde_json::{Value, json};
 
-use crate::invariant::SuccessHasAnswer;
 use crate::{activity, json};
 
 /// Reports a run that could not begin, and returns the exit code.
@@ -22,12 +20,36 @@ pub(crate) fn refuse(failure: &Failure, as_json: bool) -> u8 {
     fail(failure)
 }
 
+/// Prints what a command has said without the model. `kept` is the session, unless it is gone.
+pub(crate) fn report(
+    answer: Submitted,
+    kept: Option<SessionId>,
+    state: &State,
+    as_json: bool,
+) -> u8 {
+    let (text, id) = match answer {
+        Submitted::Switched { text, session } => {
+            (format!("{text}\nGo on with --continue, or --session-id {session}"), Some(session))
+        }
+        Submitted::Answered { text, offers } if offers.is_empty() => (text, kept),
+        Submitted::Answered { text, offers } => {
+            (format!("{text}\nYou can go on with:\n  {}", offers.join("\n  ")), kept)
+        }
+        Submitted::Sent(_) => (String::new(), kept),
+    };
+    if !as_json {
+        return console::answer(&text);
+    }
+    let first = json!({ "type": "session", "sessionId": id, "cwd": state.cwd });
+    console::answer(&format!("{first}\n{}", json!({ "type": "final", "text": text })))
+}
+
 fn fail(failure: &Failure) -> u8 {
     console::fail(&failure.code, failure)
 }
 
 pub(crate) struct View {
-    session: Session,
+    session: SessionId,
     json: Option<json::Events>,
     shows_activity: bool,
     names_session: bool,
@@ -41,11 +63,16 @@ pub(crate) struct View {
 }
 
 impl View {
-    pub(crate) fn begin(session: &Session, as_json: bool, show_activity: Option<bool>) -> Self {
+    pub(crate) fn begin(
+        session: &SessionId,
+        state: &State,
+        as_json: bool,
+        show_activity: Option<bool>,
+    ) -> Self {
         let is_watched = io::stderr().is_terminal();
         let (session, json) = (session.clone(), as_json.then(json::Events::default));
         let mut view = Self {
-            spend: session.read(Spend::clone),
+            spend: state.spend.clone(),
             accepted: None,
             session,
             json,
@@ -57,29 +84,31 @@ impl View {
             stdout: Ok(()),
         };
         if as_json {
-            view.emit(&json!({ "type": "session", "sessionId": view.session.id(), "cwd": view.session.cwd() }));
+            view.emit(&json!({ "type": "session", "sessionId": view.session, "cwd": state.cwd }));
         }
         view
     }
 
-    pub(crate) fn show(&mut self, entry: &Entry) {
+    pub(crate) fn show(&mut self, update: Update) {
+        let Event::Logged(entry, fact) = update.event else { return };
         if self.retry_at.take().is_some() {
             console::status("");
         }
-        self.spend.apply(entry);
-        for event in self.json.as_mut().map(|json| json.of(entry, &self.spend)).unwrap_or_default()
+        self.spend.apply(&entry);
+        for event in
+            self.json.as_mut().map(|json| json.of(&entry, &fact, &self.spend)).unwrap_or_default()
         {
             self.emit(&event);
         }
-        if let Some(line) = self.shows_activity.then(|| activity::line(entry)).flatten() {
+        if let Some(line) = self.shows_activity.then(|| activity::line(&entry, &fact)).flatten() {
             console::note(&line);
         }
-        if let Some(reply) = entry.read::<AssistantMessage>() {
+        if let Fact::Replied(reply) = *fact {
             for thought in reply.message.reasoning().filter(|_| self.json.is_none()) {
                 console::note(&format!("dsh: reasoning:\n{thought}"));
             }
             self.last_reply = Some(reply);
-        } else if let Some(RetryScheduled { retry, delay_ms, failure, .. }) = entry.read() {
+        } else if let Fact::Retrying(RetryScheduled { retry, delay_ms, failure, .. }) = *fact {
             let delay = Duration::from_millis(delay_ms);
             console::note(&format!(
                 "dsh: warning: {failure}; retry {retry} in {:.1}s",
@@ -88,7 +117,7 @@ impl View {
             self.retry_at = io::stderr().is_terminal().then(|| Instant::now() + delay);
         } else if let Some(AnswerAccepted { value }) = entry.read() {
             self.accepted = Some(value);
-        } else if let Some(TurnEnd { reason, .. }) = entry.read() {
+        } else if let Fact::TurnEnded(reason) = *fact {
             self.ending = Some(reason);
         }
     }
@@ -129,7 +158,7 @@ impl View {
         }
         if self.names_session {
             console::note(&format!("dsh: {}", self.spend.run));
-            console::note(&format!("dsh: to go on, add --session-id {}", self.session.id()));
+            console::note(&format!("dsh: to go on, add --session-id {}", self.session));
         }
         let printed = self
             .stdout
@@ -150,9 +179,13 @@ impl View {
                         "dsh: warning: the output limit cut an earlier reply of this turn",
                     );
                 }
-                return SuccessHasAnswer::check(
-                    self.last_reply.as_ref().map(|reply| &reply.message),
-                );
+                let is_answer = |reply: &Message| {
+                    !reply.text().trim().is_empty() || reply.calls().next().is_some()
+                };
+                if self.last_reply.as_ref().is_some_and(|reply| is_answer(&reply.message)) {
+                    return Ok(());
+                }
+                (seam_llm::code::EMPTY_RESPONSE, "the turn ended with no answer".into())
             }
             Some(TurnEndReason::Error { error }) => return Err(error),
             Some(TurnEndReason::MaxSteps) => {

@@ -27,22 +27,24 @@ struct Args {
     json: bool,
 }
 
-/// Provides the host.
-pub struct ModelsCommand {
-    ctx: Ctx,
-    launch: Use<Launch>,
-    llm: Use<dyn Llm>,
-    choice: Use<dyn ModelChoice>,
+kernel::needs! {
+    /// Provides the host.
+    pub struct ModelsCommand {
+        ctx: Ctx,
+        launch: Use<Launch>,
+        llm: Use<dyn Llm>,
+        choice: Use<dyn ModelChoice>,
+    }
 }
 
 impl Plugin for ModelsCommand {
     const NAME: &'static str = "host-models";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<dyn Llm>, Use<dyn ModelChoice>);
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, (launch, llm, choice): Self::Needs, (): ()) -> Result<(), Fault> {
-        ctx.provide::<dyn Host>(Arc::new(Self { ctx: ctx.clone(), launch, llm, choice }))?;
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        ctx.provide::<dyn Host>(Arc::new(this))?;
         Ok(())
     }
 }

@@ -9,16 +9,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use invariant::AsReviewed;
 use kernel::{CancellationToken, Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
-use seam_agent::Agents;
 use seam_code::{PluginDefined, ScriptPlugins};
+use seam_desk::Desk;
 use seam_host::Host;
 use seam_session::{CallResult, CallStarted, Entry, Sessions};
 use seam_tools::Tools;
 use serde::{Deserialize, Serialize};
-
-use invariant::AsReviewed;
 use trial::Recorded;
 
 const VERSION: u32 = 1;
@@ -53,24 +52,25 @@ struct Tests {
     calls: Vec<Recorded>,
 }
 
-/// Provides the host.
-pub struct Promoter {
-    launch: Use<Launch>,
-    sessions: Use<dyn Sessions>,
-    agents: Use<Agents>,
-    tools: Use<Tools>,
-    scripts: Use<dyn ScriptPlugins>,
+kernel::needs! {
+    /// Provides the host.
+    pub struct Promoter {
+        launch: Use<Launch>,
+        sessions: Use<dyn Sessions>,
+        desk: Use<Desk>,
+        tools: Use<Tools>,
+        scripts: Use<dyn ScriptPlugins>,
+    }
 }
 
 impl Plugin for Promoter {
     const NAME: &'static str = "host-promote";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<dyn Sessions>, Use<Agents>, Use<Tools>, Use<dyn ScriptPlugins>);
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
-        let (launch, sessions, agents, tools, scripts) = needs;
-        ctx.provide::<dyn Host>(Arc::new(Self { launch, sessions, agents, tools, scripts }))?;
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        ctx.provide::<dyn Host>(Arc::new(this))?;
         Ok(())
     }
 }

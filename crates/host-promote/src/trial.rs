@@ -7,8 +7,8 @@ use kernel::{Band, Fault};
 use parking_lot::Mutex;
 use seam_agent::Agent;
 use seam_llm::{Chunk, Finish, LlmStream};
-use seam_sandbox::{Mode, ModeSet};
-use seam_session::{Block, Message, SessionHeader, SessionId, ToolCall};
+use seam_sandbox::Mode;
+use seam_session::{Block, Message, ToolCall};
 use seam_tools::ResultReady;
 use serde::{Deserialize, Serialize};
 
@@ -24,11 +24,7 @@ pub(crate) struct Recorded {
 impl Promoter {
     /// A `read-only` agent that has the plugin.
     pub(crate) async fn mount(&self, name: &str, code: &str) -> Result<Agent, Fault> {
-        let session = self
-            .sessions
-            .create_unstored(SessionHeader::new(SessionId::random(), self.launch.cwd.clone()));
-        session.append(&ModeSet { mode: Mode::ReadOnly })?;
-        let agent = self.agents.launch(session).await?;
+        let agent = self.desk.scratch_agent(&self.launch.cwd, Some(Mode::ReadOnly)).await?;
         let fiber = agent.ctx().mount_blueprint(self.scripts.blueprint(name, code).row(name))?;
         agent.ctx().settled().await;
         fiber

@@ -8,20 +8,14 @@ mod table;
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::StreamExt;
 use jsonrpc::Peer;
-use kernel::{CancellationToken, Ctx, Fault, Late, Plugin, Service, Use};
+use kernel::{CancellationToken, Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
-use seam_agent::Agents;
-use seam_attachments::Attachments;
-use seam_desk::Desk;
-use seam_fs::FileSystem;
+use seam_client::Client;
 use seam_host::Host;
-use seam_llm::Llm;
-use seam_session::Sessions;
 use tokio_util::io::{ReaderStream, StreamReader};
 use tokio_util::task::TaskTracker;
 
@@ -47,46 +41,20 @@ pub struct Config {
 
 /// Provides the host.
 pub struct Sdk {
-    ctx: Ctx,
-    idle_limit: Duration,
+    idle_seconds: Option<NonZeroU32>,
     launch: Use<Launch>,
-    sessions: Use<dyn Sessions>,
-    agents: Use<Agents>,
-    llm: Use<dyn Llm>,
-    desk: Use<Desk>,
-    attachments: Late<dyn Attachments>,
-    fs: Late<dyn FileSystem>,
+    client: Use<dyn Client>,
 }
 
 impl Plugin for Sdk {
     const NAME: &'static str = "host-sdk";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = Config;
-    type Needs = (
-        Use<Launch>,
-        Use<dyn Sessions>,
-        Use<Agents>,
-        Use<dyn Llm>,
-        Use<Desk>,
-        Late<dyn Attachments>,
-        Late<dyn FileSystem>,
-    );
+    type Needs = (Use<Launch>, Use<dyn Client>);
 
-    async fn start(ctx: Ctx, needs: Self::Needs, config: Config) -> Result<(), Fault> {
-        let (launch, sessions, agents, llm, desk, attachments, fs) = needs;
-        let idle_limit = Duration::from_secs(config.idle_seconds.map_or(1800, u32::from).into());
-        let host = Self {
-            ctx: ctx.clone(),
-            idle_limit,
-            launch,
-            sessions,
-            agents,
-            llm,
-            desk,
-            attachments,
-            fs,
-        };
-        ctx.provide::<dyn Host>(Arc::new(host))?;
+    async fn start(ctx: Ctx, (launch, client): Self::Needs, config: Config) -> Result<(), Fault> {
+        let idle_seconds = config.idle_seconds.or(NonZeroU32::new(1800));
+        ctx.provide::<dyn Host>(Arc::new(Self { idle_seconds, launch, client }))?;
         Ok(())
     }
 }
@@ -122,9 +90,9 @@ impl Host for Sdk {
         tokio::select! {
             () = serving => {}
             () = stop.cancelled() => {}
-            () = server.release_idle() => {}
+
         }
-        server
+        self.client
             .close_all()
             .await
             .map_or_else(|failure| console::fail(&failure.code, &failure), |()| 0)

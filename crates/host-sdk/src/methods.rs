@@ -3,18 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use jsonrpc::{Error, Request};
-use seam_fs::{FileKind, Files};
-use seam_llm::CallConfig;
-use seam_session::{Block, DirectoryChange, Failure, Message, Role, Source};
+use seam_client::{Change, Delivery, Input, Part, Stop, Submitted};
+use seam_session::Failure;
 use serde_json::{Value, json};
 
 use crate::Server;
-use crate::protocol::{Content, Fork, Initialize, Named, Prompt, SetDirectory};
+use crate::protocol::{Command, Content, Fork, Initialize, Named, Prompt, SetDirectory};
 use crate::table::Opening;
 
-const MAX_BLOCKS: usize = 1000;
 /// How long the last notifications may hold up the answer to `shutdown`.
 const FAREWELL: Duration = Duration::from_millis(500);
 
@@ -22,10 +21,9 @@ pub(crate) fn invalid(cause: impl ToString) -> Failure {
     Failure::new("USAGE", cause)
 }
 
-fn to_error(failure: impl Into<Failure>) -> Error {
-    let failure: Failure = failure.into();
+fn to_error(failure: Failure) -> Error {
     let code = match &*failure.code {
-        "USAGE" => Error::INVALID_PARAMS,
+        "USAGE" | "UNKNOWN_COMMAND" => Error::INVALID_PARAMS,
         "NOT_INITIALIZED" => -32001,
         "SESSION_NOT_FOUND" => -32002,
         "SESSION_EXISTS" | "SESSION_LOCKED" => -32003,
@@ -40,110 +38,119 @@ impl Server<'_> {
     pub(crate) async fn handle(&self, request: Request) -> Result<Value, Error> {
         let done = |()| json!({});
         let outcome = match &*request.method.clone() {
-            "initialize" => self.initialize(request.parse()?),
-            "session/prompt" => self.prompt(request.parse()?, false).await,
-            "session/steer" => self.prompt(request.parse()?, true).await,
-            "session/resume" => {
-                let Named { session_id } = request.parse()?;
-                self.agent(&session_id, Opening::Resume).await.map(drop).map(done)
-            }
+            "initialize" => self.initialize(request.parse()?).await,
+            "session/prompt" => self.prompt(request.parse()?, Delivery::Queue).await,
+            "session/steer" => self.prompt(request.parse()?, Delivery::Steer).await,
+            "session/command" => self.command(request.parse()?).await,
+            "session/resume" => self
+                .session(&request.parse::<Named>()?.session_id, Opening::Resume)
+                .await
+                .map(drop)
+                .map(done),
             "session/wait" => self.wait(request.parse()?).await.map(done),
             "session/cancel" => self.cancel(request.parse()?).await.map(done),
             "session/close" => self.close(&request.parse::<Named>()?.session_id).await.map(done),
             "session/fork" => self.fork(request.parse()?).await,
-            "session/list" => {
-                Ok(json!({ "sessions": self.host.sessions.list().await.map_err(to_error)? }))
-            }
+            "session/list" => self.host.client.list().await.map(|all| json!({ "sessions": all })),
             "session/working-directory/get" => {
-                let agent =
-                    self.agent(&request.parse::<Named>()?.session_id, Opening::Create).await;
-                agent.map(|agent| json!({ "cwd": agent.session().cwd() }))
+                self.directory(&request.parse::<Named>()?.session_id, None).await
             }
-            "session/working-directory/set" => self.set_directory(request.parse()?).await,
+            "session/working-directory/set" => {
+                let SetDirectory { session_id, path } = request.parse()?;
+                self.directory(&session_id, Some(path)).await
+            }
             "shutdown" => self.shutdown().await.map(done),
             _ => return Err(request.unknown()),
         };
         outcome.map_err(to_error)
     }
 
-    fn initialize(&self, setup: Initialize) -> Result<Value, Failure> {
+    async fn initialize(&self, setup: Initialize) -> Result<Value, Failure> {
         if !setup.cwd.is_absolute() || !setup.cwd.is_dir() {
             return Err(invalid("`cwd` must be the absolute path of a folder"));
         }
         if [Some(&setup.model), setup.reasoning_effort.as_ref()].contains(&Some(&String::new())) {
             return Err(invalid("`model` and `reasoningEffort` cannot be empty"));
         }
-        let model = CallConfig::new(&setup.provider, &setup.model);
-        self.host.llm.model(&self.host.ctx, &model).map_err(invalid)?;
+        self.host
+            .client
+            .check(&setup.selection(), setup.permission.as_deref())
+            .await
+            .map_err(invalid)?;
         *self.setup.lock() = Some(Arc::new(setup));
         Ok(json!({ "serverInfo": { "name": "dsh", "version": env!("CARGO_PKG_VERSION") } }))
     }
 
-    async fn prompt(&self, prompt: Prompt, steers: bool) -> Result<Value, Failure> {
-        if !(1..=MAX_BLOCKS).contains(&prompt.content_blocks.len()) {
-            return Err(invalid(format!("`contentBlocks` must have 1 to {MAX_BLOCKS} blocks")));
-        }
-        // Held from the start, so that prompts are queued in the order in which they came.
-        let mut slot = self.slot(&prompt.session_id).await?;
-        let mut content = Vec::new();
-        for block in prompt.content_blocks {
-            content.push(self.block(block).await?);
-        }
-        let opening = if steers { Opening::Known } else { Opening::Create };
-        let agent = self.occupy(&mut slot, &prompt.session_id, opening).await?;
-        let message = Message::new(Role::User, Source::new("user"), content);
-        let answer = json!({ "messageId": message.id });
-        seam_feed::waking(&agent, |agent| match steers {
-            true => agent.steer(message),
-            false => agent.followup(message).map(drop),
-        })?;
-        Ok(answer)
+    async fn prompt(&self, prompt: Prompt, delivery: Delivery) -> Result<Value, Failure> {
+        let part = |content| match content {
+            Content::Text { text } => Ok(Part::Text(text)),
+            Content::Image { data } => BASE64_STANDARD
+                .decode(data)
+                .map(Part::Image)
+                .map_err(|_| invalid("an image is not base64")),
+        };
+        let input = Input {
+            parts: prompt.content_blocks.into_iter().map(part).collect::<Result<_, _>>()?,
+            delivery,
+            ..Input::default()
+        };
+        input.check_size()?;
+        let opening = if delivery == Delivery::Steer { Opening::Refuse } else { Opening::Create };
+        let turn = self.session(&prompt.session_id, opening).await?;
+        self.host.client.submit(&turn.id, input).await.map(describe)
     }
 
-    async fn block(&self, content: Content) -> Result<Block, Failure> {
-        let data = match content {
-            Content::Text { text } => return Ok(Block::text(text)),
-            Content::Image { data } => data,
-        };
-        let file = BASE64_STANDARD.decode(data).map_err(|_| invalid("an image is not base64"))?;
-        let store = self.host.attachments.get();
-        let store = store.ok_or_else(|| invalid("images need the row attachment-local"))?;
-        Ok(Block::Image { attachment: store.store(file).await.map_err(invalid)? })
+    async fn command(&self, Command { session_id, line }: Command) -> Result<Value, Failure> {
+        if !line.starts_with('/') {
+            return Err(invalid("`line` must start with `/`; session/prompt sends text"));
+        }
+        // A command does not keep the turn, so that a cancel can reach it.
+        let id = self.session(&session_id, Opening::Create).await?.id;
+        let submitted = self.host.client.submit(&id, Input::typed(&line)).await?;
+        if let Submitted::Switched { session, .. } = &submitted {
+            self.session(session.as_str(), Opening::Resume).await?;
+        }
+        Ok(describe(submitted))
     }
 
     async fn wait(&self, Named { session_id }: Named) -> Result<(), Failure> {
-        self.agent(&session_id, Opening::Known).await?.quiet().await;
-        Ok(())
+        let id = self.session(&session_id, Opening::Refuse).await?.id;
+        self.host.client.wait(&id).await.map(drop)
     }
 
     async fn cancel(&self, Named { session_id }: Named) -> Result<(), Failure> {
-        Ok(self.agent(&session_id, Opening::Known).await?.cancel("user")?)
+        let turn = self.session(&session_id, Opening::Refuse).await?;
+        self.host.client.stop(&turn.id, Stop::turn("user")).await
     }
 
     async fn fork(&self, Fork { session_id, turns }: Fork) -> Result<Value, Failure> {
-        let log = self.host.sessions.read(&session_id.as_str().into()).await?;
-        let id = self.host.sessions.fork(&log, turns.unwrap_or(log.ended_turns())).await?;
-        self.agent(id.as_str(), Opening::Resume).await?;
+        let id = self.host.client.fork(&session_id.as_str().into(), turns).await?;
+        self.session(id.as_str(), Opening::Resume).await?;
         Ok(json!({ "sessionId": id }))
     }
 
-    async fn set_directory(&self, wanted: SetDirectory) -> Result<Value, Failure> {
-        let agent = self.agent(&wanted.session_id, Opening::Create).await?;
-        let fs = self.host.fs.get().ok_or_else(|| invalid("no row provides files"))?;
-        let found = fs.stat(&seam_fs::locate(&agent, &wanted.path)).await.map_err(invalid)?;
-        if found.kind != FileKind::Folder {
-            return Err(invalid(format!("{} is not a directory", found.real_path.display())));
+    async fn directory(&self, id: &str, wanted: Option<String>) -> Result<Value, Failure> {
+        let (client, turn) = (&self.host.client, self.session(id, Opening::Create).await?);
+        if let Some(path) = wanted {
+            client.change(&turn.id, Change::Directory(path)).await?;
         }
-        agent.session().append(&DirectoryChange { cwd: found.real_path })?;
-        Ok(json!({ "cwd": agent.session().cwd() }))
+        Ok(json!({ "cwd": client.state(Some(&turn.id)).await?.cwd }))
     }
 
     async fn shutdown(&self) -> Result<(), Failure> {
         self.shut_down.cancel();
-        self.close_all().await?;
+        self.host.client.close_all().await?;
         self.senders.close();
         // The logs are safe by now, and a client that does not read must not keep the process.
         let _ = tokio::time::timeout(FAREWELL, self.senders.wait()).await;
         Ok(())
+    }
+}
+
+fn describe(submitted: Submitted) -> Value {
+    match submitted {
+        Submitted::Sent(id) => json!({ "messageId": id }),
+        Submitted::Answered { text, offers } => json!({ "text": text, "offers": offers }),
+        Submitted::Switched { text, session } => json!({ "text": text, "sessionId": session }),
     }
 }

@@ -1,130 +1,103 @@
 //! What the client is told and asked.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
+use futures::StreamExt;
 use jsonrpc::{Error, Peer};
-use kernel::{Band, Fault};
-use seam_agent::{Agent, AgentStarted, RequestSettings, Status};
-use seam_approval::{Answer, ApprovalRequest};
-use seam_feed::{Feed, Item};
-use seam_session::{Entry, Seq};
-use serde_json::{Value, json};
+use seam_agent::Status;
+use seam_client::{Answering, Ask, Event, Follow, Opened, Response, Subject, Update};
+use seam_session::{Entry, Failure, SessionId};
+use seam_subagent::{ChildCreated, ChildSettled};
+use serde_json::json;
 
 use crate::Server;
 use crate::protocol::{
-    Answers, AnswersWanted, ApprovalWanted, ChildFinished, Delta, Family, Initialize, Logged,
-    StatusChanged,
+    Answers, AnswersWanted, ApprovalWanted, ChildFinished, Delta, Family, Logged, StatusChanged,
 };
 
 impl Server<'_> {
-    /// Connects `agent`, and all that it starts, to the client.
-    pub(crate) fn attend(&self, agent: &Agent, from: Seq, setup: &Initialize) -> Result<(), Fault> {
-        let (peer, senders, deltas) =
-            (self.peer.clone(), self.senders.clone(), setup.capabilities.deltas);
-        let follow = move |agent: &Agent, from| {
-            let (peer, id) = (peer.clone(), agent.session().id().to_string());
-            let sender = Sender { peer, id, deltas, providers: HashMap::new() };
-            senders.spawn(sender.send_all(Feed::new(agent, from)?));
-            Ok::<_, Fault>(())
-        };
-        follow(agent, from)?;
-        agent.ctx().in_band(Band::Last).on_serial(move |child: Arc<AgentStarted>| {
-            let session = child.0.session();
-            let from = if session.step().turn == 0 { 0 } else { session.next_seq() };
-            std::future::ready(follow(&child.0, from).map(|()| None))
-        })?;
-
-        if let Some(limit) = setup.max_tokens {
-            agent.ctx().in_band(Band::First).around(
-                move |mut request: RequestSettings, next| {
-                    request.config.max_tokens = Some(limit.get());
-                    next.run(request)
-                },
-            )?;
-        }
-        if setup.capabilities.questions {
-            let peer = self.peer.clone();
-            agent.ctx().on_serial(move |asked: Arc<seam_question::Asked>| {
-                let peer = peer.clone();
-                async move {
-                    let session_id = asked.agent.session().id().as_str();
-                    let wanted = AnswersWanted { session_id, questions: &asked.questions };
-                    Ok(Some(peer.request::<Answers>("question/request", wanted).await?.answers))
-                }
-            })?;
-        }
-        if setup.capabilities.approvals {
-            let peer = self.peer.clone();
-            agent.ctx().on_serial(move |asked: Arc<ApprovalRequest>| {
-                let peer = peer.clone();
-                async move {
-                    let session_id = asked.agent.session().id().as_str();
-                    let wanted = ApprovalWanted { session_id, request: &asked.question };
-                    Ok(Some(peer.request::<Answer>("approval/request", wanted).await?))
-                }
-            })?;
-        }
+    /// Tells the client of a session and its subagents, until that is closed.
+    pub(crate) async fn report(
+        &self,
+        Opened { id, from }: Opened,
+        deltas: bool,
+    ) -> Result<(), Failure> {
+        let follow = Follow { from, is_paced: true, children: true, ..Follow::default() };
+        let mut updates = self.host.client.follow(&id, follow).await?;
+        let mut answering = Answering::new(self.host.client.clone());
+        let mut sender = Sender { peer: self.peer.clone(), deltas, providers: HashMap::new() };
+        // It ends early only when the client has gone.
+        self.senders.spawn(async move {
+            while let Some(update) = updates.next().await {
+                answering.take(&update, |ask| put(sender.peer.clone(), ask));
+                sender.send(update).await?;
+            }
+            Ok::<_, Error>(())
+        });
         Ok(())
     }
 }
 
-/// Sends one session's notifications.
+async fn put(peer: Peer, ask: Ask) -> Response {
+    let session_id = ask.asker.as_str();
+    let response = match &ask.subject {
+        Subject::Approval(request) => peer
+            .request("approval/request", ApprovalWanted { session_id, request })
+            .await
+            .map(Response::Verdict),
+        Subject::Questions(questions) => {
+            let answered =
+                peer.request("question/request", AnswersWanted { session_id, questions }).await;
+            answered.map(|Answers { answers }| Response::Answers(answers))
+        }
+    };
+    response.unwrap_or_else(|error| {
+        console::warn(format!("the client has not answered: {error}"));
+        Response::Unavailable
+    })
+}
+
 struct Sender {
     peer: Peer,
-    id: String,
     deltas: bool,
     /// The provider of each child.
-    providers: HashMap<String, String>,
+    providers: HashMap<SessionId, String>,
 }
 
 impl Sender {
-    /// Ends early only when the client has gone.
-    async fn send_all(mut self, mut feed: Feed) -> Result<(), Error> {
-        while let Some(item) = feed.next().await {
-            match item {
-                Item::Entry(entry) => self.entry(&entry).await?,
-                Item::Text(text) => self.delta("text", &text).await?,
-                Item::Reasoning(text) => self.delta("reasoning", &text).await?,
-                Item::Status(status) => {
-                    let status = if status == Status::Idle { "idle" } else { "running" };
-                    let changed = StatusChanged { session_id: &self.id, status };
-                    self.peer.notify("session.status", changed).await?;
-                }
+    async fn send(&mut self, Update { session, event }: Update) -> Result<(), Error> {
+        let session_id = session.as_str();
+        let (kind, text) = match event {
+            Event::Logged(entry, _) => return self.entry(session_id, &entry).await,
+            Event::Status(status) => {
+                let status = if status == Status::Idle { "idle" } else { "running" };
+                return self
+                    .peer
+                    .notify("session.status", StatusChanged { session_id, status })
+                    .await;
             }
-        }
-        Ok(())
-    }
-
-    async fn delta(&self, kind: &str, text: &str) -> Result<(), Error> {
-        match self.deltas {
-            true => {
-                self.peer.notify("session.delta", Delta { session_id: &self.id, kind, text }).await
-            }
-            false => Ok(()),
-        }
-    }
-
-    async fn entry(&mut self, entry: &Entry) -> Result<(), Error> {
-        let event = serde_json::from_str(entry.line()).map_err(Error::internal)?;
-        self.peer.notify("session.event", Logged { session_id: &self.id, event }).await?;
-        let is_start = match entry.kind() {
-            "subagent/catalog" => true,
-            "subagent/settled" => false,
+            Event::Text(text) if self.deltas => ("text", text),
+            Event::Reasoning(text) if self.deltas => ("reasoning", text),
             _ => return Ok(()),
         };
-        let data: Value = serde_json::from_str(entry.data()).map_err(Error::internal)?;
-        let child = data["childId"].as_str().unwrap_or_default();
-        let family = Family { parent_session_id: &self.id, child_session_id: child };
-        if is_start {
-            self.providers.insert(child.into(), data["mode"].as_str().unwrap_or_default().into());
+        self.peer.notify("session.delta", Delta { session_id, kind, text: &text }).await
+    }
+
+    async fn entry(&mut self, session_id: &str, entry: &Entry) -> Result<(), Error> {
+        let event = serde_json::from_str(entry.line()).map_err(Error::internal)?;
+        self.peer.notify("session.event", Logged { session_id, event }).await?;
+        if let Some(ChildCreated { child_id, brief }) = entry.read() {
+            self.providers.insert(child_id.clone(), brief.provider);
+            let family =
+                Family { parent_session_id: session_id, child_session_id: child_id.as_str() };
             return self.peer.notify("subagent.started", family).await;
         }
-        let answer = data["outcome"]["Ok"]["text"].as_str();
+        let Some(ChildSettled { child_id, outcome }) = entry.read() else { return Ok(()) };
+        let answer = outcome.as_ref().ok().map(|answer| &answer.text);
         let finished = ChildFinished {
-            family,
-            provider: self.providers.get(child).map_or("spawn", String::as_str),
-            agent_id: child,
+            family: Family { parent_session_id: session_id, child_session_id: child_id.as_str() },
+            provider: self.providers.get(&child_id).map_or("spawn", String::as_str),
+            agent_id: child_id.as_str(),
             status: answer.map_or("error", |_| "ok"),
             stop_reason: answer.map_or("error", |_| "completed"),
             last_assistant_message: answer.map(|text| json!([{ "type": "text", "text": text }])),

@@ -4,6 +4,7 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use schemars::{JsonSchema, SchemaGenerator};
+use seam_agent::ModelSelected;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -17,8 +18,28 @@ pub(crate) struct Initialize {
     pub(crate) model: String,
     pub(crate) reasoning_effort: Option<String>,
     pub(crate) max_tokens: Option<NonZeroU64>,
+    /// The permission preset of new sessions, such as `read-only`.
+    pub(crate) permission: Option<String>,
     #[serde(default)]
     pub(crate) capabilities: Capabilities,
+}
+
+impl Initialize {
+    pub(crate) fn selection(&self) -> ModelSelected {
+        ModelSelected {
+            provider: Some(self.provider.clone()),
+            model: Some(self.model.clone()),
+            reasoning_effort: self.reasoning_effort.clone(),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Command {
+    pub(crate) session_id: String,
+    /// A slash command, such as `/permission read-only`.
+    pub(crate) line: String,
 }
 
 /// The additions that the client understands.
@@ -125,9 +146,9 @@ pub(crate) struct ChildFinished<'a> {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ApprovalWanted<'a> {
     pub(crate) session_id: &'a str,
-    /// The call: `callId`, `tool`, `arguments`, `action`, `diff`, `reason`, `sandbox`, `choices`, `rules`.
+    /// The call: `callId`, `tool`, `arguments`, `action`, `declared`, `diff`, `reason`, `sandbox`, `choices`, `rules`.
     #[schemars(with = "Value")]
-    pub(crate) request: &'a seam_approval::Question,
+    pub(crate) request: &'a seam_approval::ApprovalPrompt,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -139,7 +160,7 @@ pub(crate) struct AnswersWanted<'a> {
 
 #[derive(Deserialize)]
 pub(crate) struct Answers {
-    pub(crate) answers: Vec<seam_question::Reply>,
+    pub(crate) answers: Vec<seam_question::UserAnswer>,
 }
 
 /// The schema of each method's parameters, under its name in `$defs`.
@@ -155,6 +176,7 @@ pub(crate) fn schema() -> Value {
             "initialize": of.subschema_for::<Initialize>(),
             "session/prompt": of.subschema_for::<Prompt>(),
             "session/steer": of.subschema_for::<Prompt>(),
+            "session/command": of.subschema_for::<Command>(),
             "session/resume": of.subschema_for::<Named>(),
             "session/wait": of.subschema_for::<Named>(),
             "session/cancel": of.subschema_for::<Named>(),

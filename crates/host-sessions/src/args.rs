@@ -71,6 +71,8 @@ pub(crate) enum Action {
     Diff { id: String },
     /// Go back to before a turn; it shows the diff and asks first
     Rewind(Rewind),
+    /// Let a session go on without the guards and rules that this profile lacks
+    Adopt { id: String },
     /// Delete the oldest sessions that are not running, and the files that only they need
     Prune {
         /// Those that have gone unused for longer

@@ -10,52 +10,38 @@ mod upkeep;
 
 use std::sync::Arc;
 
+use args::{Action, Args};
 use async_trait::async_trait;
 use kernel::{CancellationToken, Ctx, Fault, Late, Plugin, Service, Use};
 use launch::Launch;
+use seam_client::Client;
 use seam_history::{Limits, Retention, Rewind, SessionExport, SessionReplay, SessionSearch};
 use seam_host::Host;
 use seam_session::{Failure, Recording, SessionError, SessionId, Sessions};
 use serde_json::{Value, json};
 
-use args::{Action, Args};
-
-/// Provides the host.
-pub struct SessionsCommand {
-    launch: Use<Launch>,
-    sessions: Use<dyn Sessions>,
-    search: Late<dyn SessionSearch>,
-    export: Late<dyn SessionExport>,
-    replay: Late<dyn SessionReplay>,
-    rewind: Late<dyn Rewind>,
-    retention: Late<dyn Retention>,
+kernel::needs! {
+    /// Provides the host.
+    pub struct SessionsCommand {
+        launch: Use<Launch>,
+        sessions: Use<dyn Sessions>,
+        client: Late<dyn Client>,
+        search: Late<dyn SessionSearch>,
+        export: Late<dyn SessionExport>,
+        replay: Late<dyn SessionReplay>,
+        rewind: Late<dyn Rewind>,
+        retention: Late<dyn Retention>,
+    }
 }
 
 impl Plugin for SessionsCommand {
     const NAME: &'static str = "host-sessions";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (
-        Use<Launch>,
-        Use<dyn Sessions>,
-        Late<dyn SessionSearch>,
-        Late<dyn SessionExport>,
-        Late<dyn SessionReplay>,
-        Late<dyn Rewind>,
-        Late<dyn Retention>,
-    );
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
-        let (launch, sessions, search, export, replay, rewind, retention) = needs;
-        ctx.provide::<dyn Host>(Arc::new(Self {
-            launch,
-            sessions,
-            search,
-            export,
-            replay,
-            rewind,
-            retention,
-        }))?;
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        ctx.provide::<dyn Host>(Arc::new(this))?;
         Ok(())
     }
 }
@@ -105,6 +91,15 @@ impl SessionsCommand {
                 unless(stop, self.search(&words.join(" "), here, limit.get())).await
             }
             Action::Fork { id, turn } => self.fork(&self.read(&id).await?, turn).await,
+            Action::Adopt { id } => {
+                let (id, profile) = (self.sessions.find(&id).await?, &self.launch.profile);
+                present(&self.client)?.change(&id, seam_client::Change::AdoptProfile).await?;
+                let text = format!(
+                    "{} now needs only the restrictions of the profile {profile}.",
+                    short(&id)
+                );
+                Ok(Answer::new(text, json!({ "id": id, "profile": profile })))
+            }
             Action::Export(export) => self.export(export).await,
             Action::Replay { id } => self.replay(&self.read(&id).await?, stop).await,
             Action::Verify { id } => unless(stop, self.verify(id)).await,

@@ -46,8 +46,7 @@ impl SessionsCommand {
             return Ok(answer);
         }
 
-        let session = self.sessions.resume(id).await?;
-        let rewound = rewind.rewind(&session, to).await?;
+        let rewound = present(&self.client)?.rewind(id, to).await?;
         let Rewound { changes, fork } = &rewound;
         let mut text = format!("Changed {} path(s).", changes.files.len());
         if !changes.files.is_empty() {
@@ -59,7 +58,7 @@ impl SessionsCommand {
                 short(id)
             );
         }
-        session.close().await?;
+
         let mut answer = Answer::new(text, rewound);
         answer.json["applied"] = true.into();
         Ok(answer)

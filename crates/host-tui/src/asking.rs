@@ -1,42 +1,44 @@
 //! Approvals and questions, as forms.
 
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
-use seam_agent::Agent;
-use seam_approval::{Action, Answer, ApprovalRequest, Span};
-use seam_question::{Asked, Question, Reply};
+use seam_approval::{Action, Answer, ApprovalPrompt, Span};
+use seam_client::{Response, Subject};
+use seam_question::{Question, UserAnswer};
 
 use crate::dialog::{Form, Kind};
 use crate::para::{ACCENT, BOLD, DIM, Fit, NOTICE, PLAIN, Para};
 use crate::transcript::{coloured, markdown};
 use crate::user::User;
 
-pub(crate) fn answer_for(agent: &Agent, user: &User) -> Result<(), kernel::Error> {
-    let (approver, respondent) = (user.clone(), user.clone());
-    agent.ctx().on_serial(move |request: Arc<ApprovalRequest>| {
-        let user = approver.clone();
-        async move { Ok(Some(approve(&user, &request).await.unwrap_or(Answer::Reject(None)))) }
-    })?;
-    agent.ctx().on_serial(move |asked: Arc<Asked>| {
-        let user = respondent.clone();
-        async move {
-            let mut replies = Vec::new();
-            for question in &asked.questions {
-                replies.push(reply(&user, question).await.ok_or("the user has not answered")?);
-            }
-            Ok(Some(replies))
+/// `cwd` is the working directory of the user's own session.
+pub(crate) async fn put(
+    user: User,
+    subject: Subject,
+    is_delegated: bool,
+    cwd: PathBuf,
+) -> Response {
+    let questions = match subject {
+        Subject::Questions(questions) => questions,
+        Subject::Approval(question) => {
+            let answer = approve(&user, &question, describe(&question, is_delegated, &cwd)).await;
+            return Response::Verdict(answer.unwrap_or(Answer::Reject(None)));
         }
-    })?;
-    Ok(())
+    };
+    let mut answers = Vec::new();
+    for question in &questions {
+        let Some(answer) = reply(&user, question).await else { return Response::Unavailable };
+        answers.push(answer);
+    }
+    Response::Answers(answers)
 }
 
 fn form(kind: Kind, title: &str) -> Form {
     Form { is_from_agent: true, ..Form::new(kind, title) }
 }
 
-async fn approve(user: &User, request: &ApprovalRequest) -> Option<Answer> {
-    let (question, mut menu) = (&request.question, form(Kind::One, "Allow this?"));
-    menu.preface = describe(request);
+async fn approve(user: &User, question: &ApprovalPrompt, preface: Vec<Para>) -> Option<Answer> {
+    let mut menu = Form { preface, ..form(Kind::One, "Allow this?") };
     let rules = question.rules.join(", ");
     for span in &question.choices {
         menu = match span {
@@ -58,12 +60,12 @@ async fn approve(user: &User, request: &ApprovalRequest) -> Option<Answer> {
 }
 
 /// The exact call, each line behind a bar so that none can pass for our own words.
-fn describe(ApprovalRequest { agent, question, .. }: &ApprovalRequest) -> Vec<Para> {
+fn describe(question: &ApprovalPrompt, is_delegated: bool, own_cwd: &Path) -> Vec<Para> {
     let exact = |text: &str| Vec::from_iter(text.split('\n').map(|line| Para::new(line, PLAIN)));
     let arguments = || exact(&format!("{:#}", question.arguments));
-    let (deed, body) = match (&question.action, &question.diff) {
+    let (wish, body) = match (&question.action, &question.diff) {
         (Action::Run { command, cwd }, _) => {
-            let elsewhere = cwd.as_ref().filter(|cwd| **cwd != agent.session().root().cwd());
+            let elsewhere = cwd.as_ref().filter(|cwd| *cwd != own_cwd);
             let place = elsewhere.map(|cwd| format!(" in {}", cwd.display())).unwrap_or_default();
             (format!("run a command{place}"), exact(command))
         }
@@ -77,23 +79,21 @@ fn describe(ApprovalRequest { agent, question, .. }: &ApprovalRequest) -> Vec<Pa
         (Action::Read { path }, _) => (format!("read {}", path.display()), Vec::new()),
         (Action::Other, _) => (format!("call {}", question.tool), arguments()),
     };
-    let who = if agent.parent().is_some() { "A subagent" } else { "The agent" };
-    let mut paras = vec![Para::new(format!("{who} wants to {deed}"), BOLD).led_by("? ", NOTICE)];
+    let who = if is_delegated { "A subagent" } else { "The agent" };
+    let mut paras = vec![Para::new(format!("{who} wants to {wish}"), BOLD).led_by("? ", NOTICE)];
     paras.extend(body.into_iter().map(|line| line.led_by("  │ ", NOTICE).fit(Fit::Exact)));
-    let wider = question.sandbox.as_ref().filter(|mode| !question.reason.starts_with(*mode));
-    let reason =
-        wider.map_or(question.reason.clone(), |mode| format!("{mode}: {}", question.reason));
+
     let style = if question.sandbox.is_some() { NOTICE } else { DIM };
-    paras.push(Para::new(reason, style).led_by("  ", PLAIN));
+    paras.push(Para::new(&question.reason, style).led_by("  ", PLAIN));
     paras
 }
 
-async fn reply(user: &User, question: &Question) -> Option<Reply> {
+async fn reply(user: &User, question: &Question) -> Option<UserAnswer> {
     let kind = if question.multi_select { Kind::Many } else { Kind::One };
     let mut menu =
         form(if question.options.is_empty() { Kind::Text } else { kind }, &question.question);
     menu.preface = question.detail.as_deref().map(markdown).unwrap_or_default();
-    let mut reply = Reply { id: question.id.clone(), ..Reply::default() };
+    let mut reply = UserAnswer { id: question.id.clone(), ..UserAnswer::default() };
     if question.options.is_empty() {
         reply.custom = Some(user.enter(menu).await?);
     } else {

@@ -6,6 +6,7 @@ mod field;
 mod history;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use seam_client::Delivery;
 
 use crate::input::control;
 use crate::screen::Frame;
@@ -14,15 +15,6 @@ pub(crate) use complete::{Candidate, Completions, Source, best_matches, files_of
 pub(crate) use editor::edit_outside;
 pub(crate) use field::{Field, MAX_DRAFT_BYTES};
 pub(crate) use history::{History, earlier_prompts};
-
-/// How a message reaches an agent that is at work.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Delivery {
-    /// With its next step.
-    Steer,
-    /// In a turn of its own.
-    Queue,
-}
 
 #[derive(Default)]
 pub(crate) struct Composer {

@@ -8,32 +8,36 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use futures::future::{BoxFuture, OptionFuture};
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt};
 use kernel::{CancellationToken, Fault};
-use seam_agent::{Agent, Status};
-use seam_desk::SessionFlags;
-use seam_feed::{Feed, Item};
-use seam_session::{CallId, Message, MessageId, UserMessage};
-use serde_json::json;
+use seam_agent::Status;
+use seam_client::{Answering, Delivery, Event, Fact, SessionFlags, State, Stop, Update};
+use seam_session::{CallId, CallStatus, MessageId, SessionId};
 
-use crate::Tui;
-use crate::compose::{Candidate, Delivery, Source};
+use crate::Services;
+use crate::compose::{Candidate, Source};
 use crate::para::{BAD, Para};
 use crate::requests::{Next, Request, shell_command};
 use crate::transcript::{Card, Transcript};
 use crate::ui::{Happening, Ui};
 use crate::user::{Signal, User};
 
-/// How many items of the feed are taken before the keyboard gets its turn.
+/// How many updates are taken before the keyboard gets its turn.
 const ITEMS_AT_ONCE: usize = 256;
 /// The user may have looked away from a turn that takes this long.
 const LONG_TURN: Duration = Duration::from_secs(10);
 
 pub(crate) struct Conversation<'a> {
-    host: &'a Tui,
+    host: &'a Services,
     user: User,
     flags: SessionFlags,
-    agent: Agent,
-    feed: Feed,
+    id: SessionId,
+    updates: BoxStream<'static, Update>,
+    answering: Answering,
+    state: State,
+    /// Whether `state` has to be asked for again.
+    is_stale: bool,
     transcript: Transcript,
     running_since: Option<Instant>,
     /// Lines that wait for the one before them to be handled.
@@ -53,6 +57,8 @@ struct Handling<'a> {
     delivery: Delivery,
     /// The card of a `!` command.
     card: CallId,
+    /// The messages that the agent has read meanwhile, among which this one may be.
+    heard: Vec<MessageId>,
     since: Instant,
     cancel: CancellationToken,
     work: BoxFuture<'a, Result<Next, Fault>>,
@@ -70,6 +76,9 @@ impl Conversation<'_> {
         loop {
             self.start_next_line();
             self.fetch_completions(ui);
+            if std::mem::take(&mut self.is_stale) {
+                self.state = self.host.client.state(Some(&self.id)).await?;
+            }
             let redraw_at = self.draw(ui)?;
             let redraw =
                 OptionFuture::from(redraw_at.map(|at| tokio::time::sleep_until(at.into())));
@@ -83,8 +92,7 @@ impl Conversation<'_> {
                     Next::Stay
                 }
                 happening = ui.next() => self.react(happening, ui).await?,
-                item = self.feed.next() => {
-                    self.follow(Some(item.ok_or("the session has been closed")?), ui)?;
+                update = self.updates.next() => { self.follow(Some(update.ok_or("the session has been closed")?), ui)?;
                     Next::Stay
                 }
                 Some(()) = redraw => Next::Stay,
@@ -104,6 +112,7 @@ impl Conversation<'_> {
     }
 
     async fn react(&mut self, happening: Happening, ui: &mut Ui) -> Result<Next, Fault> {
+        self.is_stale = true;
         match happening {
             Happening::Typed(burst) => return self.typed(burst, ui).await,
             Happening::Signal(signal) => self.hear(signal, ui)?,
@@ -116,28 +125,46 @@ impl Conversation<'_> {
     fn hear(&mut self, signal: Signal, ui: &mut Ui) -> Result<(), Fault> {
         // What has led up to it comes first.
         self.follow(None, ui)?;
-        match signal {
-            Signal::ChildCalls(id, call) => self.transcript.team.note(&id, &call),
-            signal => self.transcript.say(ui.receive(signal)),
-        }
+        self.transcript.say(ui.receive(signal));
         Ok(())
     }
 
-    /// Takes `first`, and what else the feed has now.
-    fn follow(&mut self, mut first: Option<Item>, ui: &mut Ui) -> Result<(), Fault> {
+    /// Takes `first`, and the other updates that there are now.
+    fn follow(&mut self, mut first: Option<Update>, ui: &mut Ui) -> Result<(), Fault> {
         for _ in 0..ITEMS_AT_ONCE {
-            match first.take().or_else(|| self.feed.try_next()) {
-                None => break,
-                Some(Item::Text(more)) => self.transcript.write(&more),
-                Some(Item::Reasoning(more)) => self.transcript.think(&more),
-                Some(Item::Entry(entry)) => {
-                    if let Some(UserMessage(read)) = entry.read() {
-                        self.unread.retain(|(id, ..)| *id != read.id);
+            let Some(update) = first.take().or_else(|| self.updates.next().now_or_never()?) else {
+                break;
+            };
+            self.answering.take(&update, |ask| {
+                let is_delegated = ask.asker != self.id;
+                crate::asking::put(
+                    self.user.clone(),
+                    ask.subject,
+                    is_delegated,
+                    self.state.cwd.clone(),
+                )
+            });
+            match update.event {
+                Event::Logged(_, fact) if update.session != self.id => {
+                    if let Fact::CallStarted(call) = *fact {
+                        self.transcript.team.note(&update.session, &call.title());
                     }
-                    self.transcript.apply(&entry);
                 }
-                Some(Item::Status(Status::Running)) => self.running_since = Some(Instant::now()),
-                Some(Item::Status(Status::Idle)) => {
+                _ if update.session != self.id => {}
+                Event::Text(more) => self.transcript.write(&more),
+                Event::Reasoning(more) => self.transcript.think(&more),
+                Event::Output { script, bytes } => self.transcript.print(&script, &bytes),
+                Event::Logged(entry, fact) => {
+                    if let Fact::Heard(read) = &*fact {
+                        self.unread.retain(|(id, ..)| *id != read.id);
+                        self.handling.iter_mut().for_each(|it| it.heard.push(read.id.clone()));
+                    }
+                    self.transcript.apply(&entry, *fact);
+                    self.is_stale = true;
+                }
+                Event::Asked(_) | Event::AskEnded(_) => {}
+                Event::Status(Status::Running) => self.running_since = Some(Instant::now()),
+                Event::Status(Status::Idle) => {
                     // An interrupt or a refusal has discarded them, and they are not to be lost.
                     self.unread.drain(..).rev().for_each(|(_, line, _)| ui.composer.restore(&line));
                     if self.running_since.take().is_some_and(|since| since.elapsed() > LONG_TURN) {
@@ -155,33 +182,38 @@ impl Conversation<'_> {
         };
         let (cancel, card) = (CancellationToken::new(), CallId::random());
         if let Some((script, _)) = shell_command(&line) {
-            self.transcript.begin(
-                Card::new(card.clone(), "!".into(), json!({ "command": script })).unfolded(),
-            );
+            self.transcript.begin(Card::of_user(card.clone(), script));
         }
-        let (user, agent) = (self.user.clone(), self.agent.clone());
-        let request = Request { host: self.host, user, agent, cancel: cancel.clone() };
+        let delivery = if self.running_since.is_some() { delivery } else { Delivery::Queue };
+        let (user, id) = (self.user.clone(), self.id.clone());
+        let request = Request { host: self.host, user, id, delivery, cancel: cancel.clone() };
         let work = Box::pin(request.carry_out(line.clone()));
-        self.handling =
-            Some(Handling { line, delivery, card, since: Instant::now(), cancel, work });
+        self.handling = Some(Handling {
+            line,
+            delivery,
+            card,
+            heard: Vec::new(),
+            since: Instant::now(),
+            cancel,
+            work,
+        });
     }
 
     fn conclude(&mut self, outcome: Result<Next, Fault>, ui: &mut Ui) -> Result<Next, Fault> {
-        let Some(Handling { line, delivery, card, .. }) = self.handling.take() else {
+        let Some(Handling { line, delivery, card, heard, .. }) = self.handling.take() else {
             return Ok(Next::Stay);
         };
         while let Some(signal) = ui.waiting_signal() {
             self.hear(signal, ui)?;
         }
-        let outcome = outcome.and_then(|next| match next {
-            Next::Send(message) => self.deliver(message, &line, delivery).map(|()| Next::Stay),
-            next => Ok(next),
-        });
+        self.is_stale = true;
         match outcome {
-            Ok(Next::Ran { output }) => self.transcript.end(&card, &output, false),
+            Ok(Next::Sent(id)) if heard.contains(&id) => {}
+            Ok(Next::Sent(id)) => self.unread.push((id, line, delivery)),
+            Ok(Next::Ran(output)) => self.transcript.end(&card, &output.text, false, output.status),
             Ok(next) => return Ok(next),
             Err(fault) => {
-                self.transcript.end(&card, "", true);
+                self.transcript.end(&card, "", true, CallStatus::Failed);
                 self.complain(&fault);
                 // A command is short, and Up brings it back.
                 if seam_commands::parse(&line).is_none() {
@@ -192,34 +224,25 @@ impl Conversation<'_> {
         Ok(Next::Stay)
     }
 
-    fn deliver(&mut self, message: Message, line: &str, delivery: Delivery) -> Result<(), Fault> {
-        let id = message.id.clone();
-        seam_feed::waking(&self.agent, |agent| match (delivery, self.running_since) {
-            (Delivery::Steer, Some(_)) => agent.steer(message),
-            _ => agent.followup(message).map(drop),
-        })?;
-        self.unread.push((id, line.into(), delivery));
-        Ok(())
-    }
-
     /// Stops the line that is being handled, or failing that the agent.
-    fn interrupt(&mut self, ui: &mut Ui) {
+    async fn interrupt(&mut self, ui: &mut Ui) {
         self.backlog.drain(..).rev().for_each(|(line, _)| ui.composer.restore(&line));
-        match &self.handling {
-            Some(handling) => handling.cancel.cancel(),
-            None => self.agent.cancel("user").unwrap_or_else(|error| self.complain(&error)),
-        }
+        self.handling.iter().for_each(|handling| handling.cancel.cancel());
+        let stop = if self.handling.is_some() { Stop::Command } else { Stop::turn("user") };
+        self.host.client.stop(&self.id, stop).await.unwrap_or_else(|error| self.complain(&error));
     }
 
     /// Ends all that is going on, and prints what came of it.
     async fn wind_down(&mut self, ui: &mut Ui) -> Result<(), Fault> {
+        let client = &self.host.client;
         if let Some(Handling { cancel, work, .. }) = self.handling.take() {
             cancel.cancel();
+            client.stop(&self.id, Stop::Command).await?;
             drop(work.await);
         }
-        self.agent.cancel("user")?;
+        client.stop(&self.id, Stop::turn("user")).await?;
         ui.dialogs.clear();
-        self.agent.idle().await;
+        client.wait(&self.id).await?;
         self.follow(None, ui)?;
         ui.finished.extend(self.transcript.take_finished());
         Ok(())

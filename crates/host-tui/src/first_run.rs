@@ -5,7 +5,6 @@ use std::process::Command;
 use kernel::Fault;
 use seam_desk::SessionFlags;
 use seam_llm::{CallConfig, Offer};
-use seam_session::{SessionHeader, SessionId};
 use trust::Project;
 
 use crate::Tui;
@@ -68,7 +67,7 @@ impl Tui {
     }
 
     async fn settle_trust(&self, user: &User) -> Result<Verdict, Fault> {
-        let project = Project::around(&self.launch.cwd, &self.launch.home);
+        let project = Project::around(&self.with.launch.cwd, &self.with.launch.home);
         let files = match project.undecided() {
             Ok(files) if !files.is_empty() => files,
             Ok(_) => return Ok(Verdict::Ready),
@@ -95,16 +94,15 @@ impl Tui {
 
     /// The default model and its provider's offer, if that has no key.
     async fn lacking_key(&self) -> Option<(CallConfig, Offer)> {
-        let blank = SessionHeader::new(SessionId::random(), self.launch.cwd.clone());
-        let config = self.choice.get()?.current(&self.sessions.create_unstored(blank));
-        let offer = self.llm.offer(&self.ctx, &config.provider).await?;
+        let config = self.with.client.state(None).await.ok()?.model;
+        let offer = self.with.llm.offer(&self.with.ctx, &config.provider).await?;
         (offer.obstacle.as_ref()?.code == "MISSING_CREDENTIAL").then_some((config, offer))
     }
 
     /// Whether the user has gone through with it.
     async fn store_key(&self, user: &User, default: &CallConfig) -> Result<bool, Fault> {
-        let credentials = self.credentials.get().ok_or("no row provides `credentials`")?;
-        let mut offers = self.llm.offers(&self.ctx).await;
+        let credentials = self.with.credentials.get().ok_or("no row provides `credentials`")?;
+        let mut offers = self.with.llm.offers(&self.with.ctx).await;
         offers.retain(|(_, offer)| offer.key_name.is_some());
         offers.sort_by_key(|(id, offer)| (*id != default.provider, offer.obstacle.is_some()));
         let menu =
@@ -182,7 +180,7 @@ impl Tui {
 
     fn dsh(&self, args: &[&str]) -> std::io::Result<Command> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(args).env("DSH_HOME", &self.launch.home);
+        command.args(args).env("DSH_HOME", &self.with.launch.home);
         Ok(command)
     }
 }

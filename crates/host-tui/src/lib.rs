@@ -23,20 +23,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
-use kernel::{CancellationToken, Ctx, Fault, Late, Plugin, Service, Use};
-use launch::Launch;
-use seam_agent::{Agents, ModelChoice};
-use seam_attachments::Attachments;
-use seam_credentials::Credentials;
-use seam_desk::{Desk, SessionFlags};
-use seam_fs::Files;
-use seam_host::Host;
-use seam_llm::Llm;
-use seam_session::{Failure, Sessions};
-use seam_shell::Shell;
-
 use conversation::Conversation;
 use first_run::Verdict;
+use kernel::{CancellationToken, Ctx, Fault, Late, Plugin, Service, Use};
+use launch::Launch;
+use seam_client::Client;
+use seam_credentials::Credentials;
+use seam_desk::SessionFlags;
+use seam_host::Host;
+use seam_llm::Llm;
+use seam_session::Failure;
 use ui::Ui;
 
 const EXAMPLES: &str = "\
@@ -71,20 +67,21 @@ impl Default for Config {
     }
 }
 
+kernel::needs! {
+    /// What the host reaches. All but the client is for the first run's set-up.
+    pub struct Services {
+        ctx: Ctx,
+        launch: Use<Launch>,
+        client: Use<dyn Client>,
+        llm: Use<dyn Llm>,
+        credentials: Late<dyn Credentials>,
+    }
+}
+
 /// Provides the host.
 pub struct Tui {
-    ctx: Ctx,
+    with: Services,
     config: Config,
-    launch: Use<Launch>,
-    sessions: Use<dyn Sessions>,
-    agents: Use<Agents>,
-    llm: Use<dyn Llm>,
-    desk: Use<Desk>,
-    choice: Late<dyn ModelChoice>,
-    credentials: Late<dyn Credentials>,
-    attachments: Late<dyn Attachments>,
-    files: Late<dyn Files>,
-    shell: Late<dyn Shell>,
     wants_restart: AtomicBool,
 }
 
@@ -92,33 +89,10 @@ impl Plugin for Tui {
     const NAME: &'static str = "host-tui";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = Config;
-    type Needs = (
-        (Use<Launch>, Use<dyn Sessions>, Use<Agents>, Use<dyn Llm>, Use<Desk>),
-        (Late<dyn ModelChoice>, Late<dyn Credentials>, Late<dyn Attachments>),
-        (Late<dyn Files>, Late<dyn Shell>),
-    );
+    type Needs = Services;
 
-    async fn start(ctx: Ctx, needs: Self::Needs, config: Config) -> Result<(), Fault> {
-        let (
-            (launch, sessions, agents, llm, desk),
-            (choice, credentials, attachments),
-            (files, shell),
-        ) = needs;
-        ctx.provide::<dyn Host>(Arc::new(Self {
-            ctx: ctx.clone(),
-            config,
-            launch,
-            sessions,
-            agents,
-            llm,
-            desk,
-            choice,
-            credentials,
-            attachments,
-            files,
-            shell,
-            wants_restart: AtomicBool::new(false),
-        }))?;
+    async fn start(ctx: Ctx, with: Services, config: Config) -> Result<(), Fault> {
+        ctx.provide::<dyn Host>(Arc::new(Self { with, config, wants_restart: false.into() }))?;
         Ok(())
     }
 }
@@ -126,12 +100,12 @@ impl Plugin for Tui {
 #[async_trait]
 impl Host for Tui {
     async fn run(&self, stop: CancellationToken) -> u8 {
-        let args = match console::parse_args(&self.launch) {
+        let args = match console::parse_args(&self.with.launch) {
             Ok(Some(args)) => args,
             Ok(None) => return 0,
             Err(cause) => return console::fail("USAGE", cause),
         };
-        let is_capable = self.launch.var("TERM") != Some("dumb");
+        let is_capable = self.with.launch.var("TERM") != Some("dumb");
         if !(std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && is_capable) {
             let fix = "in a script or a pipe, use `dsh headless \"task\"`";
             return console::fail("USAGE", format!("this profile needs a terminal; {fix}"));
@@ -153,14 +127,15 @@ impl Host for Tui {
 
 impl Tui {
     async fn serve(&self, args: Args, stop: CancellationToken) -> Result<(), Failure> {
-        let mut ui = Ui::open(&self.launch, self.config.bell, stop).map_err(Fault::from)?;
+        let mut ui = Ui::open(&self.with.launch, self.config.bell, stop).map_err(Fault::from)?;
         let verdict = self.prepare(&mut ui, &args.session).await?;
         self.wants_restart.store(verdict == Verdict::Restart, Ordering::Relaxed);
         if verdict != Verdict::Ready {
             return Ok(());
         }
-        let mut conversation = Conversation::open(self, &ui.user(), args.session).await?;
-        conversation.submit(args.prompt.join(" "), compose::Delivery::Steer);
+        let mut conversation =
+            Conversation::open(&self.with, &ui.user(), args.session, None).await?;
+        conversation.submit(args.prompt.join(" "), seam_client::Delivery::Steer);
         let ending = loop {
             match conversation.run(&mut ui).await {
                 Ok(Some(next)) => {

@@ -2,20 +2,16 @@
 
 mod images;
 mod pickers;
-mod shell;
 
 use kernel::{CancellationToken, Fault};
-use seam_agent::Agent;
-use seam_commands::{Listing, Outcome, Spec};
-use seam_session::{Block, Message, SessionId};
+use seam_client::{Command, Delivery, Input, ShellOutput, Submitted};
+use seam_session::{MessageId, SessionId};
 
-use crate::Tui;
+use crate::Services;
 use crate::dialog::{Form, Kind};
 use crate::para::{PLAIN, Para};
 use crate::transcript::{coloured, echo, is_diff};
 use crate::user::User;
-
-pub(crate) use shell::shell_command;
 
 const KEYS: [[&str; 2]; 13] = [
     ["Enter", "Send; during a turn, steer it"],
@@ -36,42 +32,44 @@ const KEYS: [[&str; 2]; 13] = [
 /// What the conversation does next.
 pub(crate) enum Next {
     Stay,
-    Send(Message),
+    Sent(MessageId),
     /// The user's own command has ended.
-    Ran {
-        output: String,
-    },
+    Ran(ShellOutput),
     /// Goes on in another session, or in a new one.
     Open(Option<SessionId>),
     Quit,
 }
 
-/// One line's handling. To stop it, fire `cancel` and wait.
+/// One line's handling. To stop it, fire `cancel`, stop the session's command, and wait.
 pub(crate) struct Request<'a> {
-    pub(crate) host: &'a Tui,
+    pub(crate) host: &'a Services,
     pub(crate) user: User,
-    pub(crate) agent: Agent,
+    pub(crate) id: SessionId,
+    pub(crate) delivery: Delivery,
     pub(crate) cancel: CancellationToken,
 }
 
-/// Puts the commands that only this host can carry out into `agent`'s menus.
-pub(crate) fn announce(agent: &Agent) -> Result<(), kernel::Error> {
-    let listener = |mut listing: Listing, next: kernel::Next<Listing>| {
-        listing.specs.extend([
-            Spec::new("keys", "", "List the keys"),
-            Spec::new("new", "", "Start a new session"),
-            Spec::new("quit", "", "Leave dsh"),
-            Spec::new("resume", "[ID]", "Go on in an earlier session"),
-        ]);
-        next.run(listing)
-    };
-    agent.ctx().in_band(kernel::Band::First).around(listener).map(drop)
+/// The commands that only this host can carry out.
+pub(crate) fn own_commands() -> Vec<Command> {
+    vec![
+        Command::new("keys", "", "List the keys"),
+        Command::new("new", "", "Start a new session"),
+        Command::new("quit", "", "Leave dsh"),
+        Command::new("resume", "[ID]", "Go on in an earlier session"),
+    ]
+}
+
+/// The user's own command, if `line` is one, and whether the model is to see it.
+pub(crate) fn shell_command(line: &str) -> Option<(&str, bool)> {
+    let rest = line.strip_prefix('!')?;
+    let (script, is_shared) = rest.strip_prefix('!').map_or((rest, true), |rest| (rest, false));
+    Some((script.trim(), is_shared)).filter(|(script, _)| !script.is_empty())
 }
 
 impl Request<'_> {
     pub(crate) async fn carry_out(self, mut line: String) -> Result<Next, Fault> {
         if let Some((script, is_shared)) = shell_command(&line) {
-            return self.run(script, is_shared).await;
+            return Ok(Next::Ran(self.host.client.run_shell(&self.id, script, is_shared).await?));
         }
         loop {
             match seam_commands::parse(&line).as_ref().map(|(name, rest)| (name.as_str(), *rest)) {
@@ -79,7 +77,7 @@ impl Request<'_> {
                 Some(("new" | "clear", "")) => return Ok(Next::Open(None)),
                 Some(("resume", "")) => return self.pick_session().await,
                 Some(("resume", id)) => return Ok(Next::Open(Some(id.into()))),
-                Some(("rewind", "")) => match self.pick_turn().await {
+                Some(("rewind", "")) => match self.pick_turn().await? {
                     Some(picked) => line = picked,
                     None => return Ok(Next::Stay),
                 },
@@ -91,15 +89,15 @@ impl Request<'_> {
                 }
                 _ => {}
             }
-            let (text, lines) = match seam_commands::run(&self.agent, &line, &self.cancel).await? {
-                None => return self.send(Message::user(&line), &line).await,
-                Some(Outcome::Prompt(message)) => return self.send(message, &line).await,
-                Some(Outcome::Show(text)) => return Ok(self.show(&line, &text)),
-                Some(Outcome::Switch { text, session }) => {
+            let mut input = Input { delivery: self.delivery, ..Input::typed(&line) };
+            input.parts.extend(images::named_in(&line, &self.host.launch)?);
+            let (text, lines) = match self.host.client.submit(&self.id, input).await? {
+                Submitted::Sent(id) => return Ok(Next::Sent(id)),
+                Submitted::Answered { text, offers } => (text, offers),
+                Submitted::Switched { text, session } => {
                     self.show(&line, &text);
                     return Ok(Next::Open(Some(session)));
                 }
-                Some(Outcome::Offer { text, lines }) => (text, lines),
             };
             self.show(&line, &text);
             match self.pick(lines).await {
@@ -107,12 +105,6 @@ impl Request<'_> {
                 None => return Ok(Next::Stay),
             }
         }
-    }
-
-    async fn send(&self, mut message: Message, line: &str) -> Result<Next, Fault> {
-        let images = self.images_in(line).await?;
-        message.content.extend(images.into_iter().map(|attachment| Block::Image { attachment }));
-        Ok(Next::Send(message))
     }
 
     fn show(&self, line: &str, text: &str) -> Next {

@@ -2,40 +2,14 @@
 
 use std::time::Duration;
 
-use seam_agent::Agent;
-use seam_feed::PermissionChosen;
-use seam_llm::{Spend, Total};
-use seam_session::{AssistantMessage, Entry, LogEvent, Projection};
+use seam_llm::Total;
+use seam_sandbox::{Mode, Network};
 
-use crate::Tui;
 use crate::para::{ACCENT, BAD, DIM, Fit, NOTICE, PLAIN, Para};
 
 /// How often the spinner turns.
 pub(crate) const TICK: Duration = Duration::from_millis(100);
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
-
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
-struct PlanMode {
-    active: bool,
-}
-
-impl LogEvent for PlanMode {
-    const TYPE: &'static str = "plan/mode";
-}
-
-/// The tokens of the last request and its reply; unknown once a summary has replaced them.
-#[derive(Default)]
-struct ContextUsed(Option<u64>);
-
-impl Projection for ContextUsed {
-    fn apply(&mut self, entry: &Entry) {
-        if let Some(AssistantMessage { usage: Some(usage), .. }) = entry.read() {
-            self.0 = Some(usage.total_tokens);
-        } else if entry.kind() == "compaction/summary" {
-            self.0 = None;
-        }
-    }
-}
 
 pub(crate) fn working(activity: &str, elapsed: Duration) -> Para {
     let spinner = SPINNER[(elapsed.as_millis() / TICK.as_millis()) as usize % SPINNER.len()];
@@ -47,34 +21,29 @@ pub(crate) fn working(activity: &str, elapsed: Duration) -> Para {
     para.led_by(format!("{spinner} "), ACCENT).fit(Fit::Clip)
 }
 
-impl Tui {
-    pub(crate) fn status(&self, agent: &Agent) -> Para {
-        let (session, mut parts) = (agent.session(), Vec::new());
-        let config = self.choice.get().map(|choice| choice.current(session));
-        parts.extend(config.as_ref().map(|config| (config.model.clone(), DIM)));
-        if let Some(PermissionChosen { preset }) = session.latest_of_this_run() {
-            let style = if preset.starts_with("danger") { BAD } else { DIM };
-            parts.push((preset, style));
-        }
-        if session.latest().is_some_and(|PlanMode { active }| active) {
-            parts.push(("plan".into(), NOTICE));
-        }
-        let model = config.and_then(|config| self.llm.model(agent.ctx(), &config).ok());
-        if let Some((used, model)) = session.read(|used: &ContextUsed| used.0).zip(model) {
-            parts.push((format!("context {}", percent(used, model.context_window)), DIM));
-        }
-        let Total { input_tokens, cached_tokens, usd, .. } =
-            session.read(|spend: &Spend| spend.session);
-        if let input @ 1.. = input_tokens.saturating_add(cached_tokens) {
-            parts.push((format!("cache {}", percent(cached_tokens, input)), DIM));
-            parts.extend(usd.map(|usd| (format!("${usd:.*}", if usd < 1.0 { 3 } else { 2 }), DIM)));
-        }
-        let mut line = Para::default().led_by("  ", PLAIN);
-        for (position, (text, style)) in parts.into_iter().enumerate() {
-            line = line.and(if position == 0 { "" } else { " · " }, DIM).and(text, style);
-        }
-        line
+pub(crate) fn line(state: &seam_client::State) -> Para {
+    let (terms, mut parts) = (&state.terms, vec![(state.model.model.clone(), DIM)]);
+    let style = if terms.mode == Some(Mode::DangerFullAccess) { BAD } else { DIM };
+    parts.extend(terms.permission.clone().map(|preset| (preset, style)));
+    if terms.network == Some(Network::Off) {
+        parts.push(("offline".into(), DIM));
     }
+    if state.is_planning {
+        parts.push(("plan".into(), NOTICE));
+    }
+    if let Some((used, window)) = state.context_used.zip(state.context_window) {
+        parts.push((format!("context {}", percent(used, window)), DIM));
+    }
+    let Total { input_tokens, cached_tokens, usd, .. } = state.spend.session;
+    if let input @ 1.. = input_tokens.saturating_add(cached_tokens) {
+        parts.push((format!("cache {}", percent(cached_tokens, input)), DIM));
+        parts.extend(usd.map(|usd| (format!("${usd:.*}", if usd < 1.0 { 3 } else { 2 }), DIM)));
+    }
+    let mut line = Para::default().led_by("  ", PLAIN);
+    for (position, (text, style)) in parts.into_iter().enumerate() {
+        line = line.and(if position == 0 { "" } else { " · " }, DIM).and(text, style);
+    }
+    line
 }
 
 fn percent(part: u64, whole: u64) -> String {

@@ -11,17 +11,14 @@ mod team;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use seam_feed::{Progress, Todo, TodosWritten};
+use seam_client::{Fact, Todo, TodoStatus};
 use seam_llm::RetryScheduled;
-use seam_session::{
-    AssistantMessage, Block, CallId, CallResult, CallStarted, Entry, Message, SurfaceOp, TurnEnd,
-    TurnEndReason, UserMessage,
-};
+use seam_session::{AssistantMessage, Block, CallId, CallStatus, Entry, Message, TurnEndReason};
 use seam_tools::{NestedEnded, NestedStarted};
+use stream::Stream;
 
 use crate::para::{ACCENT, BAD, BOLD, DIM, Fit, GOOD, NOTICE, PLAIN, Para};
 use crate::screen::Frame;
-use stream::Stream;
 
 pub(crate) use card::Card;
 pub(crate) use diff::{coloured, is_diff};
@@ -36,7 +33,7 @@ const THOUGHT_TAIL_BYTES: usize = 240;
 
 #[derive(Default)]
 pub(crate) struct Transcript {
-    pub(crate) outputs: Outputs,
+    outputs: Outputs,
     pub(crate) team: Team,
     finished: Vec<Para>,
     /// Whether the last thing printed was a card of one line, which another may follow closely.
@@ -101,38 +98,48 @@ impl Transcript {
         self.say([Para::new(format!("Reasoning and output are {state} from here on."), DIM)]);
     }
 
-    pub(crate) fn apply(&mut self, entry: &Entry) {
-        if matches!(entry.surface_op(), Some(SurfaceOp::Replace(_))) {
-            return;
-        }
-        if let Some(UserMessage(message)) = entry.read() {
-            self.heard(&message);
-        } else if let Some(AssistantMessage { message, .. }) = entry.read() {
-            if !self.has_streamed {
-                message.reasoning().for_each(|thought| self.think(thought));
-                self.write(&message.text());
+    pub(crate) fn apply(&mut self, entry: &Entry, fact: Fact) {
+        match fact {
+            Fact::Heard(message) => self.heard(&message),
+            Fact::Replied(AssistantMessage { message, .. }) => {
+                if !self.has_streamed {
+                    message.reasoning().for_each(|thought| self.think(thought));
+                    self.write(&message.text());
+                }
+                self.end_reply();
             }
-            self.end_reply();
-        } else if let Some(CallStarted { call_id, name, arguments, .. }) = entry.read() {
-            self.begin(Card::new(
-                call_id,
-                name,
-                serde_json::from_str(&arguments).unwrap_or_default(),
-            ));
-        } else if let Some(CallResult { message, .. }) = entry.read() {
-            let (text, has_failed) = (message.text(), message.is_error == Some(true));
-            message.tool_call_id.iter().for_each(|id| self.end(id, &text, has_failed));
-        } else if let Some(call) = entry.read::<NestedStarted>() {
+            Fact::CallStarted(call) => self.begin(Card::new(
+                call.call_id.clone(),
+                call.name.clone(),
+                call.input(),
+                call.declared.clone(),
+            )),
+            Fact::CallEnded(call, result) => {
+                let is_error = result.message.is_error == Some(true);
+                self.end(&call.call_id, &result.message.text(), is_error, result.status());
+            }
+            Fact::Todos(todos) => self.plan(todos),
+            Fact::Retrying(retry) => self.retry(retry),
+            Fact::TurnEnded(reason) => {
+                self.end_reply();
+                self.say(ending(reason));
+            }
+            Fact::Permission(_) | Fact::Other => self.apply_other(entry),
+        }
+    }
+
+    /// Takes in what a command has printed, while its card is live.
+    pub(crate) fn print(&mut self, script: &std::sync::Arc<str>, bytes: &[u8]) {
+        if self.cards.iter().any(|card| card.subject() == &**script) {
+            self.outputs.record(script, bytes);
+        }
+    }
+
+    fn apply_other(&mut self, entry: &Entry) {
+        if let Some(call) = entry.read::<NestedStarted>() {
             self.owner_of(&call.call_id).into_iter().for_each(|card| card.nest(&call));
         } else if let Some(call) = entry.read::<NestedEnded>() {
             self.owner_of(&call.call_id).into_iter().for_each(|card| card.end_nested(&call));
-        } else if let Some(TodosWritten { todos }) = entry.read() {
-            self.plan(todos);
-        } else if let Some(retry) = entry.read() {
-            self.retry(retry);
-        } else if let Some(TurnEnd { reason, .. }) = entry.read() {
-            self.end_reply();
-            self.say(ending(reason));
         } else if let Some(phase @ ("start" | "end")) = entry.kind().strip_prefix("compaction/") {
             self.is_compacting = phase == "start";
         } else if entry.kind() == "compaction/summary" {
@@ -183,10 +190,10 @@ impl Transcript {
         self.cards.push(card);
     }
 
-    pub(crate) fn end(&mut self, id: &CallId, result: &str, has_failed: bool) {
+    pub(crate) fn end(&mut self, id: &CallId, result: &str, is_error: bool, status: CallStatus) {
         let Some(card) = self.cards.extract_if(.., |card| card.id == *id).next() else { return };
         self.outputs.forget(card.subject());
-        let shown = match card.finish(result, has_failed) {
+        let shown = match card.finish(result, is_error, status) {
             (brief, _) if brief.is_empty() => return,
             (brief, Some(whole)) => self.fold(brief, whole),
             (whole, None) => whole,
@@ -206,13 +213,13 @@ impl Transcript {
 
     fn plan(&mut self, todos: Vec<Todo>) {
         let line = |Todo { content, status }: &Todo| match status {
-            Progress::Completed => Para::new(content, DIM).led_by("  ✓ ", GOOD),
-            Progress::InProgress => Para::new(content, BOLD).led_by("  → ", ACCENT),
-            Progress::Pending => Para::new(content, PLAIN).led_by("  ○ ", DIM),
+            TodoStatus::Completed => Para::new(content, DIM).led_by("  ✓ ", GOOD),
+            TodoStatus::InProgress => Para::new(content, BOLD).led_by("  → ", ACCENT),
+            TodoStatus::Pending => Para::new(content, PLAIN).led_by("  ○ ", DIM),
         };
         self.say(todos.iter().map(line));
         self.todo =
-            todos.into_iter().find(|it| it.status == Progress::InProgress).map(|it| it.content);
+            todos.into_iter().find(|it| it.status == TodoStatus::InProgress).map(|it| it.content);
     }
 
     fn retry(&mut self, RetryScheduled { retry, delay_ms, failure, .. }: RetryScheduled) {

@@ -108,7 +108,6 @@ impl Ui {
                 return Para::lines(line.trim_start_matches("dsh: "), NOTICE).collect();
             }
             Signal::Ask(form, sender) => self.dialogs.push_back(Dialog::new(form, sender)),
-            Signal::ChildCalls(..) => {}
         }
         Vec::new()
     }

@@ -1,6 +1,5 @@
 //! The person at the terminal, as any task can reach them.
 
-use seam_session::SessionId;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::dialog::{Filled, Form};
@@ -11,8 +10,6 @@ pub(crate) enum Signal {
     /// A line that would have gone to stderr.
     Note(String),
     Ask(Form, oneshot::Sender<Filled>),
-    /// A subagent has begun a call.
-    ChildCalls(SessionId, String),
 }
 
 #[derive(Clone)]

@@ -5,38 +5,31 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use kernel::Fault;
 use maud::{Markup, html};
 use seam_session::Failure;
-use seam_ui::Reply;
-use serde_json::{Value, json};
+use seam_ui::PageUpdate;
+use serde_json::json;
 use ui_kit::{Icon, Tone};
 
 use crate::frame::Frame;
+use crate::json::{json, refusal};
 use crate::request::Req;
 
-pub(crate) fn json(value: &Value) -> Response {
-    ([(header::CONTENT_TYPE, "application/json")], value.to_string()).into_response()
-}
-
-pub(crate) fn refusal(status: StatusCode, cause: &str) -> Response {
-    (status, json(&json!({ "error": cause }))).into_response()
-}
-
-/// For a handler whose [`Reply::Html`] is a whole page, unless the script has asked for a part.
-pub(crate) async fn respond(req: &Req, outcome: Result<Reply, Fault>) -> Response {
+/// For a handler whose [`PageUpdate::Html`] is a whole page, unless the script has asked for a part.
+pub(crate) async fn respond(req: &Req, outcome: Result<PageUpdate, Fault>) -> Response {
     let reply = match outcome {
         Ok(reply) => reply,
         Err(fault) => return failed(req, Failure::from_fault(fault, "USAGE")).await,
     };
     match reply {
-        Reply::Download(name, bytes) => download(&name, bytes),
-        Reply::Html(page) if !req.wants_json() => Html(page.0).into_response(),
-        Reply::Go(path) if !req.wants_json() => Redirect::to(&path).into_response(),
-        Reply::Dialog(title, body) if !req.wants_json() => {
+        PageUpdate::Download(name, bytes) => download(&name, bytes),
+        PageUpdate::Html(page) if !req.wants_json() => Html(page.0).into_response(),
+        PageUpdate::Go(path) if !req.wants_json() => Redirect::to(&path).into_response(),
+        PageUpdate::Dialog(title, body) if !req.wants_json() => {
             Html(Frame::plain(req, &title, body).await.0).into_response()
         }
-        Reply::Html(part) => json(&json!({ "html": part.0 })),
-        Reply::Go(path) => json(&json!({ "go": path })),
-        Reply::Dialog(title, body) => json(&json!({ "dialog": dialog(req, &title, body).0 })),
-        Reply::Done(message) => json(&json!({ "done": message })),
+        PageUpdate::Html(part) => json(&json!({ "html": part.0 })),
+        PageUpdate::Go(path) => json(&json!({ "go": path })),
+        PageUpdate::Dialog(title, body) => json(&json!({ "dialog": dialog(req, &title, body).0 })),
+        PageUpdate::Done(message) => json(&json!({ "done": message })),
     }
 }
 

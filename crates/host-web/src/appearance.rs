@@ -5,7 +5,7 @@ use axum::response::Response;
 use kernel::{Ctx, Fault, Late};
 use maud::{Markup, html};
 use seam_agent::Presets;
-use seam_ui::{Params, Place, Reply, Spec, Visit};
+use seam_ui::{PageUpdate, Params, Place, Spec, Visit};
 use ui_kit::{Lang, options};
 
 use crate::answer;
@@ -16,7 +16,7 @@ const ONE_YEAR_SECONDS: u32 = 365 * 24 * 3600;
 
 pub(crate) fn register(ctx: &Ctx, presets: Late<dyn Presets>) -> Result<(), Fault> {
     let spec = Spec::new(Place::Settings, "general").titled("General", "通用");
-    let draw = move |visit: std::sync::Arc<Visit>| Ok(Reply::Html(page(&visit, &presets)));
+    let draw = move |visit: std::sync::Arc<Visit>| Ok(PageUpdate::Html(page(&visit, &presets)));
     seam_ui::register(ctx, spec, move |visit| std::future::ready(draw(visit))).map(drop)
 }
 
@@ -69,7 +69,7 @@ fn page(Visit { lang, preferences, .. }: &Visit, presets: &Late<dyn Presets>) ->
 }
 
 pub(crate) async fn remember(req: Req) -> Response {
-    let mut response = answer::respond(&req, Ok(Reply::Go("/settings/general".into()))).await;
+    let mut response = answer::respond(&req, Ok(PageUpdate::Go("/settings/general".into()))).await;
     for name in PREFERENCES {
         let value = text::head(req.params.get(name), 200).as_bytes();
         let value: String = url::form_urlencoded::byte_serialize(value).collect();

@@ -3,31 +3,16 @@
 use kernel::Fault;
 use maud::{Markup, html};
 use seam_agent::Target;
-use seam_llm::CallConfig;
-use seam_session::{Message, Progress, Session, SessionId};
+use seam_client::{Choices, Goal, Queued, State, Todo, TodoStatus};
+use seam_session::SessionId;
 use seam_ui::session_url;
 use ui_kit::{Icon, Lang, Tone, options};
 
-use crate::App;
-use crate::facts::{Facts, Goal, Todo};
+use crate::arrangement::Workspace;
 use crate::request::Req;
-use crate::sessions::action_url;
-use crate::shelf::Workspace;
+use crate::urls::action_url;
 
 const EFFORTS: [&str; 4] = ["off", "low", "high", "max"];
-
-impl App {
-    pub(crate) async fn model_of(&self, facts: &Facts) -> Result<CallConfig, Fault> {
-        let choices = Session::in_memory::<Progress>();
-        facts.models.iter().try_for_each(|choice| choices.append(choice).map(drop))?;
-        Ok(self.model.get().await?.current(&choices))
-    }
-
-    pub(crate) async fn default_permission(&self) -> Result<String, Fault> {
-        let mode = self.policy.get().await?.default_mode().to_string();
-        Ok(self.permissions.get().and_then(|presets| presets.default_preset()).unwrap_or(mode))
-    }
-}
 
 pub(crate) fn form(req: &Req, above: Markup, controls: Markup) -> Markup {
     let (lang, id) = (req.lang, req.session.as_ref());
@@ -102,15 +87,11 @@ fn including(chosen: &str, mut all: Vec<String>) -> Vec<String> {
     all
 }
 
-pub(crate) async fn controls(req: &Req, facts: &Facts) -> Result<Markup, Fault> {
-    let (app, lang) = (&req.app, req.lang);
-    let config = app.model_of(facts).await?;
-    let model = format!("{}/{}", config.provider, config.model);
-    let ready = app.llm.offers(&app.ctx).await.into_iter().filter(|it| it.1.obstacle.is_none());
-    let models = ready.flat_map(|(provider, offer)| {
-        offer.models.into_iter().map(move |model| format!("{provider}/{model}"))
-    });
-    let models = including(&model, models.collect());
+pub(crate) async fn controls(req: &Req, state: &State) -> Result<Markup, Fault> {
+    let (lang, config) = (req.lang, &state.model);
+    let Choices { models, permissions } = req.app.client.choices().await?;
+    let model = config.name();
+    let models = including(&model, models);
     let own = format!("{}/", config.provider);
     let models = options(models.iter().map(|it| (it, it.strip_prefix(&own).unwrap_or(it))), &model);
 
@@ -122,9 +103,8 @@ pub(crate) async fn controls(req: &Req, facts: &Facts) -> Result<Markup, Fault> 
     };
     let efforts = options(efforts.iter().map(|it| (it, effort_label(it))), effort);
 
-    let permission = facts.permission.clone().unwrap_or(app.default_permission().await?);
-    let permissions =
-        including(&permission, app.permissions.get().map_or(Vec::new(), |it| it.names()));
+    let permission = state.terms.permission.clone().unwrap_or_default();
+    let permissions = including(&permission, permissions);
     let permissions =
         options(permissions.iter().map(|it| (it, permission_label(it, lang))), &permission);
     Ok(html! {
@@ -133,7 +113,7 @@ pub(crate) async fn controls(req: &Req, facts: &Facts) -> Result<Markup, Fault> 
             (picker(None, "effort", lang.t("Reasoning effort", "推理强度"), efforts))
             (picker(Some(Icon::Shield), "permission", lang.t("Permissions", "权限"), permissions))
             label.toggle title=(lang.t("Plan first, and change nothing", "先规划，不做修改")) {
-                input type="checkbox" name="plan" value="on" checked[facts.is_planning];
+                input type="checkbox" name="plan" value="on" checked[state.is_planning];
                 (Icon::List) (lang.t("Plan", "计划"))
             }
         }
@@ -141,33 +121,31 @@ pub(crate) async fn controls(req: &Req, facts: &Facts) -> Result<Markup, Fault> 
 }
 
 pub(crate) fn status(req: &Req) -> Markup {
-    let live = req.live().filter(|live| live.is_running());
+    let live = req.activity().filter(|live| live.is_running);
     html! {
         p #status role="status" data-running[live.is_some()] {
             @if let Some(live) = &live {
                 span.pulse {}
-                (live.asks.waiting_for(req.lang).unwrap_or(req.lang.t("Working", "工作中")))
+                (crate::asks::waiting_for(live, req.lang).unwrap_or(req.lang.t("Working", "工作中")))
             }
         }
     }
 }
 
-pub(crate) fn dock(req: &Req, id: &SessionId, facts: &Facts) -> Markup {
-    let (lang, total) = (req.lang, facts.spend.session);
+pub(crate) fn dock(req: &Req, id: &SessionId, state: &State) -> Markup {
+    let (lang, total) = (req.lang, state.spend.session);
     let input = total.input_tokens.saturating_add(total.cached_tokens);
     html! {
         #dock {
-            @if let Some(goal) = &facts.goal { (goal_bar(goal, id, lang)) }
-            @if facts.todos.iter().any(|todo| todo.status != "completed") { (todos(&facts.todos, lang)) }
-            @for target in [Target::NextStep, Target::NextTurn] {
-                @for message in facts.inbox.queue(target).iter().filter(|it| it.source.kind == "user") {
-                    (queued(message, target, id, lang))
-                }
-            }
+            @if let Some(goal) = &state.goal { (goal_bar(goal, id, lang)) }
+            @if state.todos.iter().any(|todo| todo.status != TodoStatus::Completed) { (todos(&state.todos, lang)) }
+            @for message in &state.queued { (queued(message, id, lang)) }
             @if total.steps > 0 { p.statistics {
-                @if let Some(preset) = &facts.preset { span { (preset) } }
+                @if let Some(preset) = &state.preset { span { (preset) } }
                 span { (lang.counted(total.steps as usize, "step", "步")) }
-                span { (ui_kit::count(facts.context)) (lang.t(" in context", " 上下文")) }
+                @if let Some(used) = state.context_used {
+                        span { (ui_kit::count(used)) (lang.t(" in context", " 上下文")) }
+                    }
                 span { (ui_kit::percent(total.cached_tokens, input)) (lang.t(" cached", " 缓存命中")) }
                 @if total.usd.is_some() { span { (ui_kit::money(total.usd)) } }
             } }
@@ -200,34 +178,34 @@ fn goal_bar(Goal { objective, phase, check }: &Goal, id: &SessionId, lang: Lang)
 }
 
 fn todos(all: &[Todo], lang: Lang) -> Markup {
-    let with = |status: &'static str| all.iter().filter(move |todo| todo.status == status);
+    let with = |status: TodoStatus| all.iter().filter(move |todo| todo.status == status);
     html! {
         details #todos {
             summary.strip {
                 (Icon::List)
                 span.summary {
-                    (with("in_progress").next().map_or(lang.t("To do", "待办"), |todo| &todo.content))
+                    (with(TodoStatus::InProgress).next().map_or(lang.t("To do", "待办"), |todo| &todo.content))
                 }
-                span.figure { (with("completed").count()) " / " (all.len()) }
+                span.figure { (with(TodoStatus::Completed).count()) " / " (all.len()) }
             }
             ul.todos { @for Todo { content, status } in all {
                 li data-status=(status) {
-                    (if status == "completed" { Icon::Check } else { Icon::Circle }) (content)
+                    (if *status == TodoStatus::Completed { Icon::Check } else { Icon::Circle }) (content)
                 }
             } }
         }
     }
 }
 
-fn queued(message: &Message, target: Target, id: &SessionId, lang: Lang) -> Markup {
+fn queued(message: &Queued, id: &SessionId, lang: Lang) -> Markup {
     let url = ui_kit::url(&action_url(id, "queue"), &[("message", message.id.as_str())]);
     html! {
         form.strip.queued id={ "queued-" (message.id) } method="post" action=(url) {
-            (ui_kit::badge(Tone::Plain, match target {
+            (ui_kit::badge(Tone::Plain, match message.target {
                 Target::NextTurn => lang.t("Queued", "排队中"),
                 Target::NextStep => lang.t("Next step", "下一步"),
             }))
-            span.summary { (text::excerpt(&message.text(), 240)) }
+            span.summary { (message.excerpt) }
             button.quiet name="do" value="steer" { (lang.t("Send now", "立即发送")) }
             a.icon-button data-fetch href=(url) aria-label=(lang.t("Edit", "编辑")) { (Icon::Edit) }
             button.icon-button name="do" value="delete" aria-label=(lang.t("Delete", "删除")) {

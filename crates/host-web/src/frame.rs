@@ -69,7 +69,7 @@ impl Frame {
             title: title.into(),
             header: html! { h1 { (title) } },
             content: html! { .scroller { .page { (content) } } },
-            sessions: req.app.sessions.list().await.unwrap_or_default(),
+            sessions: req.app.client.list().await.unwrap_or_default(),
             ..Self::default()
         };
         frame.draw(&Req { session: None, ..req.clone() }).await

@@ -43,11 +43,11 @@ pub(crate) async fn show(req: Req) -> Response {
         let (title, url) =
             (req.lang.t("Image", "图片"), ui_kit::url("/images", &[("image", description)]));
         let large = html! { img.lightbox src=(url) alt=(title); };
-        return answer::respond(&req, Ok(seam_ui::Reply::Dialog(title.into(), large))).await;
+        return answer::respond(&req, Ok(seam_ui::PageUpdate::Dialog(title.into(), large))).await;
     }
     match stored(&req.app, description) {
         Ok((image, bytes)) => ([(header::CONTENT_TYPE, image.media_type)], bytes).into_response(),
-        Err(fault) => answer::refusal(StatusCode::NOT_FOUND, &fault.to_string()),
+        Err(fault) => crate::json::refusal(StatusCode::NOT_FOUND, &fault.to_string()),
     }
 }
 
@@ -59,14 +59,20 @@ pub(crate) async fn store(
 ) -> Response {
     let lang = Lang::of(crate::request::header_text(&headers, "accept-language"));
     let Ok(file) = file else {
-        return answer::refusal(StatusCode::PAYLOAD_TOO_LARGE, "an image may have at most 20 MiB");
+        return crate::json::refusal(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "an image may have at most 20 MiB",
+        );
     };
     let Some(store) = app.attachments.get() else {
-        return answer::refusal(StatusCode::BAD_REQUEST, "images need the row attachment-local");
+        return crate::json::refusal(
+            StatusCode::BAD_REQUEST,
+            "images need the row attachment-local",
+        );
     };
     let image = match store.store(file.into()).await {
         Ok(image) => image,
-        Err(failure) => return answer::refusal(StatusCode::BAD_REQUEST, &failure.message),
+        Err(failure) => return crate::json::refusal(StatusCode::BAD_REQUEST, &failure.message),
     };
     let chip = html! {
         span.attached {
@@ -76,5 +82,5 @@ pub(crate) async fn store(
                 aria-label=(lang.t("Remove the image", "移除图片")) { (Icon::Close) }
         }
     };
-    answer::json(&json!({ "html": chip.0 }))
+    crate::json::json(&json!({ "html": chip.0 }))
 }

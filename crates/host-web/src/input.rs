@@ -5,189 +5,155 @@ use std::path::Path;
 use kernel::Fault;
 use maud::html;
 use seam_agent::{Inbox, ModelSelected, Target};
-use seam_commands::Outcome;
-use seam_desk::SessionFlags;
-use seam_session::{Block, Message, Role, Source};
-use seam_ui::{Reply, session_url};
+use seam_client::{Change, Closing, Delivery, Input, Open, Part, SessionFlags, Stop, Submitted};
+use seam_session::SessionId;
+use seam_ui::{PageUpdate, session_url};
 
-use crate::facts::Facts;
-use crate::hub::Live;
 use crate::images;
 use crate::request::Req;
 
-const MAX_IMAGES: usize = 20;
 /// A command's answer that is longer gets a dialog.
 const MAX_TOAST_BYTES: usize = 120;
 
-fn done() -> Result<Reply, Fault> {
-    Ok(Reply::Done(String::new()))
+fn done() -> Result<PageUpdate, Fault> {
+    Ok(PageUpdate::Done(String::new()))
 }
 
-fn message(req: &Req) -> Result<Message, Fault> {
-    let text = req.params.get("text").replace("\r\n", "\n");
-    let mut content =
-        Vec::from_iter((!text.trim().is_empty()).then(|| Block::text(text.trim_end())));
-    if req.params.all("image").count() > MAX_IMAGES {
-        return Err(format!("a message may have {MAX_IMAGES} images").into());
-    }
+fn words(req: &Req) -> Option<String> {
+    Some(req.params.get("text").replace("\r\n", "\n").trim_end().to_owned())
+        .filter(|it| !it.is_empty())
+}
+
+fn empty(req: &Req) -> &'static str {
+    req.lang.t("Type a message first.", "请先输入消息。")
+}
+
+fn input(req: &Req) -> Result<Input, Fault> {
+    let mut input = Input {
+        parts: Vec::from_iter(words(req).map(Part::Text)),
+        is_typed: true,
+        ..Input::default()
+    };
     for image in req.params.all("image") {
-        content.push(Block::Image { attachment: images::stored(&req.app, image)?.0 });
+        input.parts.push(Part::StoredImage(images::stored(&req.app, image)?.0));
+        input.check_size()?;
     }
-    if content.is_empty() {
-        return Err(req.lang.t("Type a message first.", "请先输入消息。").into());
+    if !req.params.get("steer").is_empty() {
+        input.delivery = Delivery::Steer;
     }
-    Ok(Message::new(Role::User, Source::new("user"), content))
+    if input.parts.is_empty() { Err(empty(req).into()) } else { Ok(input) }
 }
 
 /// Makes a session for its first message.
-pub(crate) async fn start(req: Req) -> Result<Reply, Fault> {
-    let (app, message) = (&req.app, message(&req)?);
+pub(crate) async fn start(req: Req) -> Result<PageUpdate, Fault> {
+    let (app, input) = (&req.app, input(&req)?);
     let folder = app.launch.path(Path::new(req.params.get("workspace"))).canonicalize().ok();
     let folder = folder.filter(|folder| folder.is_dir()).ok_or("the workspace is not a folder")?;
     // What is left as it was keeps following the settings.
     let chosen = |name, usual: &str| {
         Some(req.params.get(name)).filter(|it| !it.is_empty() && *it != usual).map(String::from)
     };
-    let (usual, mut flags) = (app.model_of(&Facts::default()).await?, SessionFlags::default());
-    flags.model = chosen("model", &format!("{}/{}", usual.provider, usual.model));
-    flags.effort = chosen("effort", usual.reasoning_effort.as_deref().unwrap_or_default());
-    flags.permission = chosen("permission", &app.default_permission().await?);
+    let (usual, mut flags) = (app.client.state(None).await?, SessionFlags::default());
+    flags.model = chosen("model", &usual.model.name());
+    flags.effort = chosen("effort", usual.model.reasoning_effort.as_deref().unwrap_or_default());
+    flags.permission = chosen("permission", usual.terms.permission.as_deref().unwrap_or_default());
     flags.preset = chosen("preset", "");
-    let live = app.launch(app.desk.open(&flags, &folder).await?).await?;
+    let id = app
+        .client
+        .open(Open { flags, folder: Some(folder), options: app.options.clone(), ..Open::default() })
+        .await?
+        .id;
     let outcome = async {
         if req.params.get("plan") == "on" {
-            command(&req, &live, "/plan").await?;
+            app.client.submit(&id, Input::typed("/plan")).await?;
         }
-        give(&req, &live, message).await
+        give(&req, &id, input).await
     };
     match outcome.await {
-        Ok(Reply::Done(_)) => Ok(Reply::Go(session_url(live.agent.session().id()))),
+        Ok(PageUpdate::Done(_)) => Ok(PageUpdate::Go(session_url(&id))),
         other => {
-            app.release(&live).await;
-            app.sessions.discard_if_unused(live.agent.session()).await?;
-            other
+            app.client.close(&id, Closing::DiscardIfUnused).await.map_err(Fault::from).and(other)
         }
     }
 }
 
-pub(crate) async fn say(req: Req) -> Result<Reply, Fault> {
-    let message = message(&req)?;
-    give(&req, &*req.open().await?, message).await
+pub(crate) async fn say(req: Req) -> Result<PageUpdate, Fault> {
+    let input = input(&req)?;
+    give(&req, req.open().await?, input).await
 }
 
-async fn give(req: &Req, live: &Live, typed: Message) -> Result<Reply, Fault> {
-    let _alone = live.input.lock().await;
-    let line = typed.text();
-    let message = match command(req, live, &line).await? {
-        None => typed,
-        Some(Outcome::Prompt(mut prompt)) => {
-            prompt.content.extend(typed.content.into_iter().skip(1));
-            prompt
+async fn give(req: &Req, id: &SessionId, input: Input) -> Result<PageUpdate, Fault> {
+    Ok(match req.app.client.submit(id, input).await? {
+        Submitted::Sent(_) => PageUpdate::Done(String::new()),
+        Submitted::Switched { session, .. } => PageUpdate::Go(session_url(&session)),
+        Submitted::Answered { text, offers }
+            if offers.is_empty() && text.len() <= MAX_TOAST_BYTES && !text.contains('\n') =>
+        {
+            PageUpdate::Done(text)
         }
-        Some(Outcome::Switch { session, .. }) => return Ok(Reply::Go(session_url(&session))),
-        Some(Outcome::Show(text)) if text.len() <= MAX_TOAST_BYTES && !text.contains('\n') => {
-            return Ok(Reply::Done(text));
-        }
-        Some(Outcome::Show(text)) => return Ok(Reply::Dialog(line, ui_kit::plain(&text))),
-        Some(Outcome::Offer { text, lines }) => {
-            let offer = html! {
+        Submitted::Answered { text, offers } => {
+            let body = html! {
                 (ui_kit::plain(&text))
-                .buttons { @for line in lines { button.mono data-say=(line) { (line) } } }
+                @if !offers.is_empty() {
+                    .buttons { @for line in offers { button.mono data-say=(line) { (line) } } }
+                }
             };
-            return Ok(Reply::Dialog(line, offer));
+            PageUpdate::Dialog(words(req).unwrap_or_default(), body)
         }
-    };
-    deliver(live, message, !req.params.get("steer").is_empty()).await
-}
-
-/// The browser is told that a message is accepted only once it is stored.
-async fn deliver(live: &Live, message: Message, steers: bool) -> Result<Reply, Fault> {
-    match steers {
-        true => live.agent.steer(message)?,
-        false => drop(live.agent.followup(message)?),
-    }
-    live.agent.session().flush().await?;
-    done()
-}
-
-async fn command(req: &Req, live: &Live, line: &str) -> Result<Option<Outcome>, Fault> {
-    if seam_commands::parse(line).is_none() {
-        return Ok(None);
-    }
-    let cancel = live.command.lock().insert(live.agent.ctx().closing().child_token()).clone();
-    req.app.hub.announce();
-    let outcome = seam_commands::run(&live.agent, line, &cancel).await;
-    live.command.lock().take();
-    Ok(outcome?)
+    })
 }
 
 /// What is queued stays, for the user to send or delete.
-pub(crate) async fn stop(req: Req) -> Result<Reply, Fault> {
-    if let Some(live) = req.live() {
-        live.command.lock().iter().for_each(|command| command.cancel());
-        live.agent.interrupt("user");
-    }
+pub(crate) async fn stop(req: Req) -> Result<PageUpdate, Fault> {
+    req.app.client.stop(req.id()?, Stop::Turn { cause: "user".into(), keeps_queue: true }).await?;
     done()
 }
 
-pub(crate) async fn choose(req: Req) -> Result<Reply, Fault> {
-    let (live, value) = (req.open().await?, req.params.get("value"));
-    let (session, _alone) = (live.agent.session(), live.input.lock().await);
-    match req.params.get("name") {
-        "model" => drop(command(&req, &live, &format!("/model {value}")).await?),
-        "permission" => drop(command(&req, &live, &format!("/permission {value}")).await?),
-        "plan" if value == "on" => drop(command(&req, &live, "/plan").await?),
-        "plan" => drop(command(&req, &live, "/plan off").await?),
-        "effort" if !value.is_empty() => {
-            let reasoning_effort = Some(value.into());
-            session.append(&ModelSelected { reasoning_effort, ..ModelSelected::default() })?;
-            session.flush().await?;
+pub(crate) async fn choose(req: Req) -> Result<PageUpdate, Fault> {
+    let (client, id, value) = (&req.app.client, req.open().await?, req.params.get("value"));
+    let change = match req.params.get("name") {
+        "model" => Change::Model(ModelSelected::named(value)),
+        "effort" => Change::Model(ModelSelected {
+            reasoning_effort: Some(value.into()),
+            ..ModelSelected::default()
+        }),
+        "permission" => Change::Permission(value.into()),
+        "plan" => {
+            client
+                .submit(id, Input::typed(if value == "on" { "/plan" } else { "/plan off" }))
+                .await?;
+            return done();
         }
         _ => return Err("choose a model, an effort, a permission or plan mode".into()),
-    }
+    };
+    client.change(id, change).await?;
     done()
 }
 
-fn already_sent(req: &Req) -> &'static str {
-    req.lang.t("That message has left the queue.", "该消息已不在队列中。")
-}
-
-pub(crate) async fn edit_queued(req: Req) -> Result<Reply, Fault> {
-    let inbox: Inbox = match req.live() {
-        Some(live) => live.agent.session().read(Inbox::clone),
-        None => req.app.sessions.read(req.id()?).await?.fold(),
-    };
+pub(crate) async fn edit_queued(req: Req) -> Result<PageUpdate, Fault> {
+    let (inbox, lang): (Inbox, _) = (req.app.client.read(req.id()?, 0).await?.fold(), req.lang);
     let mut queued =
         [Target::NextTurn, Target::NextStep].into_iter().flat_map(|it| inbox.queue(it));
     let message = queued.find(|it| it.id.as_str() == req.params.get("message"));
-    let (text, lang) = (message.ok_or(already_sent(&req))?.text(), req.lang);
+    let text =
+        message.ok_or(lang.t("That message has left the queue.", "该消息已不在队列中。"))?.text();
     let form = html! {
         form.stack method="post" action=(req.uri) {
-            textarea name="text" rows="6" required autofocus aria-label=(lang.t("Message", "消息")) {
-                (text)
-            }
+            textarea name="text" rows="6" required autofocus aria-label=(lang.t("Message", "消息")) { (text) }
             .buttons { button.primary name="do" value="edit" { (lang.t("Save", "保存")) } }
         }
     };
-    Ok(Reply::Dialog(lang.t("Edit the queued message", "编辑排队的消息").into(), form))
+    Ok(PageUpdate::Dialog(lang.t("Edit the queued message", "编辑排队的消息").into(), form))
 }
 
-pub(crate) async fn change_queued(req: Req) -> Result<Reply, Fault> {
-    let edited = match req.params.get("do") {
-        "edit" => Some(message(&req)?),
-        "steer" | "delete" => None,
+pub(crate) async fn change_queued(req: Req) -> Result<PageUpdate, Fault> {
+    let (text, delivery) = match req.params.get("do") {
+        "edit" => (Some(words(&req).ok_or(empty(&req))?), Some(Delivery::Queue)),
+        "steer" => (None, Some(Delivery::Steer)),
+        "delete" => (None, None),
         _ => return Err("`do` is edit, steer or delete".into()),
     };
-    let live = req.open().await?;
-    let _alone = live.input.lock().await;
-    let old = live.agent.withdraw(&req.params.get("message").into())?.ok_or(already_sent(&req))?;
-    match edited {
-        Some(mut new) => {
-            new.content
-                .extend(old.content.into_iter().filter(|it| matches!(it, Block::Image { .. })));
-            deliver(&live, new, false).await
-        }
-        None if req.params.get("do") == "steer" => deliver(&live, old, true).await,
-        None => live.agent.session().flush().await.map_err(Fault::from).and_then(|()| done()),
-    }
+    let message = req.params.get("message").into();
+    req.app.client.change(req.open().await?, Change::Requeue { message, text, delivery }).await?;
+    done()
 }

@@ -7,46 +7,43 @@ mod args;
 mod asks;
 mod assets;
 mod composer;
-mod facts;
+
 mod frame;
 mod guard;
-mod hub;
+
+mod arrangement;
 mod images;
 mod input;
 mod invariant;
+mod json;
 mod listen;
 mod mentions;
 mod pages;
 mod request;
 mod routes;
 mod sessions;
-mod shelf;
 mod sidebar;
 mod stream;
 mod thread;
+mod urls;
 mod workspaces;
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::time::Duration;
 
+use args::Args;
 use async_trait::async_trait;
 use kernel::{CancellationToken, Ctx, Current, Fault, Late, Plugin, Service, Use};
 use launch::Launch;
-use seam_agent::{Agents, ModelChoice, Presets};
+use seam_agent::Presets;
 use seam_attachments::Attachments;
+use seam_client::{Client, HostOptions};
 use seam_desk::Desk;
 use seam_fs::Search;
 use seam_history::{Rewind, SessionExport, SessionSearch};
 use seam_host::Host;
-use seam_jobs::Jobs;
-use seam_llm::Llm;
-use seam_sandbox::{Permissions, SandboxPolicy};
-use seam_session::Sessions;
+use seam_sandbox::SandboxPolicy;
 use seam_settings::Settings;
-
-use args::Args;
-use hub::Hub;
 
 /// Settings.
 #[derive(Clone, Default, serde::Deserialize, schemars::JsonSchema)]
@@ -59,74 +56,60 @@ pub struct Config {
 /// Provides the host.
 pub struct WebHost(Arc<App>);
 
-/// What every request can reach. Most is looked up at each use, so that a change of settings
-/// never restarts the host.
+kernel::needs! {
+    /// Most is looked up at each use, so that a change of settings never restarts the host.
+    pub struct Services {
+        ctx: Ctx,
+        launch: Use<Launch>,
+        client: Use<dyn Client>,
+        desk: Late<Desk>,
+        policy: Current<dyn SandboxPolicy>,
+        presets: Late<dyn Presets>,
+        settings: Late<dyn Settings>,
+        attachments: Late<dyn Attachments>,
+        files: Late<dyn Search>,
+        search: Late<dyn SessionSearch>,
+        export: Late<dyn SessionExport>,
+        rewind: Late<dyn Rewind>,
+    }
+}
+
+/// What every request can reach.
 struct App {
-    ctx: Ctx,
-    hub: Arc<Hub>,
-    idle_limit: Duration,
-    launch: Use<Launch>,
-    sessions: Use<dyn Sessions>,
-    agents: Use<Agents>,
-    desk: Use<Desk>,
-    llm: Use<dyn Llm>,
-    model: Current<dyn ModelChoice>,
-    policy: Current<dyn SandboxPolicy>,
-    permissions: Late<dyn Permissions>,
-    presets: Late<dyn Presets>,
-    settings: Late<dyn Settings>,
-    attachments: Late<dyn Attachments>,
-    files: Late<dyn Search>,
-    jobs: Late<dyn Jobs>,
-    search: Late<dyn SessionSearch>,
-    export: Late<dyn SessionExport>,
-    rewind: Late<dyn Rewind>,
+    services: Services,
+    options: HostOptions,
+    /// Marked after each change that a browser has posted.
+    posted: tokio::sync::watch::Sender<()>,
+}
+
+impl std::ops::Deref for App {
+    type Target = Services;
+
+    fn deref(&self) -> &Services {
+        &self.services
+    }
 }
 
 impl Plugin for WebHost {
     const NAME: &'static str = "host-web";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = Config;
-    type Needs = (
-        (Use<Launch>, Use<dyn Sessions>, Use<Agents>, Use<Desk>, Use<dyn Llm>),
-        (Current<dyn ModelChoice>, Current<dyn SandboxPolicy>),
-        (Late<dyn Permissions>, Late<dyn Presets>, Late<dyn Settings>),
-        (Late<dyn Attachments>, Late<dyn Search>, Late<dyn Jobs>),
-        (Late<dyn SessionSearch>, Late<dyn SessionExport>, Late<dyn Rewind>),
-    );
+    type Needs = Services;
 
-    async fn start(ctx: Ctx, needs: Self::Needs, config: Config) -> Result<(), Fault> {
-        let (
-            (launch, sessions, agents, desk, llm),
-            (model, policy),
-            (permissions, presets, settings),
-            (attachments, files, jobs),
-            (search, export, rewind),
-        ) = needs;
-        appearance::register(&ctx, presets.clone())?;
-        sessions::feedback::register(&ctx)?;
-        let app = App {
-            ctx: ctx.clone(),
-            hub: Hub::listening(&ctx)?,
-            idle_limit: Duration::from_secs(config.idle_seconds.map_or(1800, u32::from).into()),
-            launch,
-            sessions,
-            agents,
-            desk,
-            llm,
-            model,
-            policy,
-            permissions,
-            presets,
-            settings,
-            attachments,
-            files,
-            jobs,
-            search,
-            export,
-            rewind,
+    async fn start(ctx: Ctx, services: Services, config: Config) -> Result<(), Fault> {
+        appearance::register(&ctx, services.presets.clone())?;
+        let idle_seconds = config.idle_seconds.or(NonZeroU32::new(1800));
+        let options = HostOptions {
+            answers_approvals: true,
+            answers_questions: true,
+            idle_seconds,
+            ..HostOptions::default()
         };
-        ctx.provide::<dyn Host>(Arc::new(Self(Arc::new(app))))?;
+        ctx.provide::<dyn Host>(Arc::new(Self(Arc::new(App {
+            services,
+            options,
+            posted: Default::default(),
+        }))))?;
         Ok(())
     }
 }
@@ -144,10 +127,10 @@ impl Host for WebHost {
                 Ok(()) => 0,
                 Err(fault) => console::fail("USAGE", fault),
             },
-            () = self.0.release_idle() => 0,
+
             () = stop.cancelled() => 0,
         };
-        self.0.release_all().await;
+        self.0.client.close_all().await.unwrap_or_else(|failure| self.0.ctx.warn(failure));
         code
     }
 

@@ -6,8 +6,7 @@ use kernel::Fault;
 use maud::html;
 use seam_commands::Spec;
 use seam_fs::Glob;
-use seam_session::{SessionHeader, SessionId};
-use seam_ui::Reply;
+use seam_ui::PageUpdate;
 
 use crate::request::Req;
 
@@ -21,14 +20,14 @@ struct Offer {
     note: String,
 }
 
-pub(crate) async fn menu(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn menu(req: Req) -> Result<PageUpdate, Fault> {
     let word = text::head(req.params.get("word"), 200);
     let offers = match word.split_at_checked(1) {
         Some(("/", start)) => commands(&req, &start.to_lowercase()).await?,
         Some(("@", part)) => things(&req, part).await?,
         _ => Vec::new(),
     };
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         #menu { @if !offers.is_empty() {
             #offers role="listbox" tabindex="0" aria-label=(req.lang.t("Suggestions", "建议")) {
                 @for (at, Offer { text, label, note }) in offers.iter().enumerate() {
@@ -45,24 +44,12 @@ async fn workspace(req: &Req) -> Result<PathBuf, Fault> {
     let Some(id) = &req.session else {
         return Ok(req.app.launch.path(Path::new(req.params.get("workspace"))));
     };
-    let own = req.app.sessions.list().await?.into_iter().find(|summary| summary.id == *id);
+    let own = req.app.client.list().await?.into_iter().find(|summary| summary.id == *id);
     Ok(own.ok_or_else(|| crate::request::not_found("session"))?.workspace)
 }
 
 async fn specs(req: &Req) -> Result<Vec<Spec>, Fault> {
-    if let Some(live) = req.live() {
-        return Ok(seam_commands::list(&live.agent).await?);
-    }
-    // Commands depend on the workspace, and a menu is no reason to write to a log.
-    let header = SessionHeader::new(SessionId::random(), workspace(req).await?);
-    let (app, session) = (req.app.clone(), req.app.sessions.create_unstored(header));
-    let listing = tokio::spawn(async move {
-        let agent = app.agents.launch(session).await?;
-        let specs = seam_commands::list(&agent).await;
-        agent.close().await?;
-        Ok(specs?)
-    });
-    listing.await?
+    Ok(req.app.client.commands(req.session.as_ref(), &workspace(req).await?).await?)
 }
 
 async fn commands(req: &Req, start: &str) -> Result<Vec<Offer>, Fault> {
@@ -95,12 +82,12 @@ async fn things(req: &Req, part: &str) -> Result<Vec<Offer>, Fault> {
             let path = file.strip_prefix(&root).unwrap_or(file);
             Offer {
                 text: format!("@{}", path.display()),
-                label: crate::shelf::folder_name(path),
+                label: crate::arrangement::folder_name(path),
                 note: path.parent().unwrap_or(path).display().to_string(),
             }
         }));
     }
-    let others = app.sessions.list().await?.into_iter().filter(|other| {
+    let others = app.client.list().await?.into_iter().filter(|other| {
         other.workspace == root
             && !other.delegated
             && Some(&other.id) != req.session.as_ref()

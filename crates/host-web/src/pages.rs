@@ -3,20 +3,19 @@
 use kernel::Fault;
 use maud::{Markup, html};
 use seam_session::{Seq, SessionHeader};
-use seam_ui::{Place, Reply, session_url};
+use seam_ui::{PageUpdate, Place, session_url};
 use ui_kit::Icon;
 
-use crate::facts::Facts;
+use crate::arrangement::{Arrangement, folder_name};
 use crate::frame::{Frame, menus};
 use crate::request::Req;
-use crate::sessions::action_url;
-use crate::shelf::{Shelf, folder_name};
 use crate::thread::{self, Thread};
+use crate::urls::action_url;
 use crate::{asks, composer, sidebar};
 
 async fn part(req: &Req, place: Place, name: &str) -> Result<Markup, Fault> {
     match req.visit(place, name).await? {
-        Reply::Html(content) => Ok(content),
+        PageUpdate::Html(content) => Ok(content),
         _ => Err(format!("the part `{name}` has answered with no content").into()),
     }
 }
@@ -31,17 +30,17 @@ async fn tabs(req: &Req, view: &str) -> Markup {
     menus(req, view).await.swap_remove(0).1
 }
 
-pub(crate) async fn home(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn home(req: Req) -> Result<PageUpdate, Fault> {
     let req = Req { session: None, ..req };
-    let (lang, sessions) = (req.lang, req.app.sessions.list().await?);
+    let (lang, sessions) = (req.lang, req.app.client.list().await?);
     let mut welcomes = Vec::new();
     for spec in seam_ui::list(&req.app.ctx, Place::Welcome).await? {
         let welcome = part(&req, Place::Welcome, &spec.name).await;
         welcomes
             .push(welcome.unwrap_or_else(|it| ui_kit::callout(ui_kit::Tone::Bad, it.to_string())));
     }
-    let workspaces = Shelf::load(&req.app).await.workspaces(&req.app.launch.cwd, &sessions);
-    let controls = composer::controls(&req, &Facts::default()).await?;
+    let workspaces = Arrangement::load(&req.app).await.workspaces(&req.app.launch.cwd, &sessions);
+    let controls = composer::controls(&req, &req.app.client.state(None).await?).await?;
     let content = html! {
         .scroller { .home {
             h1 { (lang.t("What shall we work on?", "今天做点什么？")) }
@@ -55,11 +54,11 @@ pub(crate) async fn home(req: Req) -> Result<Reply, Fault> {
         } }
     };
     let title = lang.t("New session", "新会话").into();
-    Ok(Reply::Html(Frame { title, content, sessions, ..Frame::default() }.draw(&req).await))
+    Ok(PageUpdate::Html(Frame { title, content, sessions, ..Frame::default() }.draw(&req).await))
 }
 
 async fn session_frame(req: &Req, header: &SessionHeader, view: &str) -> Result<Frame, Fault> {
-    let (lang, sessions) = (req.lang, req.app.sessions.list().await?);
+    let (lang, sessions) = (req.lang, req.app.client.list().await?);
     let summary = sessions.iter().find(|summary| summary.id == header.id);
     let title = sidebar::title(summary.map_or("", |summary| &summary.title), lang).to_owned();
     let workspace = summary.map_or(&header.cwd, |summary| &summary.workspace);
@@ -83,7 +82,7 @@ async fn session_frame(req: &Req, header: &SessionHeader, view: &str) -> Result<
 }
 
 /// Reads only the end of the log. What needs all of it comes by the stream.
-pub(crate) async fn conversation(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn conversation(req: Req) -> Result<PageUpdate, Fault> {
     let (id, lang) = (req.id()?, req.lang);
     let log = req.app.window(id, Seq::MAX).await?;
     let mut thread = Thread::of(&log);
@@ -107,14 +106,14 @@ pub(crate) async fn conversation(req: Req) -> Result<Reply, Fault> {
         } }
     };
     let frame = session_frame(&req, &log.header, "").await?;
-    Ok(Reply::Html(Frame { content, cursor: thread.cursor(), ..frame }.draw(&req).await))
+    Ok(PageUpdate::Html(Frame { content, cursor: thread.cursor(), ..frame }.draw(&req).await))
 }
 
-pub(crate) async fn earlier(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn earlier(req: Req) -> Result<PageUpdate, Fault> {
     let (id, before) = (req.id()?, req.params.parse("before").ok_or("give the entry as `before`")?);
     let log = req.app.window(id, before).await?;
     let items = Thread::of(&log).draw(&req, id, 0).await;
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         div id={ "before" (before) } {
             (thread::earlier(id, log.entries.first().map_or(0, |first| first.seq()), req.lang))
             @for item in items { (item) }
@@ -122,27 +121,33 @@ pub(crate) async fn earlier(req: Req) -> Result<Reply, Fault> {
     }))
 }
 
-pub(crate) async fn tab(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn tab(req: Req) -> Result<PageUpdate, Fault> {
     let log = req.app.window(req.id()?, Seq::MAX).await?;
     let content = kept_current(&req, Place::Tab, "view").await?;
     if req.wants_json() {
-        return Ok(Reply::Html(content));
+        return Ok(PageUpdate::Html(content));
     }
     let frame = session_frame(&req, &log.header, &req.name).await?;
     let content = html! { (content) .foot { (asks::region(&req)) } };
-    Ok(Reply::Html(Frame { content, cursor: Thread::of(&log).cursor(), ..frame }.draw(&req).await))
+    Ok(PageUpdate::Html(
+        Frame { content, cursor: Thread::of(&log).cursor(), ..frame }.draw(&req).await,
+    ))
 }
 
-pub(crate) async fn panel(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn panel(req: Req) -> Result<PageUpdate, Fault> {
     let content = kept_current(&req, Place::Panel, "panel").await?;
-    Ok(if req.wants_json() { Reply::Html(content) } else { Reply::Dialog(req.name, content) })
+    Ok(if req.wants_json() {
+        PageUpdate::Html(content)
+    } else {
+        PageUpdate::Dialog(req.name, content)
+    })
 }
 
-pub(crate) async fn settings(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn settings(req: Req) -> Result<PageUpdate, Fault> {
     let req = Req { session: None, ..req };
     let content = kept_current(&req, Place::Settings, "view").await?;
     if req.wants_json() {
-        return Ok(Reply::Html(content));
+        return Ok(PageUpdate::Html(content));
     }
     let (title, tabs) = (req.lang.t("Settings", "设置"), tabs(&req, &req.name).await);
     let frame = Frame {
@@ -150,23 +155,23 @@ pub(crate) async fn settings(req: Req) -> Result<Reply, Fault> {
         view: req.name.clone(),
         header: html! { .heading { h1 { (title) } } (tabs) },
         content: html! { .scroller { .page { (content) } } },
-        sessions: req.app.sessions.list().await?,
+        sessions: req.app.client.list().await?,
         ..Frame::default()
     };
-    Ok(Reply::Html(frame.draw(&req).await))
+    Ok(PageUpdate::Html(frame.draw(&req).await))
 }
 
-async fn of_plugin(req: Req, place: Place) -> Result<Reply, Fault> {
+async fn of_plugin(req: Req, place: Place) -> Result<PageUpdate, Fault> {
     Ok(match req.visit(place, &req.name).await? {
-        Reply::Html(content) => Reply::Dialog(req.name, content),
+        PageUpdate::Html(content) => PageUpdate::Dialog(req.name, content),
         reply => reply,
     })
 }
 
-pub(crate) async fn route(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn route(req: Req) -> Result<PageUpdate, Fault> {
     of_plugin(req, Place::Route).await
 }
 
-pub(crate) async fn action(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn action(req: Req) -> Result<PageUpdate, Fault> {
     of_plugin(req, Place::Action).await
 }

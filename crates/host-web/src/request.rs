@@ -1,5 +1,6 @@
 //! A request, as every handler takes it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::body::Bytes;
@@ -7,12 +8,12 @@ use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::Response;
 use kernel::Fault;
+use seam_client::Activity;
 use seam_session::{Failure, SessionId};
-use seam_ui::{Params, Place, Reply, Visit};
+use seam_ui::{PageUpdate, Params, Place, Visit};
 use ui_kit::Lang;
 
-use crate::hub::Live;
-use crate::{App, answer};
+use crate::App;
 
 /// What the names of the cookies that hold preferences start with.
 pub(crate) const PREFERENCE: &str = "dsh-prefers-";
@@ -30,6 +31,8 @@ pub(crate) struct Req {
     pub(crate) name: String,
     pub(crate) uri: Uri,
     pub(crate) headers: HeaderMap,
+    /// What the sessions in memory were doing when the request came.
+    pub(crate) activities: Arc<HashMap<SessionId, Activity>>,
 }
 
 pub(crate) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
@@ -65,7 +68,7 @@ impl FromRequest<Arc<App>> for Req {
         let (uri, headers) = (parts.uri.clone(), parts.headers.clone());
         let body =
             Bytes::from_request(Request::from_parts(parts, body), app).await.map_err(|_| {
-                answer::refusal(StatusCode::PAYLOAD_TOO_LARGE, "a form may have at most 2 MiB")
+                crate::json::refusal(StatusCode::PAYLOAD_TOO_LARGE, "a form may have at most 2 MiB")
             })?;
         let params = Params([fields(&body).0, query(&uri).0].concat());
         let preferences = cookies(&headers).filter_map(|(name, value)| {
@@ -82,7 +85,18 @@ impl FromRequest<Arc<App>> for Req {
             (None, id) => Some(id.into()),
         };
         let name = in_path("name").unwrap_or_default().into();
-        Ok(Self { app: app.clone(), lang, preferences, params, session, name, uri, headers })
+        let activities = app.client.activity().await.into();
+        Ok(Self {
+            activities,
+            app: app.clone(),
+            lang,
+            preferences,
+            params,
+            session,
+            name,
+            uri,
+            headers,
+        })
     }
 }
 
@@ -91,14 +105,20 @@ impl Req {
         self.session.as_ref().ok_or_else(|| not_found("session"))
     }
 
-    /// The session's agent, if it has one now.
-    pub(crate) fn live(&self) -> Option<Arc<Live>> {
-        self.app.hub.get(self.session.as_ref()?)
+    /// What the session is doing, if it is in memory.
+    pub(crate) fn activity(&self) -> Option<&Activity> {
+        self.activities.get(self.session.as_ref()?)
     }
 
-    /// The session's agent, which is started if need be.
-    pub(crate) async fn open(&self) -> Result<Arc<Live>, Fault> {
-        self.app.resume(self.id()?).await
+    /// Opens the session if need be.
+    pub(crate) async fn open(&self) -> Result<&SessionId, Fault> {
+        let (id, client) = (self.id()?, &self.app.client);
+        if client.tail(id, 0, 0).await?.header.parent_session.is_some() {
+            return Err("a subagent takes input only from the session that has started it".into());
+        }
+        let (which, options) = (seam_client::Which::Stored(id.clone()), self.app.options.clone());
+        client.open(seam_client::Open { which, options, ..Default::default() }).await?;
+        Ok(id)
     }
 
     /// Whether the page's script is asking, rather than the browser itself.
@@ -107,7 +127,7 @@ impl Req {
     }
 
     /// Asks the plugin that has registered a part.
-    pub(crate) async fn visit(&self, place: Place, name: &str) -> Result<Reply, Fault> {
+    pub(crate) async fn visit(&self, place: Place, name: &str) -> Result<PageUpdate, Fault> {
         let visit = Visit {
             place,
             name: name.into(),
@@ -115,7 +135,7 @@ impl Req {
             params: self.params.clone(),
             preferences: self.preferences.clone(),
             session: self.session.clone(),
-            agent: self.live().map(|live| live.agent.clone()),
+            agent: self.session.as_ref().and_then(|id| self.app.desk.get()?.agent(id)),
         };
         self.app.ctx.serial(visit).await?.ok_or_else(|| not_found("page; its plugin may be off"))
     }

@@ -8,7 +8,7 @@ use axum::middleware::from_fn_with_state;
 use axum::routing::{self, MethodRouter};
 use kernel::Fault;
 use seam_attachments::MAX_IMAGE_BYTES;
-use seam_ui::Reply;
+use seam_ui::PageUpdate;
 
 use crate::answer::respond;
 use crate::guard::{self, Guard};
@@ -55,7 +55,7 @@ pub(crate) fn router(app: Arc<App>, guard: Arc<Guard>) -> Router {
 
 fn get<F>(handler: fn(Req) -> F) -> MethodRouter<Arc<App>>
 where
-    F: Future<Output = Result<Reply, Fault>> + Send + 'static,
+    F: Future<Output = Result<PageUpdate, Fault>> + Send + 'static,
 {
     routing::get(move |req: Req| async move { respond(&req, handler(req.clone()).await).await })
 }
@@ -63,11 +63,11 @@ where
 /// A change runs to its end even if the browser leaves.
 fn post<F>(handler: fn(Req) -> F) -> MethodRouter<Arc<App>>
 where
-    F: Future<Output = Result<Reply, Fault>> + Send + 'static,
+    F: Future<Output = Result<PageUpdate, Fault>> + Send + 'static,
 {
     routing::post(move |req: Req| async move {
         let outcome = tokio::spawn(handler(req.clone())).await;
-        req.app.hub.announce();
+        req.app.posted.send_replace(());
         respond(&req, outcome.unwrap_or_else(|panic| Err(panic.into()))).await
     })
 }

@@ -9,27 +9,21 @@ use std::io::{Cursor, Write};
 use kernel::Fault;
 use maud::html;
 use seam_history::Format;
-use seam_session::{Label, Recording, SessionId, Titled};
-use seam_ui::{Reply, session_url};
+use seam_session::{Label, Recording, SessionId};
+use seam_ui::{PageUpdate, session_url};
 use ui_kit::Icon;
 use zip::write::SimpleFileOptions;
 
+use crate::arrangement::Arrangement;
 use crate::request::Req;
-use crate::shelf::Shelf;
-
-pub(crate) fn action_url(id: &SessionId, action: &str) -> String {
-    format!("{}/-/{action}", session_url(id))
-}
+use crate::urls::action_url;
 
 async fn log(req: &Req) -> Result<Recording, Fault> {
-    match req.live() {
-        Some(live) => Ok(live.agent.session().recording()),
-        None => Ok(req.app.sessions.read(req.id()?).await?),
-    }
+    Ok(req.app.client.read(req.id()?, 0).await?)
 }
 
-pub(crate) async fn dialog(req: Req) -> Result<Reply, Fault> {
-    let (id, lang, shelf) = (req.id()?, req.lang, Shelf::load(&req.app).await);
+pub(crate) async fn dialog(req: Req) -> Result<PageUpdate, Fault> {
+    let (id, lang, arrangement) = (req.id()?, req.lang, Arrangement::load(&req.app).await);
     let title = log(&req).await?.fold::<Label>().title.unwrap_or_default();
     let formats =
         [("md", "Markdown"), ("html", "HTML"), ("zip", lang.t("Log (ZIP)", "日志 (ZIP)"))];
@@ -39,12 +33,12 @@ pub(crate) async fn dialog(req: Req) -> Result<Reply, Fault> {
             button.primary name="do" value="rename" { (lang.t("Rename", "重命名")) }
         }
         form.buttons method="post" action=(action_url(id, "manage")) {
-            button name="do" value="pin" { (Icon::Pin) (match shelf.pinned.contains(id) {
+            button name="do" value="pin" { (Icon::Pin) (match arrangement.pinned.contains(id) {
                 true => lang.t("Unpin", "取消置顶"),
                 false => lang.t("Pin to the top", "置顶"),
             }) }
             button formaction=(action_url(id, "fork")) { (Icon::Fork) (lang.t("Fork", "分叉")) }
-            button name="do" value="archive" { (Icon::Folder) (match shelf.archived.contains(id) {
+            button name="do" value="archive" { (Icon::Folder) (match arrangement.archived.contains(id) {
                 true => lang.t("Unarchive", "取消归档"),
                 false => lang.t("Archive", "归档"),
             }) }
@@ -60,10 +54,10 @@ pub(crate) async fn dialog(req: Req) -> Result<Reply, Fault> {
             "对话记录会遮盖已知的密钥；日志则保持原样。",
         )) }
     };
-    Ok(Reply::Dialog(lang.t("Session", "会话").into(), body))
+    Ok(PageUpdate::Dialog(lang.t("Session", "会话").into(), body))
 }
 
-pub(crate) async fn manage(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn manage(req: Req) -> Result<PageUpdate, Fault> {
     let id = req.id()?.clone();
     let toggle = move |set: &mut BTreeSet<SessionId>| {
         if !set.remove(&id) {
@@ -71,35 +65,39 @@ pub(crate) async fn manage(req: Req) -> Result<Reply, Fault> {
         }
     };
     match (req.params.get("do"), text::excerpt(req.params.get("title"), 240)) {
-        ("pin", _) => Shelf::update(&req.app, |shelf| toggle(&mut shelf.pinned)).await?,
-        ("archive", _) => Shelf::update(&req.app, |shelf| toggle(&mut shelf.archived)).await?,
+        ("pin", _) => {
+            Arrangement::update(&req.app, |arrangement| toggle(&mut arrangement.pinned)).await?
+        }
+        ("archive", _) => {
+            Arrangement::update(&req.app, |arrangement| toggle(&mut arrangement.archived)).await?
+        }
         ("rename", title) if !title.is_empty() => {
-            let live = req.open().await?;
-            live.agent.session().append(&Titled { title })?;
-            live.agent.session().flush().await?;
-            return Ok(Reply::Go(session_url(req.id()?)));
+            req.app.client.change(req.id()?, seam_client::Change::Title(title)).await?;
+            return Ok(PageUpdate::Go(session_url(req.id()?)));
         }
         _ => return Err("give a title, or ask to pin or archive".into()),
     }
-    Ok(Reply::Done(String::new()))
+    Ok(PageUpdate::Done(String::new()))
 }
 
-pub(crate) async fn fork(req: Req) -> Result<Reply, Fault> {
-    let log = log(&req).await?;
-    let turns = req.params.parse("turn").unwrap_or(log.ended_turns());
-    Ok(Reply::Go(session_url(&req.app.sessions.fork(&log, turns).await?)))
+pub(crate) async fn fork(req: Req) -> Result<PageUpdate, Fault> {
+    let fork = req.app.client.fork(req.id()?, req.params.parse("turn")).await?;
+    Ok(PageUpdate::Go(session_url(&fork)))
 }
 
-pub(crate) async fn download(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn download(req: Req) -> Result<PageUpdate, Fault> {
     let (log, stem, ending) = (log(&req).await?, req.id()?.file_stem(), req.params.get("format"));
     let format = match ending {
         "md" => Format::Markdown,
         "html" => Format::Html,
-        "zip" => return Ok(Reply::Download(format!("{stem}.zip"), zipped(&log)?)),
+        "zip" => return Ok(PageUpdate::Download(format!("{stem}.zip"), zipped(&log)?)),
         _ => return Err("the `format` is md, html or zip".into()),
     };
     let exporter = req.app.export.get().ok_or("this needs the row session-export")?;
-    Ok(Reply::Download(format!("{stem}.{ending}"), exporter.export(&log, format).await?.into()))
+    Ok(PageUpdate::Download(
+        format!("{stem}.{ending}"),
+        exporter.export(&log, format).await?.into(),
+    ))
 }
 
 fn zipped(log: &Recording) -> Result<Vec<u8>, Fault> {

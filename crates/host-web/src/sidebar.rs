@@ -6,11 +6,11 @@ use std::time::SystemTime;
 use kernel::Fault;
 use maud::{Markup, html};
 use seam_session::{SessionId, Summary};
-use seam_ui::{Reply, session_url};
+use seam_ui::{PageUpdate, session_url};
 use ui_kit::{Icon, Lang};
 
+use crate::arrangement::{Arrangement, Workspace};
 use crate::request::Req;
-use crate::shelf::{Shelf, Workspace};
 
 const RECENT: usize = 12;
 /// Search finds the rest.
@@ -41,25 +41,26 @@ pub(crate) async fn draw(req: &Req, sessions: &[Summary]) -> Markup {
 }
 
 pub(crate) async fn list(req: &Req, sessions: &[Summary]) -> Markup {
-    let (lang, shelf) = (req.lang, Shelf::load(&req.app).await);
-    let own = sessions.iter().filter(|it| !it.delegated && !shelf.removed.contains(&it.workspace));
+    let (lang, arrangement) = (req.lang, Arrangement::load(&req.app).await);
+    let own =
+        sessions.iter().filter(|it| !it.delegated && !arrangement.removed.contains(&it.workspace));
     let (archived, mut current): (Vec<_>, Vec<_>) =
-        own.partition(|it| shelf.archived.contains(&it.id));
-    current.sort_by_key(|it| !shelf.pinned.contains(&it.id));
+        own.partition(|it| arrangement.archived.contains(&it.id));
+    current.sort_by_key(|it| !arrangement.pinned.contains(&it.id));
     html! {
         #sessions {
             @if req.preferences.get("list") == "flat" {
-                (rows(req, &shelf, &current))
+                (rows(req, &arrangement, &current))
             } @else {
-                @for workspace in shelf.workspaces(&req.app.launch.cwd, sessions) {
+                @for workspace in arrangement.workspaces(&req.app.launch.cwd, sessions) {
                     @let its = Vec::from_iter(current.iter().copied().filter(|it| it.workspace == workspace.path));
-                    (group(&workspace, rows(req, &shelf, &its), lang))
+                    (group(&workspace, rows(req, &arrangement, &its), lang))
                 }
             }
             @if !archived.is_empty() {
                 details.group #archived {
                     summary { span.summary { (lang.t("Archived", "已归档")) } }
-                    (rows(req, &shelf, &archived))
+                    (rows(req, &arrangement, &archived))
                 }
             }
         }
@@ -81,31 +82,31 @@ fn group(workspace: &Workspace, rows: Markup, lang: Lang) -> Markup {
     }
 }
 
-fn rows(req: &Req, shelf: &Shelf, sessions: &[&Summary]) -> Markup {
+fn rows(req: &Req, arrangement: &Arrangement, sessions: &[&Summary]) -> Markup {
     let (recent, older) =
         sessions[..sessions.len().min(MAX_LISTED)].split_at(sessions.len().min(RECENT));
     html! {
-        @for session in recent { (row(req, shelf, session)) }
+        @for session in recent { (row(req, arrangement, session)) }
         @if !older.is_empty() {
             details.older {
                 summary { (req.lang.t("Older", "更早")) }
-                @for session in older { (row(req, shelf, session)) }
+                @for session in older { (row(req, arrangement, session)) }
             }
         }
         @if sessions.is_empty() { p.none { (req.lang.t("No sessions yet", "暂无会话")) } }
     }
 }
 
-fn row(req: &Req, shelf: &Shelf, session: &Summary) -> Markup {
-    let (lang, live) = (req.lang, req.app.hub.get(&session.id));
+fn row(req: &Req, arrangement: &Arrangement, session: &Summary) -> Markup {
+    let (lang, live) = (req.lang, req.activities.get(&session.id));
     let is_shown = req.session.as_ref() == Some(&session.id);
     html! {
         a.session href=(session_url(&session.id)) aria-current=[is_shown.then_some("page")] {
-            @if shelf.pinned.contains(&session.id) { (Icon::Pin) }
+            @if arrangement.pinned.contains(&session.id) { (Icon::Pin) }
             span.summary { (title(&session.title, lang)) }
-            @if let Some(need) = live.as_ref().and_then(|live| live.asks.waiting_for(lang)) {
+            @if let Some(need) = live.and_then(|live| crate::asks::waiting_for(live, lang)) {
                 (ui_kit::badge(ui_kit::Tone::Warn, need))
-            } @else if live.is_some_and(|live| live.is_running()) {
+            } @else if live.is_some_and(|live| live.is_running) {
                 span.pulse role="img" aria-label=(lang.t("Working", "工作中")) {}
             } @else {
                 span.figure { (age(session.updated_at, lang)) }
@@ -134,22 +135,22 @@ fn marked(snippet: &str, words: &str) -> Markup {
     html! { @if from > 0 { "…" } (snippet[from..start]) mark { (snippet[start..end]) } (snippet[end..]) }
 }
 
-pub(crate) async fn search(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn search(req: Req) -> Result<PageUpdate, Fault> {
     let words = text::head(req.params.get("words"), 500).trim().to_lowercase();
     if words.is_empty() {
-        return Ok(Reply::Html(html! { #hits {} }));
+        return Ok(PageUpdate::Html(html! { #hits {} }));
     }
     let mut found = Vec::new();
     if let Some(index) = req.app.search.get().filter(|_| words.contains(char::is_alphanumeric)) {
         let hits = index.search(&words, None, MAX_HITS).await?.into_iter();
         found.extend(hits.map(|hit| (hit.id, hit.title, hit.snippet)));
     }
-    let titled = req.app.sessions.list().await?.into_iter();
+    let titled = req.app.client.list().await?.into_iter();
     let titled = titled.filter(|it| it.title.to_lowercase().contains(&words)).take(MAX_LISTED);
     found.extend(titled.map(|it| (it.id, it.title, String::new())));
     let mut ids = HashSet::new();
     found.retain(|(id, ..)| ids.insert(id.clone()));
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         #hits {
             @for (id, name, snippet) in &found {
                 a.hit href=(session_url(id)) { span.summary { (title(name, req.lang)) } small { (marked(snippet, &words)) } }

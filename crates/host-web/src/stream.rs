@@ -3,19 +3,18 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
+use futures::{FutureExt, StreamExt};
 use kernel::Fault;
 use maud::Markup;
+use seam_client::{Follow, State, Update};
 use seam_session::{Seq, SessionId};
 use serde_json::json;
 use tokio::sync::{mpsc, watch};
 
-use crate::facts::Facts;
-use crate::hub::{Draft, Live};
 use crate::request::{Req, header_text};
 use crate::thread::{self, Thread};
 use crate::{asks, composer, frame, sidebar};
@@ -44,18 +43,18 @@ struct Tab {
     thread: Thread,
     /// The first entry that the tab has not been told of.
     seen: Seq,
-    /// Those of a closed session, as of `thread`.
-    stored: Option<Facts>,
+    /// That of a session which is not in memory, as of `thread`.
+    stored: Option<State>,
     sent: HashMap<&'static str, String>,
     unsent: Vec<String>,
 }
 
 /// Why the tab is looked at again.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cause {
     Draft,
     Log,
-    Hub,
+    Sessions,
     Reload,
 }
 
@@ -73,36 +72,47 @@ impl Tab {
 
     async fn follow(&mut self, out: &mpsc::Sender<Result<Event, Infallible>>) -> Result<(), Fault> {
         let app = self.req.app.clone();
-        let (mut hub, mut cause) = (app.hub.changes(), Cause::Hub);
+        let (mut changes, mut posted, mut cause) =
+            (app.client.changes(), app.posted.subscribe(), Cause::Sessions);
         let mut reloads = app.settings.get().map(|settings| settings.problem());
+        let mut updates = futures::stream::pending().boxed();
+        if let Some(id) = &self.req.session {
+            let from = app.client.tail(id, Seq::MAX, 1).await?.next_seq();
+            let own = app
+                .client
+                .follow(id, Follow { from, keeps_open: true, ..Follow::default() })
+                .await?;
+            let cause = |update: Update| match update.event {
+                seam_client::Event::Text(_) | seam_client::Event::Reasoning(_) => Cause::Draft,
+                _ => Cause::Log,
+            };
+            updates = own.map(cause).chain(updates).boxed();
+        }
         loop {
-            let live = self.req.live();
-            // Taken before the log is read, so that no text is both a draft and a reply.
-            let mut drafts = live.as_ref().map(|live| live.draft.subscribe());
-            let draft = drafts.as_mut().map(|drafts| drafts.borrow_and_update().clone());
-            if let Some(update) = self.update(cause, live.as_deref(), draft).await? {
+            while let Some(Some(more)) = updates.next().now_or_never() {
+                cause = cause.max(more);
+            }
+            if let Some(update) = self.update(cause).await? {
                 out.send(Ok(update)).await?;
             }
             tokio::time::sleep(FRAME).await;
             cause = tokio::select! {
                 biased;
                 () = changed(reloads.as_mut()) => Cause::Reload,
-                () = changed(Some(&mut hub)) => Cause::Hub,
-                () = appended(live, self.thread.next) => Cause::Log,
-                () = changed(drafts.as_mut()) => Cause::Draft,
+                () = changed(Some(&mut posted)) => Cause::Sessions,
+                Some(()) = changes.next() => Cause::Sessions,
+                Some(cause) = updates.next() => cause,
             };
         }
     }
 
-    async fn update(
-        &mut self,
-        cause: Cause,
-        live: Option<&Live>,
-        draft: Option<Draft>,
-    ) -> Result<Option<Event>, Fault> {
+    async fn update(&mut self, cause: Cause) -> Result<Option<Event>, Fault> {
+        if cause >= Cause::Sessions {
+            self.req.activities = self.req.app.client.activity().await.into();
+        }
         let (req, mut items) = (self.req.clone(), Vec::new());
-        if cause >= Cause::Hub {
-            self.put("sessions", sidebar::list(&req, &req.app.sessions.list().await?).await);
+        if cause >= Cause::Sessions {
+            self.put("sessions", sidebar::list(&req, &req.app.client.list().await?).await);
             self.put("asks", asks::region(&req));
             self.put("status", composer::status(&req));
             for (id, menu) in frame::menus(&req, req.params.get("view")).await {
@@ -111,14 +121,15 @@ impl Tab {
         }
         let seen = self.seen;
         if let Some(id) = &req.session {
-            let facts = self.catch_up(id, live).await?;
+            let state = self.catch_up(id, cause).await?;
             if req.params.get("view").is_empty() {
                 items = self.thread.draw(&req, id, seen).await;
-                let draft = draft.filter(|draft| draft.as_of >= self.thread.drafts_from);
-                self.put("draft", thread::draft(draft.as_ref(), req.lang));
+                let draft =
+                    state.draft.as_ref().filter(|draft| draft.as_of >= self.thread.drafts_from);
+                self.put("draft", thread::draft(draft, req.lang));
                 if cause >= Cause::Log {
-                    self.put("dock", composer::dock(&req, id, &facts));
-                    self.put("controls", composer::controls(&req, &facts).await?);
+                    self.put("dock", composer::dock(&req, id, &state));
+                    self.put("controls", composer::controls(&req, &state).await?);
                 }
             } else {
                 self.thread.draw(&req, id, Seq::MAX).await;
@@ -133,23 +144,24 @@ impl Tab {
         Ok(has_news.then(|| Event::default().id(self.thread.cursor()).data(update.to_string())))
     }
 
-    async fn catch_up(&mut self, id: &SessionId, live: Option<&Live>) -> Result<Facts, Fault> {
-        if let Some(session) = live.map(|live| live.agent.session()) {
-            let mut cursor = session.follow(self.thread.next);
-            std::iter::from_fn(|| cursor.try_next()).for_each(|entry| self.thread.apply(&entry));
-            self.stored = None;
-            return Ok(session.read(Facts::clone));
-        }
-        let (sessions, next) = (&self.req.app.sessions, self.thread.next);
-        let last = sessions.tail(id, Seq::MAX, 1).await?.entries.pop();
-        if let Some(facts) = self.stored.as_ref().filter(|_| last.is_none_or(|it| it.seq() < next))
+    async fn catch_up(&mut self, id: &SessionId, cause: Cause) -> Result<State, Fault> {
+        let client = &self.req.app.client;
+        let is_stored = self.req.activity().is_none() && cause == Cause::Sessions;
+        if let Some(state) = self.stored.as_ref().filter(|_| is_stored)
+            && client.tail(id, Seq::MAX, 1).await?.next_seq() <= self.thread.next
         {
-            return Ok(facts.clone());
+            return Ok(state.clone());
         }
-        let log = sessions.read(id).await?;
-        log.entries.iter().filter(|it| it.seq() >= next).for_each(|it| self.thread.apply(it));
-        // Rights end with the run that was given them.
-        Ok(self.stored.insert(Facts { permission: None, ..log.fold() }).clone())
+        // Before the log is read, so that no text is both a draft and a reply.
+        let state = client.state(Some(id)).await?;
+        client
+            .read(id, self.thread.next)
+            .await?
+            .entries
+            .iter()
+            .for_each(|it| self.thread.apply(it));
+        self.stored = state.draft.is_none().then(|| state.clone());
+        Ok(state)
     }
 
     fn put(&mut self, id: &'static str, region: Markup) {
@@ -163,15 +175,6 @@ impl Tab {
 async fn changed<T>(receiver: Option<&mut watch::Receiver<T>>) {
     if let Some(receiver) = receiver
         && receiver.changed().await.is_ok()
-    {
-        return;
-    }
-    std::future::pending().await
-}
-
-async fn appended(live: Option<Arc<Live>>, next: Seq) {
-    if let Some(live) = live
-        && live.agent.session().follow(next).next().await.is_some()
     {
         return;
     }

@@ -15,7 +15,6 @@ use seam_session::{
 };
 
 use crate::App;
-use crate::facts::data;
 use crate::request::Req;
 use call::Call;
 pub(crate) use draw::{draft, earlier, images};
@@ -124,12 +123,16 @@ impl Thread {
     }
 }
 
+fn data(entry: &Entry) -> serde_json::Value {
+    serde_json::from_str(entry.data()).unwrap_or_default()
+}
+
 impl App {
     /// The last whole steps before the entry `end`. It does not open the session.
     pub(crate) async fn window(&self, id: &SessionId, end: Seq) -> Result<Recording, Fault> {
         let mut count = WINDOW;
         loop {
-            let mut log = self.tail(id, end, count).await?;
+            let mut log = self.client.tail(id, end, count).await?;
             let is_start = |entry: &Arc<Entry>| entry.is::<TurnStart>() || entry.is::<StepStart>();
             match log.entries.iter().position(is_start) {
                 _ if log.entries.len() < count => return Ok(log),
@@ -140,16 +143,5 @@ impl App {
                 None => count *= 4,
             }
         }
-    }
-
-    async fn tail(&self, id: &SessionId, end: Seq, count: usize) -> Result<Recording, Fault> {
-        let Some(live) = self.hub.get(id) else {
-            return Ok(self.sessions.tail(id, end, count).await?);
-        };
-        let session = live.agent.session();
-        let end = end.min(session.next_seq());
-        let mut cursor = session.follow(end.saturating_sub(count as Seq));
-        let entries = std::iter::from_fn(|| cursor.try_next()).take_while(|it| it.seq() < end);
-        Ok(Recording { entries: entries.collect(), ..Recording::new(session.header().clone()) })
     }
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use kernel::Fault;
 use maud::html;
-use seam_ui::Reply;
+use seam_ui::PageUpdate;
 use ui_kit::Icon;
 
+use crate::arrangement::{Arrangement, Workspace, folder_name};
 use crate::request::{Req, not_found};
-use crate::shelf::{Shelf, Workspace, folder_name};
 
 const MAX_FOLDERS_SHOWN: usize = 500;
 
@@ -19,11 +19,11 @@ fn folder(req: &Req) -> Result<PathBuf, Fault> {
 }
 
 async fn listed(req: &Req) -> Result<Vec<Workspace>, Fault> {
-    let sessions = req.app.sessions.list().await?;
-    Ok(Shelf::load(&req.app).await.workspaces(&req.app.launch.cwd, &sessions))
+    let sessions = req.app.client.list().await?;
+    Ok(Arrangement::load(&req.app).await.workspaces(&req.app.launch.cwd, &sessions))
 }
 
-pub(crate) async fn picker(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn picker(req: Req) -> Result<PageUpdate, Fault> {
     let (here, lang) = (folder(&req)?, req.lang);
     let mut inner: Vec<_> = here.read_dir()?.flatten().map(|entry| entry.path()).collect();
     inner.retain(|path| path.is_dir() && !folder_name(path).starts_with('.'));
@@ -43,10 +43,10 @@ pub(crate) async fn picker(req: Req) -> Result<Reply, Fault> {
             }
         }
     };
-    Ok(Reply::Dialog(lang.t("Add a workspace", "添加工作区").into(), body))
+    Ok(PageUpdate::Dialog(lang.t("Add a workspace", "添加工作区").into(), body))
 }
 
-pub(crate) async fn dialog(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn dialog(req: Req) -> Result<PageUpdate, Fault> {
     let (lang, path) = (req.lang, Path::new(req.params.get("path")));
     let found = listed(&req).await?.into_iter().find(|it| it.path == path);
     let workspace = found.ok_or_else(|| not_found("workspace"))?;
@@ -62,17 +62,18 @@ pub(crate) async fn dialog(req: Req) -> Result<Reply, Fault> {
             button.danger name="do" value="remove" { (lang.t("Remove from the list", "从列表移除")) }
         }
     };
-    Ok(Reply::Dialog(workspace.title(), body))
+    Ok(PageUpdate::Dialog(workspace.title(), body))
 }
 
-pub(crate) async fn change(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn change(req: Req) -> Result<PageUpdate, Fault> {
     let (mut all, verb) = (listed(&req).await?, req.params.get("do"));
     let path = if verb == "add" { folder(&req)? } else { req.params.get("path").into() };
-    let (at, mut reply) = (all.iter().position(|it| it.path == path), Reply::Done(String::new()));
+    let (at, mut reply) =
+        (all.iter().position(|it| it.path == path), PageUpdate::Done(String::new()));
     match (verb, at) {
         ("add", _) => {
             all.extend(at.is_none().then(|| Workspace { path: path.clone(), name: String::new() }));
-            reply = Reply::Go(ui_kit::url("/", &[("workspace", &path.to_string_lossy())]));
+            reply = PageUpdate::Go(ui_kit::url("/", &[("workspace", &path.to_string_lossy())]));
         }
         ("rename", Some(at)) => all[at].name = text::excerpt(req.params.get("name"), 240),
         ("up", Some(at)) => all.swap(at, at.saturating_sub(1)),
@@ -84,10 +85,10 @@ pub(crate) async fn change(req: Req) -> Result<Reply, Fault> {
         _ => return Err(not_found("workspace or change")),
     }
     let is_removed = verb == "remove";
-    Shelf::update(&req.app, move |shelf| {
-        shelf.workspaces = all;
-        shelf.removed.remove(&path);
-        shelf.removed.extend(is_removed.then_some(path));
+    Arrangement::update(&req.app, move |arrangement| {
+        arrangement.workspaces = all;
+        arrangement.removed.remove(&path);
+        arrangement.removed.extend(is_removed.then_some(path));
     })
     .await?;
     Ok(reply)

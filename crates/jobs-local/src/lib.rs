@@ -5,7 +5,7 @@ mod invariant;
 use std::sync::Arc;
 
 use invariant::Started;
-use kernel::{Ctx, Event, Fault, Plugin, Service, Use};
+use kernel::{Ctx, Fault, Plugin, Service, Use};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use seam_agent::Agent;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::StreamExt;
-use kernel::{Ctx, Effect, Event, Fault, Plugin, Registered, Registry, Service, Use};
+use kernel::{Ctx, Effect, Fault, Plugin, Registered, Registry, Service, Use};
 use seam_llm::{
     Adapter, CallConfig, ChunkStream, Llm, LlmStream, ModelInfo, Offer, Request, RequestCheck, code,
 };

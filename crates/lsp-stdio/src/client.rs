@@ -8,7 +8,7 @@ use jsonrpc::{Error, Peer, Request};
 use kernel::{CancellationToken, Fault};
 use seam_agent::Agent;
 use seam_fs::{Files, Version};
-use seam_lsp::{Location, Question, Remark};
+use seam_lsp::{Location, Query, Remark};
 use seam_process::{Command, Epitaph, Input, Stdio};
 use seam_sandbox::Confinement;
 use serde_json::{Value, json};
@@ -134,17 +134,17 @@ impl Client {
 
     pub(crate) async fn ask(
         &self,
-        question: Question,
+        question: Query,
         about: &Location,
     ) -> Result<Vec<Remark>, Fault> {
         let position = json!({ "line": about.line.saturating_sub(1), "character": about.character.saturating_sub(1) });
         let mut params =
             json!({ "textDocument": { "uri": uri(&about.path)? }, "position": position });
         let method = match question {
-            Question::Definition => "definition",
-            Question::References => "references",
-            Question::Implementation => "implementation",
-            Question::Hover => "hover",
+            Query::Definition => "definition",
+            Query::References => "references",
+            Query::Implementation => "implementation",
+            Query::Hover => "hover",
             _ => "diagnostic",
         };
         if matches!(
@@ -152,19 +152,19 @@ impl Client {
             Value::Null | Value::Bool(false)
         ) {
             return match question {
-                Question::Diagnostics => {
+                Query::Diagnostics => {
                     Ok(answers::problems(&about.path, &self.pushed(&about.path).await?))
                 }
                 _ => Err(format!("this language server has no `{method}`").into()),
             };
         }
-        if question == Question::References {
+        if question == Query::References {
             params["context"] = json!({ "includeDeclaration": true });
         }
         let answer = self.request(&format!("textDocument/{method}"), params).await?;
         Ok(match question {
-            Question::Hover => answers::hover(&answer["contents"]),
-            Question::Diagnostics => answers::problems(&about.path, &answer["items"]),
+            Query::Hover => answers::hover(&answer["contents"]),
+            Query::Diagnostics => answers::problems(&about.path, &answer["items"]),
             _ => answers::places(&answer),
         })
     }

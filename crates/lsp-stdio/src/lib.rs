@@ -15,7 +15,7 @@ use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
 use seam_agent::Agent;
 use seam_fs::Files;
-use seam_lsp::{LanguageServer, Languages, Location, Question, Remark};
+use seam_lsp::{LanguageServer, Languages, Location, Query, Remark};
 use seam_process::Processes;
 use seam_sandbox::Confinement;
 use serde::Deserialize;
@@ -90,7 +90,7 @@ impl LanguageServer for Server {
     async fn ask(
         &self,
         agent: &Agent,
-        question: Question,
+        question: Query,
         about: Location,
         within: Confinement,
     ) -> Result<Vec<Remark>, Fault> {

@@ -64,21 +64,23 @@ struct Addition {
     project: bool,
 }
 
-/// Provides the host.
-pub struct McpCommand {
-    ctx: Ctx,
-    launch: Use<Launch>,
-    mcp: Use<dyn Mcp>,
+kernel::needs! {
+    /// Provides the host.
+    pub struct McpCommand {
+        ctx: Ctx,
+        launch: Use<Launch>,
+        mcp: Use<dyn Mcp>,
+    }
 }
 
 impl Plugin for McpCommand {
     const NAME: &'static str = "host-mcp";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<dyn Mcp>);
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, (launch, mcp): Self::Needs, (): ()) -> Result<(), Fault> {
-        ctx.provide::<dyn Host>(Arc::new(Self { ctx: ctx.clone(), launch, mcp }))?;
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        ctx.provide::<dyn Host>(Arc::new(this))?;
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use kernel::{Ctx, Fault};
 use seam_commands::{Call, Outcome, Spec};
 use seam_sandbox::Permissions;
 
-use crate::{PermissionPresets, PresetChosen};
+use crate::PermissionPresets;
 
 pub(crate) fn register(ctx: &Ctx, presets: Arc<PermissionPresets>) -> Result<(), Fault> {
     let spec = Spec::new("permission", "[PRESET]", "Show or change what the agent may do");
@@ -17,11 +17,13 @@ fn run(presets: &PermissionPresets, call: &Call) -> Result<Outcome, Fault> {
     let session = call.agent.session();
     if !call.arguments.is_empty() {
         presets.apply(session, &call.arguments)?;
-        return Ok(Outcome::Show(format!("The preset is {} until dsh exits.", call.arguments)));
+        let (name, mode) = presets.current(session);
+        let ends = if mode > presets.default().sandbox { " until dsh exits" } else { "" };
+        return Ok(Outcome::Show(format!("The preset is {name}{ends}.")));
     }
-    let now = session.latest_of_this_run().map(|PresetChosen { preset }| preset);
+
     Ok(Outcome::Offer {
-        text: format!("The preset is {}.", now.as_deref().unwrap_or("custom")),
+        text: format!("The preset is {}.", presets.current(session).0),
         lines: presets.names().iter().map(|name| format!("/permission {name}")).collect(),
     })
 }

@@ -9,11 +9,11 @@ use std::sync::Arc;
 
 use kernel::{Ctx, Fault, Late, Plugin, Service, Use};
 use schemars::JsonSchema;
-use seam_agent::AgentStarted;
+use seam_agent::{Agent, AgentStarted};
 use seam_approval::{Approval, Policy, PolicySet};
-use seam_sandbox::{Mode, ModeSet, Permissions, SandboxPolicy};
+use seam_sandbox::{Mode, ModeSet, PermissionChosen, Permissions, SandboxPolicy};
 use seam_session::Session;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -24,34 +24,49 @@ struct Preset {
     approval: Policy,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-struct PresetChosen {
-    preset: String,
+impl Preset {
+    /// What holds in a new run of a session that had this. Full access says `never` because nothing
+    /// needs approval; under a sandbox, `never` is a restriction.
+    fn held_within(self, default: Self) -> Self {
+        let refuses =
+            |it: Self| it.approval == Policy::Never && it.sandbox != Mode::DangerFullAccess;
+        let narrower = if self.sandbox < default.sandbox { self } else { default };
+        let approval =
+            if refuses(self) || refuses(default) { Policy::Never } else { narrower.approval };
+        Self { approval, ..narrower }
+    }
 }
 
-seam_session::log_events!(PresetChosen => "permission/preset");
-
-/// Provides the presets.
+/// Settings.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct PermissionPresets {
+pub struct Config {
     /// Presets besides the three that are named after the modes.
     presets: BTreeMap<String, Preset>,
     /// The one that sessions start with; by default, what the sandbox and approval rows say.
     default_preset: Option<String>,
 }
 
+/// Provides the presets.
+pub struct PermissionPresets {
+    presets: BTreeMap<String, Preset>,
+    default_preset: Option<String>,
+    sandbox: Use<dyn SandboxPolicy>,
+    approval: Late<dyn Approval>,
+}
+
 impl Plugin for PermissionPresets {
     const NAME: &'static str = "permission-presets";
     const PROVIDES: &'static [&'static str] = &[<dyn Permissions>::KEY];
-    type Config = Self;
+    type Config = Config;
     type Needs = (Use<dyn SandboxPolicy>, Late<dyn Approval>);
 
     async fn start(
         ctx: Ctx,
         (sandbox, approval): Self::Needs,
-        mut this: Self,
+        Config { presets, default_preset }: Config,
     ) -> Result<(), Fault> {
+        let mut this = Self { presets, default_preset, sandbox, approval };
         for (sandbox, approval) in [
             (Mode::ReadOnly, Policy::Ask),
             (Mode::WorkspaceWrite, Policy::Ask),
@@ -59,24 +74,13 @@ impl Plugin for PermissionPresets {
         ] {
             this.presets.entry(sandbox.to_string()).or_insert(Preset { sandbox, approval });
         }
-        let default = this.default_preset.as_ref().map(|name| this.find(name)).transpose()?;
+        this.default_preset.as_ref().map(|name| this.find(name)).transpose()?;
         let this = Arc::new(this);
         ctx.provide::<dyn Permissions>(this.clone())?;
         command::register(&ctx, this.clone())?;
         ctx.around(notice::add)?;
         ctx.on_serial(move |started: Arc<AgentStarted>| {
-            let approval =
-                approval.get().map_or(Policy::Never, |approval| approval.default_policy());
-            let preset = default.unwrap_or(Preset { sandbox: sandbox.default_mode(), approval });
-            let name = this.default_preset.as_deref().unwrap_or_else(|| this.name_of(preset));
-            let session = started.0.session();
-            let is_chosen =
-                session.parent().is_some() || session.latest_of_this_run::<ModeSet>().is_some();
-            std::future::ready(if is_chosen {
-                Ok(None)
-            } else {
-                log(session, name, preset).map(|()| None)
-            })
+            std::future::ready(this.begin_run(&started.0).map(|()| None))
         })?;
         Ok(())
     }
@@ -87,8 +91,21 @@ impl Permissions for PermissionPresets {
         log(session, name, self.find(name)?)
     }
 
-    fn default_preset(&self) -> Option<String> {
-        self.default_preset.clone()
+    fn default_name(&self) -> String {
+        self.default_preset.clone().unwrap_or_else(|| self.name_of(self.default()).into())
+    }
+
+    fn current(&self, session: &Session) -> (String, Mode) {
+        match session.latest_of_this_run() {
+            Some(ModeSet { mode }) => (
+                session.latest().map_or(mode.to_string(), |PermissionChosen { preset }| preset),
+                mode,
+            ),
+            None => {
+                let (name, preset) = self.at_start(session);
+                (name, preset.sandbox)
+            }
+        }
     }
 
     fn names(&self) -> Vec<String> {
@@ -97,6 +114,39 @@ impl Permissions for PermissionPresets {
 }
 
 impl PermissionPresets {
+    fn begin_run(&self, agent: &Agent) -> Result<(), Fault> {
+        let session = agent.session();
+        if session.parent().is_some() || session.latest_of_this_run::<ModeSet>().is_some() {
+            return Ok(());
+        }
+        let (name, preset) = self.at_start(session);
+        if preset != self.default() {
+            agent.ctx().warn(format!(
+                "this session stays {name}; --permission or /permission changes that"
+            ));
+        }
+        log(session, &name, preset)
+    }
+
+    fn default(&self) -> Preset {
+        let named = self.default_preset.as_ref().and_then(|name| self.presets.get(name)).copied();
+        let approval =
+            self.approval.get().map_or(Policy::Never, |approval| approval.default_policy());
+        named.unwrap_or(Preset { sandbox: self.sandbox.default_mode(), approval })
+    }
+
+    /// The default, narrowed by what the session had in its last run.
+    fn at_start(&self, session: &Session) -> (String, Preset) {
+        let default = self.default();
+        let approval = session.latest().map_or(default.approval, |PolicySet { policy }| policy);
+        let had = session.latest().map(|ModeSet { mode }| Preset { sandbox: mode, approval });
+        let preset = had.map_or(default, |had| had.held_within(default));
+        let own_name = session.latest().map(|PermissionChosen { preset }| preset);
+        let mut names = self.default_preset.clone().into_iter().chain(own_name);
+        let name = names.find(|name| self.presets.get(name) == Some(&preset));
+        (name.unwrap_or_else(|| self.name_of(preset).into()), preset)
+    }
+
     fn find(&self, name: &str) -> Result<Preset, Fault> {
         let unknown = || {
             format!(
@@ -113,7 +163,7 @@ impl PermissionPresets {
 }
 
 fn log(session: &Session, name: &str, preset: Preset) -> Result<(), Fault> {
-    session.append(&PresetChosen { preset: name.into() })?;
+    session.append(&PermissionChosen { preset: name.into() })?;
     session.append(&ModeSet { mode: preset.sandbox })?;
     session.append(&PolicySet { policy: preset.approval })?;
     Ok(())

@@ -10,7 +10,7 @@ use seam_question::{Choice, Question};
 use seam_sandbox::{Mode, ModeLimit};
 use seam_session::{Message, Session, Sessions, Source, Surface};
 use seam_tools::{Body, Declaration, Impact, Invocation, Objection, Output, Tool, ToolKind, Tools};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 const KIND: &str = "plan-mode";
 const ON: &str = "Plan mode is on: read and search, but change nothing. When you know what to do, give the plan to exit_plan_mode.";

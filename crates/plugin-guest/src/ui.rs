@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kernel::{Effect, Fault};
-use seam_ui::{Card, Piece, Place, Reply, Spec, ToolUse, Visit};
+use seam_ui::{Card, PageUpdate, Piece, Place, Spec, ToolUse, Visit};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -35,18 +35,20 @@ impl Handler {
         Ok(seam_ui::register_card(&ctx, tool, move |call| self.clone().card(call))?)
     }
 
-    async fn visit(self, visit: Arc<Visit>) -> Result<Reply, Fault> {
+    async fn visit(self, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
         let params: BTreeMap<_, _> = visit.params.iter().collect();
         let input =
             json!({ "language": visit.lang.code(), "sessionId": visit.session, "params": params });
         // Only what the user has posted acts with a session's rights.
         let agent = visit.agent.as_ref().filter(|_| visit.place == Place::Action);
         let pieces = match self.ask(input, agent.map(Occasion::of).unwrap_or_default()).await? {
-            Value::String(text) if visit.place == Place::Action => return Ok(Reply::Done(text)),
+            Value::String(text) if visit.place == Place::Action => {
+                return Ok(PageUpdate::Done(text));
+            }
             Value::String(text) => vec![Piece::Text(text)],
             pieces => serde_json::from_value(pieces)?,
         };
-        Ok(Reply::Html(Piece::draw(&pieces, visit.session.as_ref())))
+        Ok(PageUpdate::Html(Piece::draw(&pieces, visit.session.as_ref())))
     }
 
     async fn card(self, call: Arc<ToolUse>) -> Result<Card, Fault> {

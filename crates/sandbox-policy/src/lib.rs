@@ -1,13 +1,16 @@
 //! Turns a session's mode, and any approved request for more, into a confinement.
 
+mod command;
 mod invariant;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use invariant::WiderOnlyIfApproved;
 use kernel::{Ctx, Fault, Late, Plugin, Service, Use};
 use launch::Launch;
+use seam_approval::RestrictionsWanted;
 use seam_credentials::Credentials;
 use seam_fs::FileSystem;
 use seam_sandbox::{
@@ -16,8 +19,6 @@ use seam_sandbox::{
 use seam_session::Session;
 use seam_tools::{Call, Invocation, Objection, Tools};
 use serde::Deserialize;
-
-use invariant::WiderOnlyIfApproved;
 
 /// Settings.
 #[derive(Clone, Default, Deserialize, schemars::JsonSchema)]
@@ -37,6 +38,15 @@ pub struct Config {
     secrets: Vec<String>,
     /// Exceptions to the secrets, built-in ones included.
     readable: Vec<String>,
+}
+
+impl Config {
+    fn restrictions(&self) -> Vec<String> {
+        let protected = self.protected.iter().map(|path| format!("the protected path `{path}`"));
+        let secrets = self.secrets.iter().map(|path| format!("the secret `{path}`"));
+        let offline = (self.network == Some(Network::Off)).then(|| "`network: off`".into());
+        protected.chain(secrets).chain(offline).collect()
+    }
 }
 
 /// Provides the sandbox policy.
@@ -60,6 +70,12 @@ impl Plugin for ModePolicy {
         config.workspace_root = config.workspace_root.map(|root| launch.path(&root));
         let policy = Arc::new(Self { ctx: ctx.clone(), config, fs, credentials });
         ctx.provide::<dyn SandboxPolicy>(policy.clone())?;
+        command::register(&ctx, policy.clone())?;
+        let restrictions = policy.config.restrictions();
+        ctx.around(move |mut wanted: RestrictionsWanted, next| {
+            wanted.0.extend(restrictions.clone());
+            next.run(wanted)
+        })?;
         tools.guard(&ctx, move |call| policy.object(call))?;
         Ok(())
     }
@@ -92,8 +108,9 @@ impl SandboxPolicy for ModePolicy {
 
 impl ModePolicy {
     fn mode_of(&self, session: &Session) -> Mode {
-        let own =
-            session.root().latest_of_this_run().map_or(self.config.mode, |ModeSet { mode }| mode);
+        let (root, default) = (session.root(), self.config.mode);
+        let earlier = || root.latest().map_or(default, |ModeSet { mode }| mode.min(default));
+        let own = root.latest_of_this_run().map_or_else(earlier, |ModeSet { mode }| mode);
         own.min(
             self.ctx
                 .bail(&ModeLimit(session.clone()))
@@ -102,11 +119,7 @@ impl ModePolicy {
     }
 
     fn under(&self, mode: Mode, session: &Session) -> Confinement {
-        self.assemble(
-            mode,
-            session.workspace(),
-            session.root().latest_of_this_run().unwrap_or_default(),
-        )
+        self.assemble(mode, session.workspace(), ReachSet::of(session.root()))
     }
 
     fn assemble(&self, mode: Mode, workspace: PathBuf, reach: ReachSet) -> Confinement {

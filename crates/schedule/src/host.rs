@@ -7,9 +7,9 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use kernel::{CancellationToken, Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
-use seam_agent::Agents;
+use seam_client::{Client, Closing, Open, Which};
 use seam_host::Host;
-use seam_session::{SessionError, SessionId, Sessions, TurnEnd};
+use seam_session::{SessionId, TurnEnd};
 
 use crate::{LONGEST_NAP, Schedules, marker, nap};
 
@@ -23,21 +23,22 @@ enum Args {
     Serve,
 }
 
-/// Provides the host.
-pub struct ScheduleCommand {
-    launch: Use<Launch>,
-    sessions: Use<dyn Sessions>,
-    agents: Use<Agents>,
+kernel::needs! {
+    /// Provides the host.
+    pub struct ScheduleCommand {
+        launch: Use<Launch>,
+        client: Use<dyn Client>,
+    }
 }
 
 impl Plugin for ScheduleCommand {
     const NAME: &'static str = "host-schedule";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<dyn Sessions>, Use<Agents>);
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, (launch, sessions, agents): Self::Needs, (): ()) -> Result<(), Fault> {
-        ctx.provide::<dyn Host>(Arc::new(Self { launch, sessions, agents }))?;
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        ctx.provide::<dyn Host>(Arc::new(this))?;
         Ok(())
     }
 }
@@ -79,17 +80,25 @@ impl ScheduleCommand {
     }
 
     async fn wake(&self, id: &SessionId) -> Result<(), Fault> {
-        let session = match self.sessions.resume(id).await {
+        let opened = match self
+            .client
+            .open(Open { which: Which::Woken(id.clone()), ..Open::default() })
+            .await
+        {
             // Whoever has it open fires it.
-            Err(SessionError::Locked(_)) => return Ok(()),
-            Err(SessionError::NotFound(_)) => return Ok(marker::save(&self.launch, id, None)?),
-            session => session?,
+            Err(failure) if failure.code == "SESSION_LOCKED" => return Ok(()),
+            Err(failure) if failure.code == "SESSION_NOT_FOUND" => {
+                return Ok(marker::save(&self.launch, id, None)?);
+            }
+            opened => opened?,
         };
-        let (before, agent) = (session.step().turn, self.agents.launch(session.clone()).await?);
-        agent.quiet().await;
-        agent.close().await?;
-        marker::save(&self.launch, id, session.read(Schedules::soonest))?;
-        match session.latest::<TurnEnd>().filter(|end| end.turn > before) {
+        self.client.wait(id).await?;
+        let log = self.client.read(id, 0).await;
+        self.client.close(id, Closing::Keep).await?;
+        let log = log?;
+        marker::save(&self.launch, id, log.fold::<Schedules>().soonest())?;
+        let new = log.entries.iter().rev().take_while(|entry| entry.seq() >= opened.from);
+        match { new }.find_map(|entry| entry.read::<TurnEnd>()) {
             Some(end) => Ok(console::out(&format!("{id}: {}", serde_json::json!(end.reason)))?),
             None => Err("nothing fired; enable the row tool-schedule".into()),
         }

@@ -8,20 +8,21 @@ mod tools;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use jiff::{Timestamp, ZonedDateTime};
 use kernel::{Ctx, Fault, Plugin, Use};
 use launch::Launch;
-use seam_agent::{Agent, AgentStarted};
+use rule::Rule;
+use seam_agent::{Agent, AgentStarted, WorkExpected};
 use seam_session::{Entry, Forked, Message, Projection, Source};
 use seam_tools::Tools;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
 pub use host::ScheduleCommand;
-use rule::Rule;
 
 /// A timer stands still while the machine sleeps, so the clock is read again this often.
 const LONGEST_NAP: Duration = Duration::from_secs(30);
@@ -88,6 +89,9 @@ impl Plugin for Scheduler {
         tools.register(&ctx, tools::Update(this.clone()))?;
         tools.register(&ctx, tools::Delete(this.clone()))?;
         tools.register(&ctx, tools::List)?;
+        ctx.on_bail(|WorkExpected(agent): &WorkExpected| {
+            Ok(agent.session().read(Schedules::soonest).map(drop))
+        })?;
         ctx.on_serial(move |started: Arc<AgentStarted>| {
             let this = this.clone();
             async move {

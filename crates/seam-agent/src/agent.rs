@@ -28,6 +28,11 @@ impl Receipt {
     pub async fn ended(self) -> Option<TurnEndReason> {
         self.0.await.ok()
     }
+
+    /// The same without waiting; `None` too if that turn has not ended.
+    pub fn now(mut self) -> Option<TurnEndReason> {
+        self.0.try_recv().ok()
+    }
 }
 
 /// Work that will report to an agent. Until this is dropped, the agent is not [quiet](Agent::quiet).

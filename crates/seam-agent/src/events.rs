@@ -137,3 +137,12 @@ impl Event for Halted {
     type Mode = Emit;
     type Out = ();
 }
+
+/// An idle agent is about to leave memory. A listener that has work coming for it answers.
+pub struct WorkExpected(pub Agent);
+
+impl Event for WorkExpected {
+    const NAME: &'static str = "agent/work-expected";
+    type Mode = kernel::Bail;
+    type Out = ();
+}

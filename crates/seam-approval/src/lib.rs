@@ -13,7 +13,7 @@ use seam_session::CallId;
 use seam_tools::Declaration;
 use serde::{Deserialize, Serialize};
 
-pub use request::{Action, Answer, ApprovalRequest, Question, Span};
+pub use request::{Action, Answer, ApprovalPrompt, ApprovalRequest, Span};
 
 /// What a write would make of a file, given its content or `None` if it is new.
 pub type Rewrite<'a> = &'a (dyn Fn(Option<&[u8]>) -> Option<Vec<u8>> + Sync);
@@ -93,6 +93,16 @@ impl kernel::Service for dyn Approval {
     const KEY: &'static str = "approval";
 }
 
+/// Asks which restrictions the profile sets, each in a few words that are the same in every run. A
+/// session logs them, and does not go on under another profile that lacks one.
+pub struct RestrictionsWanted(pub Vec<String>);
+
+impl kernel::Event for RestrictionsWanted {
+    const NAME: &'static str = "policy/restrictions";
+    type Mode = kernel::Waterfall;
+    type Out = Vec<String>;
+}
+
 /// What happens to a call that needs consent, and has none from a rule.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -104,7 +114,7 @@ pub enum Policy {
     Never,
 }
 
-/// The session's policy, until it is set again or the session is resumed.
+/// The session's policy, until it is set again.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PolicySet {
     /// The policy.

@@ -49,7 +49,7 @@ impl From<&Declaration> for Action {
 /// All that a person needs to decide. A model wrote much of it, so show it as text.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Question {
+pub struct ApprovalPrompt {
     /// The call.
     pub call_id: CallId,
     /// Its tool.
@@ -58,6 +58,8 @@ pub struct Question {
     pub arguments: serde_json::Value,
     /// What it does. A file's path has its links resolved.
     pub action: Action,
+    /// All that its tool declares.
+    pub declared: Declaration,
     /// For a write, a unified diff, unless the file is binary or large or the write would fail.
     pub diff: Option<String>,
     /// Every cause for asking, the model's justification included.
@@ -97,7 +99,7 @@ pub struct ApprovalRequest {
     /// Whose call.
     pub agent: Agent,
     /// What to show.
-    pub question: Question,
+    pub question: ApprovalPrompt,
     /// Fires when the answer no longer matters. The listener's future is then dropped.
     pub cancel: CancellationToken,
 }

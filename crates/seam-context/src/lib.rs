@@ -10,7 +10,7 @@ use seam_agent::Agent;
 use seam_session::{Block, Failure, Message};
 
 pub use makeup::{Part, makeup};
-pub use size::{Occupancy, Weigh};
+pub use size::{Occupancy, Weigh, reported_tokens};
 
 /// Replaces the older part of a history with a summary. Nothing leaves the log.
 #[async_trait]

@@ -76,6 +76,12 @@ impl Projection for Reported {
     }
 }
 
+/// The tokens of `session`'s last request and its reply, as its provider has counted them; `None`
+/// if the history has been rewritten since.
+pub fn reported_tokens(session: &Session) -> Option<u64> {
+    session.read(|reported: &Reported| reported.0)
+}
+
 /// Sums from the last measurement, so that a step weighs only what it has added.
 #[derive(Default)]
 struct Weighed {
@@ -103,7 +109,7 @@ impl Occupancy {
         let unseen =
             sum(history.newest_first().take_while(|m| m.role != Role::Assistant).collect());
         let seen = fixed + of_history - unseen;
-        if let Some(reported) = session.read(|reported: &Reported| reported.0) {
+        if let Some(reported) = reported_tokens(session) {
             known.scale = Some((reported as f64 / seen.max(1) as f64).clamp(SCALES.0, SCALES.1));
         }
         known.history = (history, of_history);

@@ -48,7 +48,8 @@ pub struct SessionFlags {
 }
 
 impl SessionFlags {
-    pub(crate) fn budget(&self) -> Option<Budget> {
+    /// The limits that are given, if any is.
+    pub fn budget(&self) -> Option<Budget> {
         let mut budget = Budget::default();
         (budget.max_steps, budget.max_total_tokens, budget.max_usd) =
             (self.max_steps, self.max_total_tokens, self.max_usd);

@@ -1,2 +1,2 @@
-//! No runtime invariant: it checks every flag before it opens a session, and keeps nothing
-//! afterwards.
+//! No runtime invariant: it only describes what a user can ask for; the provider checks every flag
+//! before it opens a session.

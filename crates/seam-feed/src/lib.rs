@@ -1,7 +1,6 @@
 //! All that a host shows of an agent, as one ordered stream.
 
 mod invariant;
-mod reading;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,8 +11,6 @@ use seam_agent::{Agent, AgentStarted, ChunkArrived, PreStep, Status};
 use seam_llm::Chunk;
 use seam_session::{Cursor, Entry, Seq, TurnStart};
 use tokio::sync::{Notify, watch};
-
-pub use reading::{PermissionChosen, Progress, Todo, TodosWritten, change, subject};
 
 /// How many entries a reader may lag before the next step waits for it.
 const MAX_LAG: Seq = 256;
@@ -30,16 +27,16 @@ pub enum Item {
     Status(Status),
 }
 
-/// Whether input has been given since the feed last looked. Input is logged before the agent
+/// How often input has been given. Input is logged before the agent
 /// wakes, and this lock keeps a feed from calling it idle in between.
 #[derive(Default)]
-struct Woken(Mutex<bool>);
+struct Woken(Mutex<u64>);
 
 /// Gives `agent` input by `give`, so that its feed is sure to report it idle afterwards.
 pub fn waking<T>(agent: &Agent, give: impl FnOnce(&Agent) -> T) -> T {
     let woken = agent.session().local::<Woken>();
     let mut woken = woken.0.lock();
-    *woken = true;
+    *woken += 1;
     give(agent)
 }
 
@@ -64,7 +61,7 @@ impl Pieces {
     }
 }
 
-/// A reader's place in an agent's work. An agent has at most one that reports its status.
+/// A reader's place in an agent's work.
 pub struct Feed {
     agent: Agent,
     cursor: Cursor,
@@ -77,49 +74,61 @@ pub struct Feed {
     done: watch::Sender<Seq>,
     is_running: bool,
     owes_idle: bool,
+    inputs_seen: u64,
+    listeners: Vec<kernel::EffectGuard>,
 }
 
 impl Feed {
     /// Follows `agent` from the entry `from`. Its children start only once the reader has seen
     /// the entries that announce them.
     pub fn new(agent: &Agent, from: Seq) -> Result<Self, kernel::Error> {
-        let (pieces, (done, progress)) = (Arc::<Pieces>::default(), watch::channel(from));
+        let mut feed = Self::unpaced(agent, from)?;
         let (ctx, session) = (agent.ctx().in_band(Band::First), agent.session().clone());
-        let (sink, own) = (Arc::downgrade(&pieces), session.clone());
-        ctx.on(move |it: &ChunkArrived| {
-            if let Some(sink) = sink.upgrade().filter(|_| it.agent.session().id() == own.id()) {
-                sink.add(own.next_seq(), &it.chunk);
-            }
-            Ok(())
-        })?;
+        let progress = feed.done.subscribe();
         let caught_up = move |lag: Seq| {
             let (mut progress, end) = (progress.clone(), session.next_seq());
             // A feed that is gone holds up nothing.
             async move { drop(progress.wait_for(|done| done + lag >= end).await) }
         };
         let for_children = caught_up.clone();
-        ctx.on_serial(move |_: Arc<AgentStarted>| {
+        let before_children = ctx.on_serial(move |_: Arc<AgentStarted>| {
             let caught_up = for_children(0);
             async {
                 caught_up.await;
                 Ok(None)
             }
         })?;
-        ctx.around(move |step: PreStep, next| {
+        let before_steps = ctx.around(move |step: PreStep, next| {
             let caught_up = caught_up(MAX_LAG);
             async {
                 step.cancel.run_until_cancelled(caught_up).await;
                 next.run(step).await
             }
         })?;
+        feed.listeners.extend([before_children.guard(), before_steps.guard()]);
+        Ok(feed)
+    }
+
+    /// Follows `agent` from the entry `from`, and never holds it up.
+    pub fn unpaced(agent: &Agent, from: Seq) -> Result<Self, kernel::Error> {
+        let pieces = Arc::<Pieces>::default();
+        let (sink, own) = (pieces.clone(), agent.session().clone());
+        let listener = agent.ctx().in_band(Band::First).on(move |it: &ChunkArrived| {
+            if it.agent.session().id() == own.id() {
+                sink.add(own.next_seq(), &it.chunk);
+            }
+            Ok(())
+        })?;
         Ok(Self {
+            inputs_seen: *agent.session().local::<Woken>().0.lock(),
+            listeners: vec![listener.guard()],
             agent: agent.clone(),
             cursor: agent.session().follow(from),
             ahead: None,
             pieces,
             status: agent.status(),
             next: from,
-            done,
+            done: watch::Sender::new(from),
             is_running: false,
             owes_idle: false,
         })
@@ -147,8 +156,8 @@ impl Feed {
         self.done.send_replace(self.next);
         let is_idle = {
             let woken = self.agent.session().local::<Woken>();
-            let mut woken = woken.0.lock();
-            self.owes_idle |= std::mem::take(&mut *woken);
+            let inputs = woken.0.lock();
+            self.owes_idle |= std::mem::replace(&mut self.inputs_seen, *inputs) != *inputs;
             *self.status.borrow_and_update() == Status::Idle
         };
         self.ahead = self.ahead.take().or_else(|| self.cursor.try_next());

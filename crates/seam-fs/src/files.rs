@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use kernel::{Bail, CancellationToken, Emit, Event, Fault, Plugin, Service};
+use kernel::{Bail, CancellationToken, Emit, Event, Fault};
 use seam_agent::Agent;
-use seam_sandbox::{Confinement, SandboxPolicy};
+use seam_sandbox::Confinement;
 use serde::{Deserialize, Serialize};
-use tokio::io::AsyncReadExt;
 
-use crate::{FileSystem, Found, FsError, Glob, Grep, Match, OpenFile, Search, Stat};
+use crate::{Found, FsError, Glob, Grep, Match, OpenFile, Stat};
 
 /// The size of the largest file that can be rewritten, which takes it into memory.
 pub const MAX_REWRITE_BYTES: u64 = 64 * 1024 * 1024;

@@ -7,10 +7,8 @@ mod invariant;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use kernel::{Emit, Event, Fault, Plugin, Service};
+use kernel::{Emit, Event, Fault};
 use seam_agent::Agent;
-use seam_session::Sessions;
-use serde::{Deserialize, Serialize};
 
 pub use handle::{JobHandle, JobState, JobStatus};
 

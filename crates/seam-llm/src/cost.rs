@@ -1,4 +1,4 @@
-//! What requests cost, and how much a run may spend.
+//! What requests cost.
 
 use std::fmt;
 
@@ -28,24 +28,11 @@ pub struct RequestCost {
     pub first_token_ms: Option<u64>,
 }
 
-/// The most that a run may spend, from the opening of its session to the closing.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Budget {
-    /// The most steps.
-    pub max_steps: Option<u64>,
-    /// The most tokens of input and output, cached ones included.
-    pub max_total_tokens: Option<u64>,
-    /// The most US dollars.
-    pub max_usd: Option<f64>,
-}
-
 /// A request of a subagent, at any depth. Its own log has it too, so totals across sessions skip this.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct DelegatedCost(pub RequestCost);
 
-seam_session::log_events!(DelegatedCost => "subagent/cost", RequestCost => "request/cost", Budget => "budget/set");
+seam_session::log_events!(DelegatedCost => "subagent/cost", RequestCost => "request/cost");
 
 /// The sum of some requests.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]

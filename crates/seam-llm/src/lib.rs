@@ -3,6 +3,7 @@
 //! [`RequestCheck`] cannot rebuild from the log.
 
 mod adapter;
+mod budget;
 pub mod code;
 mod cost;
 mod invariant;
@@ -13,7 +14,8 @@ mod service;
 mod side;
 
 pub use adapter::{Adapter, Chunk, ChunkStream, Finish, ModelInfo, Offer};
-pub use cost::{Budget, DelegatedCost, RequestCost, Spend, Total};
+pub use budget::{Budget, BudgetLifted, BudgetLimits};
+pub use cost::{DelegatedCost, RequestCost, Spend, Total};
 pub use reply::{Reply, parse_arguments};
 pub use request::{CallConfig, Header, HeaderLogged, Request, RequestCheck, ToolSpec};
 pub use retry::{Backoff, RetryMode, RetryPolicy, RetryScheduled};

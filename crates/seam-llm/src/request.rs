@@ -34,6 +34,11 @@ impl CallConfig {
         let (provider, model) = (provider.into(), model.into());
         Self { provider, model, max_tokens: None, reasoning_effort: None, temperature: None }
     }
+
+    /// The model as `PROVIDER/NAME`.
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.provider, self.model)
+    }
 }
 
 /// A tool, as the model sees it.

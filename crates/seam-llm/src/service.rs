@@ -45,6 +45,16 @@ impl kernel::Service for dyn Llm {
 }
 
 impl dyn Llm {
+    /// Each listed model whose provider lacks nothing, as `PROVIDER/NAME`.
+    pub async fn usable_models(&self, ctx: &Ctx) -> Vec<String> {
+        let ready =
+            self.offers(ctx).await.into_iter().filter(|(_, offer)| offer.obstacle.is_none());
+        let names = |(provider, offer): (String, Offer)| {
+            offer.models.into_iter().map(move |model| format!("{provider}/{model}"))
+        };
+        ready.flat_map(names).collect()
+    }
+
     /// Serves the provider `id` with `adapter`.
     pub fn register(
         &self,

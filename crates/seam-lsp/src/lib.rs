@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use kernel::{Ctx, Effect, Fault, Plugin, Registry, Service};
+use kernel::{Ctx, Effect, Fault, Registry, Service};
 use seam_agent::Agent;
 use seam_sandbox::Confinement;
 use serde::Serialize;
@@ -26,7 +26,7 @@ pub struct Location {
 /// What is asked about a [`Location`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Question {
+pub enum Query {
     /// Where the symbol is defined.
     Definition,
     /// Where it is used or declared.
@@ -55,7 +55,7 @@ pub trait LanguageServer: Send + Sync + 'static {
     async fn ask(
         &self,
         agent: &Agent,
-        question: Question,
+        question: Query,
         about: Location,
         within: Confinement,
     ) -> Result<Vec<Remark>, Fault>;

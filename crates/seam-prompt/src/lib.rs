@@ -7,7 +7,7 @@ mod invariant;
 
 use std::sync::Arc;
 
-use kernel::{Ctx, Effect, Event, Fault, Plugin, Registered, Registry, Service, Waterfall};
+use kernel::{Ctx, Effect, Event, Fault, Registered, Registry, Service, Waterfall};
 use seam_agent::Agent;
 use seam_llm::ToolSpec;
 

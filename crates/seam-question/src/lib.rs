@@ -36,7 +36,7 @@ pub struct Choice {
 /// What the user has said to one question.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Reply {
+pub struct UserAnswer {
     /// The question.
     pub id: String,
     /// The labels that they chose.
@@ -57,7 +57,7 @@ pub struct Asked {
 impl Event for Asked {
     const NAME: &'static str = "user/question";
     type Mode = Serial;
-    type Out = Vec<Reply>;
+    type Out = Vec<UserAnswer>;
 }
 
 /// Asks `agent`'s user. At a cancel, the listener's future is dropped.
@@ -65,7 +65,7 @@ pub async fn ask(
     agent: &Agent,
     questions: Vec<Question>,
     cancel: &CancellationToken,
-) -> Result<Vec<Reply>, Fault> {
+) -> Result<Vec<UserAnswer>, Fault> {
     let asked = agent.ctx().serial(Asked { agent: agent.clone(), questions });
     let replies = cancel.run_until_cancelled(asked).await.ok_or("the question was cancelled")??;
     Ok(replies.ok_or("nobody is available to answer; say what you need in your reply")?)

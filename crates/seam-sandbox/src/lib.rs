@@ -22,14 +22,21 @@ pub use confiner::{Confined, Confiner, Entry};
 pub use escalation::Escalation;
 pub use rules::{Access, Rules};
 
-/// The session's mode, until it is set again or the session is resumed.
+/// The session's permission preset.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PermissionChosen {
+    /// Its name.
+    pub preset: String,
+}
+
+/// The session's mode. One that is wider than the default ends with the run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ModeSet {
     /// The mode.
     pub mode: Mode,
 }
 
-/// What the user has added to the session's mode, until it is set again or the session is resumed.
+/// What the user has said besides the session's mode. Only a closed network outlasts the run.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ReachSet {
     /// More folders that `workspace-write` opens.
@@ -38,7 +45,20 @@ pub struct ReachSet {
     pub network: Option<Network>,
 }
 
-seam_session::log_events!(ModeSet => "sandbox/mode", ReachSet => "sandbox/reach");
+impl ReachSet {
+    /// What holds for `session` now.
+    pub fn of(session: &Session) -> Self {
+        let earlier = || session.latest().map(Self::restrictions);
+        session.latest_of_this_run().or_else(earlier).unwrap_or_default()
+    }
+
+    /// The part that takes something away.
+    pub fn restrictions(self) -> Self {
+        Self { folders: Vec::new(), network: self.network.filter(|it| *it == Network::Off) }
+    }
+}
+
+seam_session::log_events!(PermissionChosen => "permission/preset", ModeSet => "sandbox/mode", ReachSet => "sandbox/reach");
 
 /// Says what a call may touch.
 #[async_trait]
@@ -81,8 +101,10 @@ pub trait Permissions: Send + Sync + 'static {
     /// The names of the presets.
     fn names(&self) -> Vec<String>;
 
-    /// The preset that sessions start with, if one is set.
-    fn default_preset(&self) -> Option<String>;
+    /// The name of the preset that new sessions start with.
+    fn default_name(&self) -> String;
+    /// The name and the mode of the preset that `session` has, or will have once it gets an agent.
+    fn current(&self, session: &Session) -> (String, Mode);
 }
 
 impl Service for dyn Permissions {

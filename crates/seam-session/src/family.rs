@@ -1,6 +1,6 @@
 //! Sessions that other sessions have started.
 
-use crate::{Session, Sessions};
+use crate::Session;
 
 impl Session {
     /// The open session that has started this one.

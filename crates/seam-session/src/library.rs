@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use kernel::Service;
 use serde::Serialize;
 
-use crate::{Recording, Seq, SessionError, SessionId, Sessions};
+use crate::{Recording, Seq, SessionError, SessionId};
 
 /// What a list says of one session.
 #[derive(Debug, Clone, Serialize)]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use seam_agent::ModelSelected;
-use seam_session::{Failure, Projection, SessionId};
+use seam_session::{Failure, SessionId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use kernel::{Ctx, Effect, Fault, Plugin, Service};
+use kernel::{Ctx, Effect, Fault};
 use seam_agent::Agent;
 use seam_sandbox::Confinement;
 

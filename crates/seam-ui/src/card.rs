@@ -5,6 +5,7 @@ use std::sync::Arc;
 use kernel::{Ctx, Effect, Event, Fault, Serial};
 use maud::Markup;
 use seam_session::SessionId;
+use seam_tools::Declaration;
 use serde_json::Value;
 use ui_kit::{Icon, Lang};
 
@@ -19,6 +20,8 @@ pub struct ToolUse {
     pub tool: String,
     /// The arguments; the model wrote them, so they may have any shape.
     pub arguments: Value,
+    /// What it does, as its tool says.
+    pub declared: Declaration,
     /// The result's text, once there is one.
     pub result: Option<String>,
     /// Whether it has failed.

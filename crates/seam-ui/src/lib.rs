@@ -16,7 +16,7 @@ use ui_kit::Lang;
 
 pub use card::{Card, ToolUse, register_card};
 pub use piece::Piece;
-pub use visit::{Params, Reply, Visit, route_url, session_url};
+pub use visit::{PageUpdate, Params, Visit, route_url, session_url};
 
 /// Where a part appears.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
@@ -73,7 +73,7 @@ impl Event for PartsWanted {
 }
 
 /// Adds a part. Of two with one place and name, the earlier row's is used.
-pub fn register<F: Future<Output = Result<Reply, Fault>> + Send + 'static>(
+pub fn register<F: Future<Output = Result<PageUpdate, Fault>> + Send + 'static>(
     ctx: &Ctx,
     spec: Spec,
     answer: impl Fn(Arc<Visit>) -> F + Send + Sync + 'static,

@@ -57,7 +57,7 @@ pub struct Visit {
 impl Event for Visit {
     const NAME: &'static str = "ui/visit";
     type Mode = Serial;
-    type Out = Reply;
+    type Out = PageUpdate;
 }
 
 impl Visit {
@@ -71,7 +71,7 @@ impl Visit {
 }
 
 /// What the browser does next.
-pub enum Reply {
+pub enum PageUpdate {
     /// Shows this in the part's place. From a route or an action, it is a page or a dialog.
     Html(Markup),
     /// Opens a dialog with this title and content.

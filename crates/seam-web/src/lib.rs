@@ -7,7 +7,7 @@ mod search;
 
 use std::sync::Arc;
 
-use kernel::{Ctx, Effect, Fault, Plugin, Registered, Registry, Service};
+use kernel::{Ctx, Effect, Fault, Registered, Registry, Service};
 
 pub use fetch::{Body, Fetcher, Page, Resolver};
 pub use search::{Searcher, Source};

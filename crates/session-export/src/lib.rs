@@ -20,22 +20,24 @@ use mask::Mask;
 
 const MAX_TITLE_BYTES: usize = 80;
 
-/// Provides the export.
-pub struct Exporter {
-    ctx: Ctx,
-    launch: Use<Launch>,
-    credentials: Late<dyn Credentials>,
-    llm: Late<dyn Llm>,
+kernel::needs! {
+    /// Provides the export.
+    pub struct Exporter {
+        ctx: Ctx,
+        launch: Use<Launch>,
+        credentials: Late<dyn Credentials>,
+        llm: Late<dyn Llm>,
+    }
 }
 
 impl Plugin for Exporter {
     const NAME: &'static str = "session-export";
     const PROVIDES: &'static [&'static str] = &[<dyn SessionExport>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Late<dyn Credentials>, Late<dyn Llm>);
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, (launch, credentials, llm): Self::Needs, (): ()) -> Result<(), Fault> {
-        let this = Arc::new(Self { ctx: ctx.clone(), launch, credentials, llm });
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        let this = Arc::new(this);
         ctx.provide::<dyn SessionExport>(this.clone())?;
         command::register(&ctx, this)
     }

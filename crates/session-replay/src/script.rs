@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
-use seam_agent::ModelSelected;
+use seam_agent::{ModelSelected, PlanModeSet};
 use seam_approval::PolicySet;
 use seam_history::{RecordedRequest, requests};
 use seam_llm::{Chunk, Finish};
@@ -24,10 +24,7 @@ struct Summarised {
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct ToolsModeSet(serde_json::Value);
 
-#[derive(serde::Serialize, serde::Deserialize)]
-pub(crate) struct PlanModeSet(serde_json::Value);
-
-seam_session::log_events!(Summarised => "compaction/summary", ToolsModeSet => "tools/mode", PlanModeSet => "plan/mode");
+seam_session::log_events!(Summarised => "compaction/summary", ToolsModeSet => "tools/mode");
 
 /// What the user did to get one turn.
 #[derive(Default)]

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use kernel::{Event, Fault};
-use seam_session::{Session, SessionError, SessionStore, Sessions};
+use kernel::Fault;
+use seam_session::{Session, SessionError, SessionStore};
 
 use crate::SessionTable;
 

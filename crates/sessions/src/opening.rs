@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use kernel::{Plugin, Service};
 use seam_session::{
     Checks, DamageNoted, Entry, LogWriter, Projection, Reopening, Session, SessionError,
     SessionHeader, SessionId, SessionLibrary, SessionStore, Surface, TurnEndReason,

@@ -12,7 +12,6 @@ use kernel::{Ctx, Fault, Late, Plugin, Use};
 use report::Report;
 use schemars::JsonSchema;
 use seam_agent::Agent;
-use seam_fs::Files;
 use seam_jobs::{Job, Jobs};
 use seam_sandbox::{Confinement, Escalation, SandboxPolicy};
 use seam_session::CallStatus;

@@ -8,8 +8,7 @@ use std::time::Duration;
 use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
 use seam_agent::Agent;
-use seam_fs::Files;
-use seam_lsp::{Languages, Location, Question, Remark};
+use seam_lsp::{Languages, Location, Query, Remark};
 use seam_sandbox::SandboxPolicy;
 use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
@@ -96,15 +95,15 @@ impl Tool for LspTool {
 
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {
         let question = match args.operation {
-            Operation::GoToDefinition => Question::Definition,
-            Operation::FindReferences => Question::References,
-            Operation::GoToImplementation => Question::Implementation,
-            Operation::Hover => Question::Hover,
-            Operation::Diagnostics => Question::Diagnostics,
+            Operation::GoToDefinition => Query::Definition,
+            Operation::FindReferences => Query::References,
+            Operation::GoToImplementation => Query::Implementation,
+            Operation::Hover => Query::Hover,
+            Operation::Diagnostics => Query::Diagnostics,
         };
         let (line, character) = match args.line.zip(args.character) {
             Some((line, character)) => (line.get(), character.get()),
-            None if question == Question::Diagnostics => (1, 1),
+            None if question == Query::Diagnostics => (1, 1),
             None => return Err("this operation needs line and character".into()),
         };
         let about =

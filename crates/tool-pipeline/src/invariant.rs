@@ -41,6 +41,7 @@ mod tests {
     fn fires_when_a_call_starts_again() {
         let session = Session::in_memory::<LoggedOnce>();
         let call = CallStarted {
+            declared: Default::default(),
             at: Step::default(),
             call_id: "c".into(),
             name: "x".into(),

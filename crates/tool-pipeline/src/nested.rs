@@ -2,7 +2,6 @@
 
 use seam_session::{CallId, Failure, ToolCall};
 use seam_tools::{Invocation, NestedEnded, NestedStarted, Output};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Pipeline;

@@ -6,7 +6,6 @@ mod invariant;
 use async_trait::async_trait;
 use kernel::{Ctx, Fault, Plugin, Use};
 use seam_agent::{Agent, ModelSelected};
-use seam_fs::Files;
 use seam_llm::ToolSpec;
 use seam_session::CallStatus;
 use seam_subagent::{Brief, Subagents};

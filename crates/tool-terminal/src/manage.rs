@@ -2,7 +2,6 @@
 
 use kernel::Fault;
 use schemars::JsonSchema;
-use seam_fs::Files;
 use seam_terminal::Opened;
 use seam_tools::{Impact, Invocation, Output, Tool};
 use serde::Deserialize;

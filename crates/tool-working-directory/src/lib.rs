@@ -3,7 +3,7 @@
 mod invariant;
 
 use kernel::{Ctx, Fault, Plugin, Use};
-use seam_fs::{FileKind, FileSystem, Files};
+use seam_fs::{FileKind, FileSystem};
 use seam_session::DirectoryChange;
 use seam_tools::{Impact, Invocation, Output, Tool, Tools};
 

@@ -6,7 +6,7 @@ use kernel::Fault;
 use maud::{Markup, html};
 use seam_session::{Recording, SessionId, Sessions};
 use seam_subagent::{ChildCreated, ChildProgress, ChildSettled};
-use seam_ui::{Reply, Visit};
+use seam_ui::{PageUpdate, Visit};
 use serde_json::Value;
 use ui_kit::{Icon, Lang, Tone, badge};
 
@@ -62,10 +62,10 @@ async fn descendants(sessions: &dyn Sessions, log: &Recording) -> Vec<Child> {
     found
 }
 
-pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (log, lang) = (visit.log(&*this.sessions).await?, visit.lang);
     let all = descendants(&*this.sessions, &log).await;
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         .stack {
             (workflows(&log, lang))
             @if all.is_empty() {

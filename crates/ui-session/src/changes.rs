@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kernel::Fault;
 use maud::{Markup, html};
 use seam_history::FileChange;
-use seam_ui::{Reply, Visit};
+use seam_ui::{PageUpdate, Visit};
 use ui_kit::{Icon, Tone};
 
 use crate::Panels;
@@ -13,11 +13,11 @@ use crate::Panels;
 const MAX_FILES: usize = 300;
 const MAX_UNFOLDED: usize = 5;
 
-pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (log, lang) = (visit.log(&*this.sessions).await?, visit.lang);
     let changes = this.rewind.get().ok_or("this needs the row rewind")?.changes(&log).await?;
     let files: Vec<_> = changes.files.iter().filter(|file| !file.path.ends_with('/')).collect();
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         .stack {
             @if files.is_empty() {
                 (ui_kit::empty(Icon::Edit, lang.t("No turn has changed a file yet.", "还没有文件被修改。")))

@@ -7,7 +7,7 @@ use kernel::{CancellationToken, Fault};
 use maud::{Markup, html};
 use seam_fs::Glob;
 use seam_session::SessionId;
-use seam_ui::{Reply, Visit};
+use seam_ui::{PageUpdate, Visit};
 use tokio::io::AsyncReadExt;
 use ui_kit::{Icon, Tone};
 
@@ -16,7 +16,7 @@ use crate::Panels;
 const MAX_FILES: usize = 1000;
 const MAX_PREVIEW_BYTES: u64 = 128 * 1024;
 
-pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (log, lang) = (visit.log(&*this.sessions).await?, visit.lang);
     let (root, search) = (log.workspace(), this.search.get().ok_or("no row provides `search`")?);
     let within = this.policy.get().await?.read_only(&root);
@@ -25,7 +25,7 @@ pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply,
     let _if_the_browser_leaves = cancel.clone().drop_guard();
     let mut found = search.glob(query, cancel).await?;
     found.items.sort();
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         @if found.items.is_empty() { (ui_kit::empty(Icon::Folder, lang.t("The workspace is empty.", "工作区为空。"))) }
         .tree { (tree(&found.items, root.components().count(), &log.header.id)) }
         @if found.more {
@@ -57,7 +57,7 @@ fn tree(files: &[PathBuf], depth: usize, session: &SessionId) -> Markup {
     }
 }
 
-pub(crate) async fn preview(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn preview(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (root, lang) = (visit.log(&*this.sessions).await?.workspace(), visit.lang);
     let (path, fs) =
         (root.join(visit.params.get("path")), this.fs.get().ok_or("no row provides files")?);
@@ -76,5 +76,5 @@ pub(crate) async fn preview(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Repl
         }
     };
     let name: &Path = path.strip_prefix(&root).unwrap_or(&path);
-    Ok(Reply::Dialog(name.display().to_string(), body))
+    Ok(PageUpdate::Dialog(name.display().to_string(), body))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kernel::Fault;
 use maud::html;
 use seam_jobs::{JobHandle, JobStatus};
-use seam_ui::{Reply, Visit};
+use seam_ui::{PageUpdate, Visit};
 use ui_kit::{Icon, Tone};
 
 use crate::Panels;
@@ -15,7 +15,7 @@ fn jobs(this: &Panels, visit: &Visit) -> Vec<Arc<JobHandle>> {
     both.map(|(jobs, agent)| jobs.list(agent)).unwrap_or_default()
 }
 
-pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (jobs, lang) = (jobs(&this, &visit), visit.lang);
     let session = visit.session.as_ref().ok_or("name a `session`")?;
     let shown = |status| match status {
@@ -25,7 +25,7 @@ pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply,
         JobStatus::Killed => (Tone::Plain, lang.t("Stopped", "已停止")),
         JobStatus::Failed => (Tone::Bad, lang.t("Failed", "失败")),
     };
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         @if jobs.is_empty() {
             (ui_kit::empty(Icon::Terminal, lang.t("Nothing runs in the background.", "没有后台任务。")))
         } @else { .rows { @for job in jobs.iter().rev() {
@@ -42,8 +42,8 @@ pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply,
     }))
 }
 
-pub(crate) async fn kill(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn kill(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let job = jobs(&this, &visit).into_iter().find(|job| job.id == visit.params.get("job"));
     job.ok_or("there is no such job")?.kill();
-    Ok(Reply::Done(String::new()))
+    Ok(PageUpdate::Done(String::new()))
 }

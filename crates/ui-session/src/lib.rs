@@ -16,35 +16,29 @@ use seam_history::Rewind;
 use seam_jobs::Jobs;
 use seam_sandbox::SandboxPolicy;
 use seam_session::Sessions;
-use seam_ui::{Place, Reply, Spec, Visit};
+use seam_ui::{PageUpdate, Place, Spec, Visit};
 
 pub use cards::Cards;
 
-/// Registers the panels.
-pub struct Panels {
-    sessions: Use<dyn Sessions>,
-    policy: Current<dyn SandboxPolicy>,
-    rewind: Late<dyn Rewind>,
-    fs: Late<dyn FileSystem>,
-    search: Late<dyn Search>,
-    jobs: Late<dyn Jobs>,
+kernel::needs! {
+    /// Registers the panels.
+    pub struct Panels {
+        sessions: Use<dyn Sessions>,
+        policy: Current<dyn SandboxPolicy>,
+        rewind: Late<dyn Rewind>,
+        fs: Late<dyn FileSystem>,
+        search: Late<dyn Search>,
+        jobs: Late<dyn Jobs>,
+    }
 }
 
 impl Plugin for Panels {
     const NAME: &'static str = "ui-panels";
     type Config = ();
-    type Needs = (
-        Use<dyn Sessions>,
-        Current<dyn SandboxPolicy>,
-        Late<dyn Rewind>,
-        Late<dyn FileSystem>,
-        Late<dyn Search>,
-        Late<dyn Jobs>,
-    );
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
-        let (sessions, policy, rewind, fs, search, jobs) = needs;
-        let this = Arc::new(Self { sessions, policy, rewind, fs, search, jobs });
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        let this = Arc::new(this);
         let panel = |name, english, chinese| Spec::new(Place::Panel, name).titled(english, chinese);
         this.add(&ctx, panel("changes", "Changes", "变更"), changes::panel)?;
         this.add(&ctx, panel("files", "Files", "文件"), files::panel)?;
@@ -56,7 +50,7 @@ impl Plugin for Panels {
 }
 
 impl Panels {
-    fn add<F: Future<Output = Result<Reply, Fault>> + Send + 'static>(
+    fn add<F: Future<Output = Result<PageUpdate, Fault>> + Send + 'static>(
         self: &Arc<Self>,
         ctx: &Ctx,
         spec: Spec,

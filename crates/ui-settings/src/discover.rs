@@ -6,7 +6,7 @@ use std::time::Duration;
 use kernel::Fault;
 use maud::html;
 use seam_settings::Edit;
-use seam_ui::{Reply, Visit};
+use seam_ui::{PageUpdate, Visit};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -17,7 +17,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(15);
 const MAX_BYTES: usize = 8 * 1024 * 1024;
 const MAX_MODELS: usize = 1000;
 
-pub(crate) async fn ask(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn ask(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (lang, id, offer) = (visit.lang, visit.params.get("provider"), offer(&this, &visit).await?);
     let api = this.row_of(PROVIDERS).await?.config["providers"][id]["api"].clone();
     let is_messages = api == "anthropic-messages" || api.is_null() && id == "anthropic";
@@ -39,7 +39,7 @@ pub(crate) async fn ask(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
             .buttons { button.primary { (lang.t("Add these to the picker", "添加到模型选择器")) } }
         }
     };
-    Ok(Reply::Dialog(lang.t(format!("The models of {id}"), format!("{id} 的模型")), body))
+    Ok(PageUpdate::Dialog(lang.t(format!("The models of {id}"), format!("{id} 的模型")), body))
 }
 
 async fn fetch(
@@ -73,7 +73,7 @@ async fn fetch(
 }
 
 /// A model that is listed already keeps its limits.
-pub(crate) async fn keep(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn keep(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (id, row) = (visit.params.get("provider"), this.row_of(PROVIDERS).await?);
     let mut models = row.config["providers"][id]["models"].as_array().cloned().unwrap_or_default();
     for chosen in visit.params.all("model").take(MAX_MODELS) {

@@ -17,20 +17,22 @@ use seam_credentials::Credentials;
 use seam_llm::Llm;
 use seam_sandbox::{Permissions, SandboxPolicy};
 use seam_settings::{Edit, Row, Saved, Settings};
-use seam_ui::{Place, Reply, Spec, Visit};
+use seam_ui::{PageUpdate, Place, Spec, Visit};
 use ui_kit::Lang;
 
-/// Registers the pages.
-pub struct SettingsPages {
-    ctx: Ctx,
-    launch: Use<Launch>,
-    llm: Use<dyn Llm>,
-    model: Current<dyn ModelChoice>,
-    policy: Current<dyn SandboxPolicy>,
-    settings: Late<dyn Settings>,
-    credentials: Late<dyn Credentials>,
-    permissions: Late<dyn Permissions>,
-    presets: Late<dyn Presets>,
+kernel::needs! {
+    /// Registers the pages.
+    pub struct SettingsPages {
+        ctx: Ctx,
+        launch: Use<Launch>,
+        llm: Use<dyn Llm>,
+        model: Current<dyn ModelChoice>,
+        policy: Current<dyn SandboxPolicy>,
+        settings: Late<dyn Settings>,
+        credentials: Late<dyn Credentials>,
+        permissions: Late<dyn Permissions>,
+        presets: Late<dyn Presets>,
+    }
 }
 
 type This = Arc<SettingsPages>;
@@ -38,21 +40,9 @@ type This = Arc<SettingsPages>;
 impl Plugin for SettingsPages {
     const NAME: &'static str = "ui-settings";
     type Config = ();
-    type Needs = (
-        Use<Launch>,
-        Use<dyn Llm>,
-        Current<dyn ModelChoice>,
-        Current<dyn SandboxPolicy>,
-        Late<dyn Settings>,
-        Late<dyn Credentials>,
-        Late<dyn Permissions>,
-        Late<dyn Presets>,
-    );
+    type Needs = Self;
 
-    async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
-        let (launch, llm, model, policy, settings, credentials, permissions, presets) = needs;
-        let this =
-            Self { ctx, launch, llm, model, policy, settings, credentials, permissions, presets };
+    async fn start(_: Ctx, this: Self, (): ()) -> Result<(), Fault> {
         let (this, action) = (Arc::new(this), |name| Spec::new(Place::Action, name));
         let page =
             |name, english, chinese| Spec::new(Place::Settings, name).titled(english, chinese);
@@ -75,7 +65,7 @@ impl Plugin for SettingsPages {
 }
 
 impl SettingsPages {
-    fn add<F: Future<Output = Result<Reply, Fault>> + Send + 'static>(
+    fn add<F: Future<Output = Result<PageUpdate, Fault>> + Send + 'static>(
         self: &Arc<Self>,
         spec: Spec,
         answer: fn(This, Arc<Visit>) -> F,
@@ -95,9 +85,9 @@ impl SettingsPages {
         Ok(row.ok_or_else(|| format!("no row runs `{plugin}`"))?)
     }
 
-    async fn save(&self, row: &str, edits: Vec<Edit>, lang: Lang) -> Result<Reply, Fault> {
+    async fn save(&self, row: &str, edits: Vec<Edit>, lang: Lang) -> Result<PageUpdate, Fault> {
         if edits.is_empty() {
-            return Ok(Reply::Done(lang.t("Nothing has changed.", "没有更改。").into()));
+            return Ok(PageUpdate::Done(lang.t("Nothing has changed.", "没有更改。").into()));
         }
         // The change may be what unloads this very row, which waits for its listeners.
         let (settings, closing) = (self.settings()?, self.ctx.closing());
@@ -111,6 +101,6 @@ impl SettingsPages {
                     lang.t("Saved, but a later layer sets it too.", "已保存，但被更靠后的层覆盖。")
                 }
             };
-        Ok(Reply::Done(message.into()))
+        Ok(PageUpdate::Done(message.into()))
     }
 }

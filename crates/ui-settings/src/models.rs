@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use kernel::Fault;
 use maud::{Markup, html};
+use seam_agent::ModelSelected;
 use seam_llm::{CallConfig, Offer, code};
 use seam_session::{Progress, Session};
 use seam_settings::Edit;
-use seam_ui::{Reply, Visit};
+use seam_ui::{PageUpdate, Visit};
 use serde_json::json;
 use ui_kit::{Icon, Lang, Tone, badge, hidden};
 
@@ -32,10 +33,10 @@ fn key_form(provider: &str, lang: Lang) -> Markup {
     }
 }
 
-pub(crate) async fn welcome(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn welcome(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (provider, lang) = (default_model(&this).await?.provider, visit.lang);
     let obstacle = this.llm.offer(&this.ctx, &provider).await.and_then(|offer| offer.obstacle);
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         @if obstacle.is_some_and(|it| it.code == code::MISSING_CREDENTIAL) {
             section.card.welcome {
                 h2 { (Icon::Key) (lang.t("Add a key to begin", "添加密钥以开始")) }
@@ -53,7 +54,7 @@ pub(crate) async fn welcome(this: This, visit: Arc<Visit>) -> Result<Reply, Faul
     }))
 }
 
-pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (lang, usual) = (visit.lang, default_model(&this).await?);
     let (mut ready, mut others, mut models) = (Vec::new(), Vec::new(), Vec::new());
     for (id, offer) in this.llm.offers(&this.ctx).await {
@@ -64,7 +65,7 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> 
             .push(provider(&id, &offer, source, lang));
         models.extend(offer.models.iter().map(|model| format!("{id}/{model}")));
     }
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         section {
             h2 { label for="model" { (lang.t("Default model", "默认模型")) } }
             form.inline method="post" action="/x/default-model" {
@@ -133,7 +134,7 @@ pub(crate) async fn offer(this: &This, visit: &Visit) -> Result<Offer, &'static 
     this.llm.offer(&this.ctx, visit.params.get("provider")).await.ok_or("there is no such provider")
 }
 
-pub(crate) async fn key_dialog(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn key_dialog(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (lang, provider, offer) =
         (visit.lang, visit.params.get("provider"), offer(&this, &visit).await?);
     let source = key_source(&this, &offer).await;
@@ -150,7 +151,7 @@ pub(crate) async fn key_dialog(this: This, visit: Arc<Visit>) -> Result<Reply, F
             }
         }
     };
-    Ok(Reply::Dialog(offer.key_name.ok_or("this provider takes no key")?, body))
+    Ok(PageUpdate::Dialog(offer.key_name.ok_or("this provider takes no key")?, body))
 }
 
 fn typed_key(visit: &Visit) -> Result<&str, &'static str> {
@@ -161,12 +162,12 @@ fn typed_key(visit: &Visit) -> Result<&str, &'static str> {
     is_sound.then_some(key).ok_or(visit.lang.t(flaw, "密钥应是一串 ASCII 字符，请重新复制。"))
 }
 
-pub(crate) async fn store_key(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn store_key(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let name = offer(&this, &visit).await?.key_name.ok_or("this provider takes no key")?;
     let (lang, credentials) = (visit.lang, this.credentials.get().ok_or("no row keeps keys")?);
     let key = visit.params.get("remove").is_empty().then(|| typed_key(&visit)).transpose()?;
     credentials.set(&name, key).await?;
-    Ok(Reply::Done(
+    Ok(PageUpdate::Done(
         match credentials.get(&name).await?.filter(|found| Some(&*found.value) != key) {
             Some(other) => {
                 let source = other.source;
@@ -180,15 +181,16 @@ pub(crate) async fn store_key(this: This, visit: Arc<Visit>) -> Result<Reply, Fa
     ))
 }
 
-pub(crate) async fn choose_default(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
-    let name = visit.params.get("model").trim().split_once('/').filter(|it| !it.1.is_empty());
+pub(crate) async fn choose_default(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
+    let named = ModelSelected::named(visit.params.get("model").trim());
+    let name = named.provider.as_deref().zip(named.model.as_deref()).filter(|it| !it.1.is_empty());
     let (provider, model) = name.ok_or("write the model as PROVIDER/NAME")?;
     this.llm.model(&this.ctx, &CallConfig::new(provider, model))?;
     let edits = vec![Edit::new(&["provider"], provider), Edit::new(&["model"], model)];
     this.save(&this.row_of("agent-default-model").await?.id, edits, visit.lang).await
 }
 
-pub(crate) async fn add_provider(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn add_provider(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let [id, api, url] = ["id", "api", "url"].map(|name| visit.params.get(name).trim());
     if !(1..=64).contains(&id.len()) || !id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
         return Err("a provider's name is up to 64 letters, digits and `-`".into());

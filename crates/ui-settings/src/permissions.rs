@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kernel::Fault;
 use maud::html;
 use seam_settings::Edit;
-use seam_ui::{Reply, Visit};
+use seam_ui::{PageUpdate, Visit};
 use ui_kit::Lang;
 
 use crate::{This, form};
@@ -34,14 +34,13 @@ fn described(name: &str, lang: Lang) -> (usize, &str, &'static str) {
     }
 }
 
-pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (lang, presets) =
         (visit.lang, this.permissions.get().ok_or("this needs the row permission")?);
-    let usual =
-        presets.default_preset().unwrap_or(this.policy.get().await?.default_mode().to_string());
+    let usual = presets.default_name();
     let (mut names, rules) = (presets.names(), this.row_of("user-approval").await.ok());
     names.sort_by_key(|name| described(name, lang).0);
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         section {
             h2 #rights { (lang.t("A session starts with", "会话的初始权限")) }
             form.stack method="post" action="/x/default-permission" {
@@ -61,7 +60,7 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> 
     }))
 }
 
-pub(crate) async fn choose_default(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn choose_default(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let edits = vec![Edit::new(&["defaultPreset"], visit.params.get("preset"))];
     this.save(&this.row_of("permission-presets").await?.id, edits, visit.lang).await
 }

@@ -6,19 +6,19 @@ use std::sync::Arc;
 use kernel::Fault;
 use maud::{Markup, html};
 use seam_settings::{Edit, Row, Standing};
-use seam_ui::{Reply, Visit};
+use seam_ui::{PageUpdate, Visit};
 use ui_kit::{Icon, Lang, Tone, badge};
 
 use crate::{This, form};
 
-pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (lang, settings) = (visit.lang, this.settings()?);
     let problem = settings.problem().borrow().clone();
     let rows = match settings.rows().await {
         Ok(rows) => rows,
-        Err(fault) => return Ok(Reply::Html(ui_kit::callout(Tone::Bad, fault.to_string()))),
+        Err(fault) => return Ok(PageUpdate::Html(ui_kit::callout(Tone::Bad, fault.to_string()))),
     };
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         @if let Some(problem) = problem {
             (ui_kit::callout(Tone::Warn, html! { (lang.t("The patches are not in force: ", "补丁未生效：")) (problem) }))
         }
@@ -99,7 +99,7 @@ fn detail(row: &Row, file: &Path, lang: Lang) -> Markup {
     }
 }
 
-pub(crate) async fn patch(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn patch(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let file = this.settings()?.file(visit.params.get("row"));
     let title = file.display().to_string();
     let body = match &*tokio::task::spawn_blocking(move || user_file::read(&file)).await?? {
@@ -109,10 +109,10 @@ pub(crate) async fn patch(this: This, visit: Arc<Visit>) -> Result<Reply, Fault>
         ),
         text => ui_kit::code(text, "yaml"),
     };
-    Ok(Reply::Dialog(title, body))
+    Ok(PageUpdate::Dialog(title, body))
 }
 
-pub(crate) async fn save(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn save(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let rows = this.settings()?.rows().await?;
     let row =
         rows.iter().find(|row| row.id == visit.params.get("row")).ok_or("there is no such row")?;

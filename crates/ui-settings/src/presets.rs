@@ -5,16 +5,16 @@ use std::sync::Arc;
 use kernel::Fault;
 use maud::html;
 use seam_agent::PresetInfo;
-use seam_ui::{Reply, Visit};
+use seam_ui::{PageUpdate, Visit};
 use ui_kit::Tone;
 
 use crate::This;
 
 const NO_ROW: &str = "this needs the row agent-presets";
 
-pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (lang, all) = (visit.lang, this.presets.get().ok_or(NO_ROW)?.list());
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         section {
             h2 { (lang.t("Tools and prompt of an agent", "智能体的工具与提示词")) }
             .rows { @for PresetInfo { name, description, problem, folder } in &all {
@@ -47,7 +47,7 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> 
     }))
 }
 
-pub(crate) async fn change(this: This, visit: Arc<Visit>) -> Result<Reply, Fault> {
+pub(crate) async fn change(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (lang, presets, name) =
         (visit.lang, this.presets.get().ok_or(NO_ROW)?, visit.params.get("name"));
     match visit.params.get("do") {
@@ -60,11 +60,11 @@ pub(crate) async fn change(this: This, visit: Arc<Visit>) -> Result<Reply, Fault
                     button.danger name="do" value="delete" { (lang.t("Delete it", "确认删除")) }
                 }
             };
-            return Ok(Reply::Dialog(
+            return Ok(PageUpdate::Dialog(
                 lang.t(format!("Delete {name}?"), format!("删除 {name}？")),
                 form,
             ));
         }
     }
-    Ok(Reply::Done(lang.t("Done.", "完成。").into()))
+    Ok(PageUpdate::Done(lang.t("Done.", "完成。").into()))
 }

@@ -19,7 +19,7 @@ use kernel::{Ctx, Fault, Plugin, Use};
 use maud::{Markup, html};
 use seam_llm::Spend;
 use seam_session::{Recording, Sessions};
-use seam_ui::{Place, Reply, Spec, Visit};
+use seam_ui::{PageUpdate, Place, Spec, Visit};
 use ui_kit::{Icon, Lang, count};
 
 use query::Query;
@@ -45,12 +45,12 @@ impl Plugin for Trajectory {
     }
 }
 
-async fn draw(sessions: Use<dyn Sessions>, visit: Arc<Visit>) -> Result<Reply, Fault> {
+async fn draw(sessions: Use<dyn Sessions>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (log, query, lang) = (visit.log(&*sessions).await?, Query::of(&visit), visit.lang);
     let trace = Trace::of(&log);
     if trace.steps.is_empty() {
         let text = lang.t("The trajectory starts with the first step.", "轨迹从第一步开始。");
-        return Ok(Reply::Html(ui_kit::empty(Icon::Layers, text)));
+        return Ok(PageUpdate::Html(ui_kit::empty(Icon::Layers, text)));
     }
     let misses = cache::misses(&trace);
     let body = match query.mode {
@@ -65,7 +65,7 @@ async fn draw(sessions: Use<dyn Sessions>, visit: Arc<Visit>) -> Result<Reply, F
         ("compaction", lang.t("Compaction", "压缩"), trace.compactions()),
         ("compare", lang.t("Compare", "对比"), 0),
     ];
-    Ok(Reply::Html(html! {
+    Ok(PageUpdate::Html(html! {
         .trajectory {
             .scroller #trace { .wide {
                 (totals(&log, &trace, lang))

@@ -8,7 +8,7 @@ use seam_context::Weigh;
 use seam_history::{RecordedRequest, requests};
 use seam_llm::ToolSpec;
 use seam_session::{Message, Recording, Sessions};
-use seam_ui::{Reply, Visit};
+use seam_ui::{PageUpdate, Visit};
 use serde_json::json;
 use ui_kit::{Icon, Lang, count, fold};
 
@@ -119,11 +119,11 @@ pub(crate) fn difference(log: &Recording, step: &Step, query: &Query) -> Markup 
 pub(crate) async fn download(
     sessions: Use<dyn Sessions>,
     visit: Arc<Visit>,
-) -> Result<Reply, Fault> {
+) -> Result<PageUpdate, Fault> {
     let [turn, step] = ["turn", "step"].map(|name| visit.params.parse(name).unwrap_or(0));
     let found = find(&visit.log(&*sessions).await?, seam_session::Step { turn, step });
     let (_, Parts { config, system, tools, messages }) = found.ok_or("that step has no request")?;
     let request =
         json!({ "config": config, "system": system, "tools": tools, "messages": messages });
-    Ok(Reply::Download(format!("request-{turn}-{step}.json"), format!("{request:#}\n").into()))
+    Ok(PageUpdate::Download(format!("request-{turn}-{step}.json"), format!("{request:#}\n").into()))
 }

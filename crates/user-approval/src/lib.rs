@@ -5,6 +5,7 @@ mod events;
 mod invariant;
 mod judge;
 mod operation;
+mod report;
 mod rule;
 mod saved;
 
@@ -19,11 +20,13 @@ use operation::World;
 use rule::{Rules, Verdict};
 use saved::Saved;
 use seam_approval::{
-    Answer, Approval, ApprovalRequest, Concern, Policy, PolicySet, Question, Review, Ruling, Span,
+    Answer, Approval, ApprovalPrompt, ApprovalRequest, Concern, Policy, PolicySet, Review, Ruling,
+    Span,
 };
 use seam_fs::FileSystem;
 use seam_sandbox::{Escalation, Mode, ModeSet, SandboxPolicy};
 use seam_session::Sessions;
+use seam_tools::Tools;
 use serde::Deserialize;
 
 const MAX_REJECTION_BYTES: usize = 4000;
@@ -52,14 +55,21 @@ impl Plugin for UserApproval {
     const NAME: &'static str = "user-approval";
     const PROVIDES: &'static [&'static str] = &[<dyn Approval>::KEY];
     type Config = Config;
-    type Needs = (Use<dyn Sessions>, Use<Launch>, Late<dyn FileSystem>, Late<dyn SandboxPolicy>);
+    type Needs = (
+        Use<dyn Sessions>,
+        Use<Launch>,
+        Late<dyn FileSystem>,
+        Late<dyn SandboxPolicy>,
+        Late<Tools>,
+    );
 
     async fn start(
         ctx: Ctx,
-        (sessions, launch, fs, sandbox): Self::Needs,
+        (sessions, launch, fs, sandbox, tools): Self::Needs,
         config: Config,
     ) -> Result<(), Fault> {
         sessions.enforce::<invariant::DecidedOnceAsked>(&ctx)?;
+        report::register(&ctx, &config.rules, tools)?;
         let saved = Saved::in_home(&launch.home);
         ctx.provide::<dyn Approval>(Arc::new(Self { config, saved, launch, fs, sandbox }))?;
         Ok(())
@@ -144,11 +154,12 @@ impl UserApproval {
             (!rules.is_empty()).then_some(Span::Session),
             (!rules.is_empty() && rules_reach).then_some(Span::Always),
         ];
-        let question = Question {
+        let question = ApprovalPrompt {
             call_id: call.call_id.clone(),
             tool: call.tool.into(),
             arguments: call.arguments.clone(),
             action: world.resolved(call.declared.into()).await,
+            declared: call.declared.clone(),
             diff: diff::of(call, self.fs.get()).await,
             reason: [Concern::reasons(call.concerns), reasons].concat().join("; "),
             sandbox: wider.map(|mode| mode.to_string()),
@@ -166,11 +177,11 @@ impl UserApproval {
     async fn ask(
         &self,
         call: &Review<'_>,
-        question: Question,
+        question: ApprovalPrompt,
         verdict: Verdict,
     ) -> Result<Ruling, Fault> {
         let (session, ctx) = (call.agent.session(), call.agent.ctx());
-        let Question { call_id, reason, choices, rules, .. } = question.clone();
+        let ApprovalPrompt { call_id, reason, choices, rules, .. } = question.clone();
         session.append(&Asked {
             call_id: call_id.clone(),
             tool_name: call.tool.into(),

@@ -14,6 +14,9 @@ use crate::operation::{Operation, World};
 const MAX_GLOB_BYTES: usize = 1000;
 const FORMS: &str = "write it as TOOL, bash(COMMAND), read(PATH) or write(PATH)";
 
+/// The names that stand for whichever tool runs commands, reads files or changes them.
+pub(crate) const FAMILIES: [&str; 4] = ["bash", "read", "write", "edit"];
+
 /// What a rule says. Ordered from strict to lenient.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
@@ -218,7 +221,7 @@ pub(crate) fn exactly(tool: &str, operation: &Operation, world: &World) -> Optio
             let path = globset::escape(place.as_ref()?.real.to_str()?);
             format!("{}({path})", if *writes { "write" } else { "read" })
         }
-        Operation::Other if ["bash", "read", "write", "edit"].contains(&&*tool.to_lowercase()) => {
+        Operation::Other if FAMILIES.contains(&&*tool.to_lowercase()) => {
             return None;
         }
         Operation::Other => tool.into(),

@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 use std::sync::{Arc, Mutex};
 
-use seam_approval::{Action, Answer, ApprovalRequest, Question, Span};
+use seam_approval::{Action, Answer, ApprovalPrompt, ApprovalRequest, Span};
 use seam_sandbox::Permissions;
 use seam_session::TurnEndReason;
 use seam_tools::{Objection, Tools};
@@ -21,7 +21,7 @@ const NO: Answer = Answer::Reject(None);
 struct Host {
     live: Live,
     model: Model,
-    asked: Arc<Mutex<Vec<Question>>>,
+    asked: Arc<Mutex<Vec<ApprovalPrompt>>>,
 }
 
 impl Host {
@@ -30,7 +30,8 @@ impl Host {
         script: impl IntoIterator<Item = Reply>,
         answers: impl IntoIterator<Item = Answer>,
     ) -> Self {
-        let (model, asked) = (Model::scripted(script), Arc::<Mutex<Vec<Question>>>::default());
+        let (model, asked) =
+            (Model::scripted(script), Arc::<Mutex<Vec<ApprovalPrompt>>>::default());
         let (live, seen) = (Live::start(project, &model).await, asked.clone());
         let answers: Vec<_> = answers.into_iter().map(|answer| json!(answer)).collect();
         let answer = move |request: Arc<ApprovalRequest>| {
@@ -54,7 +55,7 @@ impl Host {
     }
 
     /// Runs a last turn. Returns all the questions, and all the results that the model saw.
-    async fn finish(self) -> (Vec<Question>, Vec<String>) {
+    async fn finish(self) -> (Vec<ApprovalPrompt>, Vec<String>) {
         assert_eq!(self.live.turn("go").await, TurnEndReason::Completed);
         self.live.booted.kernel.shutdown().await;
         (self.asked.lock().unwrap().clone(), self.model.last().results())

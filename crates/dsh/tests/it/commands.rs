@@ -180,7 +180,7 @@ async fn during_a_turn_jobs_can_be_stopped_and_history_cannot_be_changed() {
     std::fs::remove_file(project.work.join("waiting")).unwrap();
     receipt.ended().await;
     assert_has(&model.last().said_by("user").concat(), "The user has stopped background job");
-    let jobs = live.service::<jobs_local::LocalJobs>().await.list(&live.agent);
+    let jobs = live.service::<dyn seam_jobs::Jobs>().await.list(&live.agent);
     jobs[0].ended().await;
     assert_has(&live.types("/jobs").await.text, "killed");
     live.booted.kernel.shutdown().await;

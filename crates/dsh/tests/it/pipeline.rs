@@ -7,11 +7,13 @@ use async_trait::async_trait;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use kernel::{Fault, Next};
+use seam_agent::Agent;
 use seam_approval::{Answer, ApprovalRequest, Span};
 use seam_llm::ToolSpec;
 use seam_session::{Message, TurnEndReason};
 use seam_tools::{
-    Admission, DynTool, Invocation, Objection, Output, PostExecute, PreExecute, Tools,
+    Admission, Declaration, DynTool, Impact, Invocation, Objection, Output, PostExecute,
+    PreExecute, ToolKind, Tools,
 };
 use serde_json::{Value, json};
 use testkit::{Exchange, Model, Reply, bash, tool};
@@ -41,8 +43,9 @@ impl DynTool for Probe {
         }
     }
 
-    fn may_overlap(&self, arguments: &Value) -> bool {
-        arguments["alone"] != true
+    fn declaration(&self, arguments: &Value, _: &Agent) -> Declaration {
+        let impact = if arguments["alone"] == true { Impact::Unknown } else { Impact::ReadOnly };
+        Declaration::new(ToolKind::Other, impact)
     }
 
     fn time_limit(&self) -> Option<Duration> {

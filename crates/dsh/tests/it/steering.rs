@@ -84,10 +84,12 @@ async fn plan_mode_changes_nothing_until_the_user_approves_and_keeps_the_prefix(
     let user = |asked: Arc<Asked>| async move {
         let id = asked.questions[0].id.clone();
         Ok(Some(vec![match asked.questions[0].detail.as_deref() {
-            Some("# Bad") => {
-                seam_question::Reply { id, custom: Some("add tests".into()), ..Default::default() }
-            }
-            _ => seam_question::Reply { id, selected: vec!["Approve".into()], custom: None },
+            Some("# Bad") => seam_question::UserAnswer {
+                id,
+                custom: Some("add tests".into()),
+                ..Default::default()
+            },
+            _ => seam_question::UserAnswer { id, selected: vec!["Approve".into()], custom: None },
         }]))
     };
     live.agent.ctx().on_serial(user).unwrap();

@@ -68,7 +68,7 @@ impl TrialHost {
             _ if is_told => Some(resumption(&session)),
             _ => Some(Message::user(&brief.task.instruction)),
         };
-        let agent = self.agents.launch(session).await?;
+        let agent = self.desk.start(session).await?;
         let worked = match message {
             Some(message) => work(&agent, message, brief, stop).await,
             None => Ok(()),

@@ -1,10 +1,9 @@
 //! The menu that `/` and `@` open.
 
-use kernel::{CancellationToken, Fault};
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
-use seam_agent::Agent;
-use seam_fs::{Files, Glob};
+use seam_client::Client;
+use seam_session::{Failure, SessionId};
 
 use super::Field;
 use crate::para::{ACCENT, BOLD, DIM, Fit, PLAIN, Para};
@@ -126,12 +125,10 @@ pub(crate) fn best_matches<'a>(query: &str, words: impl Iterator<Item = &'a str>
 }
 
 /// The files below the working directory, in whichever world they are.
-pub(crate) async fn files_of(files: &dyn Files, agent: &Agent) -> Result<Vec<Candidate>, Fault> {
-    let (root, within) = (agent.session().cwd(), files.confinement(agent));
-    let query = Glob { root: root.clone(), pattern: "*".into(), limit: MAX_FILES, within };
-    let cancel = CancellationToken::new();
-    let _on_drop = cancel.clone().drop_guard();
-    let found = files.glob(query, &cancel).await?;
-    let names = found.items.iter().map(|path| path.strip_prefix(&root).unwrap_or(path));
-    Ok(names.map(|name| (name.to_string_lossy().into(), String::new())).collect())
+pub(crate) async fn files_of(
+    client: &dyn Client,
+    id: &SessionId,
+) -> Result<Vec<Candidate>, Failure> {
+    let names = client.files(id, MAX_FILES).await?;
+    Ok(names.iter().map(|name| (name.to_string_lossy().into(), String::new())).collect())
 }

@@ -1,8 +1,10 @@
 //! Earlier prompts. They come from the logs, so deleting a session also forgets its prompts.
 
 use std::collections::{HashSet, VecDeque};
+use std::path::Path;
 
-use seam_session::{Message, Session, SessionError, Sessions, Summary, UserMessage};
+use seam_client::Client;
+use seam_session::{Failure, Message, Summary, UserMessage};
 
 const MAX_PROMPTS: usize = 1000;
 const MAX_SESSIONS: usize = 20;
@@ -54,17 +56,17 @@ impl History {
     }
 }
 
-/// What the user has said lately in `session`'s workspace, newest first.
+/// What the user has said lately in `workspace`, newest first.
 pub(crate) async fn earlier_prompts(
-    sessions: &dyn Sessions,
-    session: &Session,
-) -> Result<Vec<String>, SessionError> {
-    let (workspace, mut prompts) = (session.workspace(), Vec::new());
+    client: &dyn Client,
+    workspace: &Path,
+) -> Result<Vec<String>, Failure> {
+    let mut prompts = Vec::new();
     let is_kin =
         |it: &Summary| it.workspace == workspace && !it.delegated && it.bytes <= MAX_LOG_BYTES;
-    for summary in sessions.list().await?.into_iter().filter(is_kin).take(MAX_SESSIONS) {
+    for summary in client.list().await?.into_iter().filter(is_kin).take(MAX_SESSIONS) {
         // A log that cannot be read has nothing to offer here.
-        let Ok(log) = sessions.read(&summary.id).await else { continue };
+        let Ok(log) = client.read(&summary.id, 0).await else { continue };
         let said = log.events().rev().map(|UserMessage(message)| message);
         prompts.extend(said.filter_map(|message: Message| crate::transcript::typed(&message)));
     }

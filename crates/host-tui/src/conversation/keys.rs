@@ -2,7 +2,6 @@
 
 use crossterm::event::{Event, KeyCode, KeyEvent};
 use kernel::Fault;
-use seam_commands::Spec;
 
 use super::Conversation;
 use crate::compose::{MAX_DRAFT_BYTES, Source, earlier_prompts, edit_outside, files_of};
@@ -26,7 +25,7 @@ impl Conversation<'_> {
                 (Some(true), Some(key), _)
                     if key.code == KeyCode::Esc || control(key) == Some('c') =>
                 {
-                    self.agent.cancel("user")?;
+                    self.host.client.stop(&self.id, seam_client::Stop::turn("user")).await?;
                     ui.dialogs.pop_front();
                 }
                 (Some(_), ..) => ui.fill_in(&event),
@@ -59,14 +58,16 @@ impl Conversation<'_> {
     async fn press(&mut self, key: KeyEvent, ui: &mut Ui) {
         let composer = &mut ui.composer;
         if composer.needs_history(key) {
-            let earlier = earlier_prompts(&*self.host.sessions, self.agent.session()).await;
+            let earlier = earlier_prompts(&*self.host.client, &self.state.workspace).await;
             composer.history.add_earlier(earlier.unwrap_or_default());
         }
         self.pace.note_typing();
         match (key.code, control(key)) {
             (KeyCode::Esc, _) if composer.completions.is_open() => composer.completions.close(),
             (_, Some('c')) if !composer.field.is_empty() => composer.discard(),
-            (KeyCode::Esc, _) | (_, Some('c')) if self.busy_since().is_some() => self.interrupt(ui),
+            (KeyCode::Esc, _) | (_, Some('c')) if self.busy_since().is_some() => {
+                self.interrupt(ui).await
+            }
             (KeyCode::Esc, _) | (_, Some('c')) => {}
             (_, Some('g')) => {
                 let edited = edit_outside(ui, &self.host.launch).await;
@@ -82,16 +83,21 @@ impl Conversation<'_> {
     /// Without them the menu stays shut, and the line can still be typed in full.
     pub(super) fn fetch_completions(&mut self, ui: &mut Ui) {
         let Some(source) = ui.composer.completions.wanted() else { return };
-        let (agent, files) = (self.agent.clone(), self.host.files.get());
-        let describe =
-            |it: Spec| (it.name, format!("{}  {}", it.description, it.hint).trim().into());
+        let (host, id) = (self.host, self.id.clone());
+        let describe = |it: seam_client::Command| {
+            (it.name, format!("{}  {}", it.description, it.hint).trim().into())
+        };
         self.fetching = Some(Box::pin(async move {
-            let candidates = match (source, files) {
-                (Source::Files, Some(files)) => files_of(&*files, &agent).await.unwrap_or_default(),
-                (Source::Files, None) => Vec::new(),
-                (Source::Commands, _) => {
-                    seam_commands::list(&agent).await.into_iter().flatten().map(describe).collect()
-                }
+            let candidates = match source {
+                Source::Files => files_of(&*host.client, &id).await.unwrap_or_default(),
+                Source::Commands => host
+                    .client
+                    .commands(Some(&id), &host.launch.cwd)
+                    .await
+                    .into_iter()
+                    .flatten()
+                    .map(describe)
+                    .collect(),
             };
             (source, candidates)
         }));

@@ -3,8 +3,9 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use seam_client::Delivery;
+
 use super::Conversation;
-use crate::compose::Delivery;
 use crate::para::{DIM, Fit, NOTICE, PLAIN, Para};
 use crate::screen::Frame;
 use crate::status::{self, TICK};
@@ -36,7 +37,7 @@ impl Pace {
 
 impl Conversation<'_> {
     pub(super) fn busy_since(&self) -> Option<Instant> {
-        let is_waited_for = self.agent.is_held() || self.transcript.team.is_at_work();
+        let is_waited_for = !self.state.children.is_empty() || self.transcript.team.is_at_work();
         let handled_since = self.handling.as_ref().map(|it| it.since);
         handled_since.or(self.running_since).or(is_waited_for.then(Instant::now))
     }
@@ -96,7 +97,7 @@ impl Conversation<'_> {
         if self.is_about_to_quit {
             frame.add([Para::new("  Press Ctrl-C again to quit", NOTICE)]);
         } else if !ui.composer.completions.is_open() {
-            frame.add([self.host.status(&self.agent)]);
+            frame.add([status::line(&self.state)]);
         }
     }
 }

@@ -28,24 +28,26 @@ impl Projection for Turns {
 
 impl Request<'_> {
     /// The command that rewinds to the turn of the user's choice.
-    pub(super) async fn pick_turn(&self) -> Option<String> {
-        let turns = self.agent.session().read(|turns: &Turns| turns.0.clone());
+    pub(super) async fn pick_turn(&self) -> Result<Option<String>, Fault> {
+        let Turns(turns) = self.host.client.read(&self.id, 0).await?.fold();
         if turns.len() < 2 {
-            return Some("/rewind".into());
+            return Ok(Some("/rewind".into()));
         }
         let menu = Form::new(Kind::Search, "Go back to before which prompt?");
         let menu = turns
             .iter()
             .rev()
             .fold(menu, |menu, (turn, prompt)| menu.with(prompt, format!("turn {turn}")));
-        let picked = self.cancel.run_until_cancelled(self.user.choose(menu)).await??;
-        turns.iter().rev().nth(picked).map(|(turn, _)| format!("/rewind {turn}"))
+        let picked = self.cancel.run_until_cancelled(self.user.choose(menu)).await.flatten();
+        Ok(picked
+            .and_then(|at| turns.iter().rev().nth(at))
+            .map(|(turn, _)| format!("/rewind {turn}")))
     }
 
     pub(super) async fn pick_session(&self) -> Result<Next, Fault> {
-        let (current, mut sessions) = (self.agent.session(), self.host.sessions.list().await?);
-        let workspace = current.workspace();
-        sessions.retain(|it| it.workspace == workspace && !it.delegated && it.id != *current.id());
+        let workspace = self.host.client.state(Some(&self.id)).await?.workspace;
+        let mut sessions = self.host.client.list().await?;
+        sessions.retain(|it| it.workspace == workspace && !it.delegated && it.id != self.id);
         if sessions.is_empty() {
             return Err(
                 "this folder has no other session; `dsh sessions list` shows them all".into()

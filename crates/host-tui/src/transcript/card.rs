@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use ratatui::style::Style;
-use seam_session::CallId;
-use seam_tools::{NestedEnded, NestedStarted};
+use seam_session::{CallId, CallStatus};
+use seam_tools::{Declaration, NestedEnded, NestedStarted, ToolKind};
 use serde_json::Value;
 
 use super::{Outputs, diff, highlight, output};
@@ -14,14 +14,12 @@ const OUTPUT_LINES: usize = 5;
 const DIFF_LINES: usize = 24;
 const NESTED_CALLS: usize = 6;
 const MAX_SUBJECT_BYTES: usize = 300;
-/// Tools that only look, whose result interests the model alone.
-const QUIET: [&str; 8] =
-    ["read", "read_image", "glob", "grep", "lsp", "skill", "web_fetch", "web_search"];
 
 pub(crate) struct Card {
     pub(super) id: CallId,
     tool: String,
     arguments: Value,
+    declared: Declaration,
     /// The latest of the calls that it has made, each with its mark.
     nested: VecDeque<(CallId, String, Mark)>,
     nested_count: usize,
@@ -52,21 +50,30 @@ impl Mark {
 }
 
 impl Card {
-    pub(crate) fn new(id: CallId, tool: String, arguments: Value) -> Self {
-        Self { id, tool, arguments, nested: VecDeque::new(), nested_count: 0, room: OUTPUT_LINES }
+    pub(crate) fn new(id: CallId, tool: String, arguments: Value, declared: Declaration) -> Self {
+        Self {
+            id,
+            tool,
+            arguments,
+            declared,
+            nested: VecDeque::new(),
+            nested_count: 0,
+            room: OUTPUT_LINES,
+        }
     }
 
     /// For a command that the user has run to see its output.
-    pub(crate) fn unfolded(self) -> Self {
-        Self { room: usize::MAX, ..self }
+    pub(crate) fn of_user(id: CallId, script: &str) -> Self {
+        let declared = Declaration { command: Some(script.into()), ..Declaration::default() };
+        Self { room: usize::MAX, ..Self::new(id, "!".into(), Value::Null, declared) }
     }
 
     pub(super) fn subject(&self) -> &str {
-        seam_feed::subject(&self.arguments)
+        self.declared.subject(&self.arguments)
     }
 
     pub(super) fn nest(&mut self, call: &NestedStarted) {
-        let words = format!("{} {}", call.name, seam_feed::subject(&call.arguments));
+        let words = format!("{} {}", call.name, call.declared.subject(&call.arguments));
         let words = text::excerpt(&words, MAX_SUBJECT_BYTES);
         self.nested.push_back((call.call_id.clone(), words, Mark::Running));
         self.nested.drain(..self.nested.len().saturating_sub(NESTED_CALLS));
@@ -75,7 +82,9 @@ impl Card {
 
     pub(super) fn end_nested(&mut self, call: &NestedEnded) {
         let ended = self.nested.iter_mut().filter(|(id, ..)| *id == call.call_id);
-        ended.for_each(|(.., mark)| *mark = Mark::ended(call.is_error));
+        ended.for_each(|(.., mark)| {
+            *mark = Mark::ended(call.status.map_or(call.is_error, CallStatus::is_failure))
+        });
     }
 
     pub(super) fn running(&self, outputs: &Outputs) -> Vec<Para> {
@@ -87,33 +96,47 @@ impl Card {
     }
 
     /// The card as it is printed, and the whole of it if that leaves something out.
-    pub(super) fn finish(&self, result: &str, has_failed: bool) -> (Vec<Para>, Option<Vec<Para>>) {
-        let last_line = result.lines().next_back().unwrap_or_default();
-        let went_wrong = ["[exit code", "[killed", "[timed out", "[cancelled"];
-        let mark = Mark::ended(has_failed || went_wrong.iter().any(|it| last_line.starts_with(it)));
+    pub(super) fn finish(
+        &self,
+        result: &str,
+        has_failed: bool,
+        status: CallStatus,
+    ) -> (Vec<Para>, Option<Vec<Para>>) {
+        let (mark, kind) = (Mark::ended(status.is_failure()), self.declared.kind);
         let said = Vec::from_iter(output::lines(result).map(|line| Para::new(line, DIM)));
-        let (note, body, shown) = match seam_feed::change(&self.tool, &self.arguments) {
+        let (note, body, shown) = match self.declared.change(&self.arguments) {
             _ if has_failed => {
                 let lines = Vec::from_iter(Para::lines(result, BAD));
                 (String::new(), lines, 0..OUTPUT_LINES)
             }
             // The checklist and the child have lines of their own.
-            _ if self.tool == "todo_write" || result.starts_with("started subagent") => {
+            _ if matches!(
+                (kind, status),
+                (ToolKind::Checklist, _) | (ToolKind::Delegate, CallStatus::Background)
+            ) =>
+            {
                 return (Vec::new(), None);
             }
             Some((old, new)) => {
                 let (counts, lines) = diff::between(old.unwrap_or_default(), new);
                 (counts, lines, 0..DIFF_LINES)
             }
-            None if QUIET.contains(&&*self.tool) => (String::new(), said, 0..0),
-            None if self.arguments["command"].is_string() => {
+            // What these find interests the model alone.
+            None if matches!(kind, ToolKind::Read | ToolKind::Search | ToolKind::Fetch) => {
+                (String::new(), said, 0..0)
+            }
+            None if self.declared.command.is_some() => {
                 let shown = said.len().saturating_sub(self.room)..said.len();
                 (String::new(), said, shown)
             }
             None => (String::new(), said, 0..OUTPUT_LINES),
         };
         let shown = shown.start..shown.end.min(body.len());
-        let (heading, code) = (self.heading(mark, &note), self.arguments["code"].as_str());
+        let heading = self.heading(mark, &note);
+        let code = match &self.declared.body {
+            Some(seam_session::Body::Script { argument }) => self.arguments[argument].as_str(),
+            _ => None,
+        };
         let cut = if has_failed || self.room == usize::MAX { Fit::Words } else { Fit::Clip };
         let more = |count: usize| {
             (count > 0 && !shown.is_empty())

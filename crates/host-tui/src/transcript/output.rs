@@ -3,21 +3,17 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use seam_shell::Printed;
-
 const MAX_COMMANDS: usize = 16;
 const TAIL_BYTES: usize = 2048;
 
 type Tail = (Arc<str>, Vec<u8>);
 
-/// Clones share it. It is read at each frame, so a flood of output causes no drawing.
-#[derive(Clone, Default)]
-pub(crate) struct Outputs(Arc<Mutex<VecDeque<Tail>>>);
+#[derive(Default)]
+pub(crate) struct Outputs(VecDeque<Tail>);
 
 impl Outputs {
-    pub(crate) fn record(&self, Printed { script, bytes, .. }: &Printed) {
-        let mut tails = self.0.lock();
+    pub(super) fn record(&mut self, script: &Arc<str>, bytes: &[u8]) {
+        let tails = &mut self.0;
         let known =
             tails.iter().position(|(known, _)| known == script).and_then(|at| tails.remove(at));
         let mut tail = known.map(|(_, tail)| tail).unwrap_or_default();
@@ -28,13 +24,12 @@ impl Outputs {
     }
 
     pub(super) fn tail(&self, script: &str) -> String {
-        let tails = self.0.lock();
-        let tail = tails.iter().find(|(known, _)| **known == *script);
+        let tail = self.0.iter().find(|(known, _)| **known == *script);
         tail.map(|(_, bytes)| String::from_utf8_lossy(bytes).into()).unwrap_or_default()
     }
 
-    pub(super) fn forget(&self, script: &str) {
-        self.0.lock().retain(|(known, _)| **known != *script);
+    pub(super) fn forget(&mut self, script: &str) {
+        self.0.retain(|(known, _)| **known != *script);
     }
 }
 

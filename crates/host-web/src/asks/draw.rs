@@ -6,8 +6,8 @@ use seam_question::Question;
 use seam_session::SessionId;
 use ui_kit::{Icon, Lang, Tone};
 
-use super::{Ask, Subject};
-use crate::sessions::action_url;
+use crate::urls::action_url;
+use seam_client::{Ask, Subject};
 
 pub(super) fn is_plan(questions: &[Question]) -> bool {
     matches!(questions, [only] if only.id == "plan" && only.detail.is_some())
@@ -29,14 +29,14 @@ pub(super) fn ask(ask: &Ask, session: &SessionId, lang: Lang) -> Markup {
         section.ask id={ "ask-" (ask.id) } aria-label=(title) {
             h2 {
                 (icon) (title)
-                @if ask.is_delegated { (ui_kit::badge(Tone::Plain, lang.t("Subagent", "子智能体"))) }
+                @if ask.asker != *session { (ui_kit::badge(Tone::Plain, lang.t("Subagent", "子智能体"))) }
             }
             (body)
         }
     }
 }
 
-fn title(call: &seam_approval::Question, lang: Lang) -> String {
+fn title(call: &seam_approval::ApprovalPrompt, lang: Lang) -> String {
     match &call.action {
         Action::Run { .. } => lang.t("Run this command?", "运行此命令吗？").into(),
         Action::Read { .. } => lang.t("Read this path?", "读取此路径吗？").into(),
@@ -45,7 +45,7 @@ fn title(call: &seam_approval::Question, lang: Lang) -> String {
     }
 }
 
-fn approval(call: &seam_approval::Question, url: &str, lang: Lang) -> Markup {
+fn approval(call: &seam_approval::ApprovalPrompt, url: &str, lang: Lang) -> Markup {
     let choice = |span: &Span| match span {
         Span::Once => ("once", lang.t("Allow once", "允许一次")),
         Span::Session => ("session", lang.t("For this session", "本会话内允许")),

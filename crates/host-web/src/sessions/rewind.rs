@@ -3,7 +3,7 @@
 use kernel::Fault;
 use maud::html;
 use seam_history::{OnConflict, RewindTo};
-use seam_ui::{Reply, session_url};
+use seam_ui::{PageUpdate, session_url};
 use ui_kit::Tone;
 
 use crate::request::Req;
@@ -14,7 +14,7 @@ fn turn(req: &Req) -> Result<u32, &'static str> {
     req.params.parse("turn").ok_or("give the `turn` as a number")
 }
 
-pub(crate) async fn dialog(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn dialog(req: Req) -> Result<PageUpdate, Fault> {
     let (lang, turn, log) = (req.lang, turn(&req)?, super::log(&req).await?);
     let changes = req.app.rewind.get().ok_or(NO_ROW)?.preview(&log, RewindTo::before(turn)).await?;
     let choices = [
@@ -54,22 +54,17 @@ pub(crate) async fn dialog(req: Req) -> Result<Reply, Fault> {
         }
     };
     let title = lang.t(format!("Rewind to before turn {turn}"), format!("回退到第 {turn} 轮之前"));
-    Ok(Reply::Dialog(title, body))
+    Ok(PageUpdate::Dialog(title, body))
 }
 
-pub(crate) async fn carry_out(req: Req) -> Result<Reply, Fault> {
+pub(crate) async fn carry_out(req: Req) -> Result<PageUpdate, Fault> {
     let (mut to, what) = (RewindTo::before(turn(&req)?), req.params.get("what"));
     (to.conversation, to.files) = (what != "files", what != "conversation");
     let overwrites = req.params.get("overwrite") == "yes";
     to.on_conflict = if overwrites { OnConflict::Overwrite } else { OnConflict::Keep };
-    let live = req.open().await?;
-    let _alone = live.input.lock().await;
-    if live.is_running() {
-        return Err(req.lang.t("Stop the running turn first.", "请先停止当前轮次。").into());
-    }
-    let rewound = req.app.rewind.get().ok_or(NO_ROW)?.rewind(live.agent.session(), to).await?;
+    let rewound = req.app.client.rewind(req.open().await?, to).await?;
     Ok(match rewound.fork {
-        Some(fork) => Reply::Go(session_url(&fork)),
-        None => Reply::Done(req.lang.t("The files are rewound.", "文件已回退。").into()),
+        Some(fork) => PageUpdate::Go(session_url(&fork)),
+        None => PageUpdate::Done(req.lang.t("The files are rewound.", "文件已回退。").into()),
     })
 }

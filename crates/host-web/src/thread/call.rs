@@ -2,7 +2,7 @@
 
 use kernel::Ctx;
 use maud::{Markup, html};
-use seam_session::{CallStarted, Entry, Message, Seq, SessionId};
+use seam_session::{CallResult, CallStarted, CallStatus, Entry, Message, Seq, SessionId};
 use seam_ui::{Card, ToolUse};
 use serde_json::Value;
 use ui_kit::{Icon, Lang, Tone};
@@ -21,7 +21,7 @@ pub(super) struct Call {
     /// The calls that it has made, each with its result once there is one.
     inner: Vec<(Value, Option<Value>)>,
     /// With its time.
-    result: Option<(Message, u64)>,
+    result: Option<(CallResult, u64)>,
 }
 
 impl Call {
@@ -48,19 +48,20 @@ impl Call {
                 let own = self.inner.iter_mut().rfind(|(call, _)| call["callId"] == news["callId"]);
                 own.into_iter().for_each(|(_, result)| *result = Some(news.clone()));
             }
-            _ => self.result = entry.message().map(|message| (message, entry.time())),
+            _ => self.result = entry.read().map(|result| (result, entry.time())),
         }
         true
     }
 
     pub(super) async fn draw(&self, ctx: &Ctx, session: &SessionId, lang: Lang) -> Markup {
-        let (result, written) = (self.result.as_ref().map(|it| &it.0), &self.start.arguments);
+        let result = self.result.as_ref().map(|it| &it.0.message);
         let is_error = result.is_some_and(|result| result.is_error == Some(true));
         let call = ToolUse {
             session: session.clone(),
             lang,
             tool: self.start.name.clone(),
-            arguments: serde_json::from_str(written).unwrap_or_else(|_| written.as_str().into()),
+            arguments: self.start.input(),
+            declared: self.start.declared.clone(),
             result: result.map(Message::text),
             is_error,
         };
@@ -78,7 +79,7 @@ impl Call {
                         (card.icon)
                         b { (text::excerpt(&self.start.name, 64)) }
                         span.summary { (text::excerpt(&card.summary, 240)) }
-                        (self.state(is_error, lang))
+                        (self.state(lang))
                     }
                     .card-body {
                         (card.body)
@@ -90,13 +91,19 @@ impl Call {
         }
     }
 
-    fn state(&self, is_error: bool, lang: Lang) -> Markup {
+    fn state(&self, lang: Lang) -> Markup {
         let badge = |tone, english, chinese| ui_kit::badge(tone, lang.t(english, chinese));
         match (self.approval.as_deref(), &self.result) {
             (Some("asked"), None) => badge(Tone::Warn, "Needs approval", "等待批准"),
             (_, None) => badge(Tone::Busy, "Running", "运行中"),
             (Some("rejected"), _) => badge(Tone::Bad, "Rejected", "已拒绝"),
-            _ if is_error => badge(Tone::Bad, "Failed", "失败"),
+            (_, Some((it, _))) if it.status() == CallStatus::Refused => {
+                badge(Tone::Bad, "Refused", "已拒绝")
+            }
+            (_, Some((it, _))) if it.status() == CallStatus::Cancelled => {
+                badge(Tone::Plain, "Stopped", "已停止")
+            }
+            (_, Some((it, _))) if it.status().is_failure() => badge(Tone::Bad, "Failed", "失败"),
             (approval, Some((_, ended))) => html! {
                 @if approval.is_some() { (badge(Tone::Good, "Approved", "已批准")) }
                 span.figure { (ui_kit::duration(ended.saturating_sub(self.time))) }
@@ -117,7 +124,7 @@ impl Call {
                             (Icon::Code)
                             b { (call["name"].as_str().unwrap_or_default()) }
                             span.summary { (text::excerpt(&card.summary, 240)) }
-                            @if result.as_ref().is_some_and(|result| result["isError"] == true) {
+                            @if result.as_ref().is_some_and(|result| result["isError"] == true || result["status"] == "failed") {
                                 (ui_kit::badge(Tone::Bad, lang.t("Failed", "失败")))
                             }
                         }

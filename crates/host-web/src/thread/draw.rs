@@ -10,10 +10,9 @@ use seam_session::{
 };
 use ui_kit::{Icon, Lang, Tone};
 
-use crate::facts::data;
-use crate::hub::Draft;
-use crate::sessions::action_url;
-use crate::sessions::feedback::Feedback;
+use super::data;
+use crate::urls::action_url;
+use seam_client::{Draft, Feedback};
 
 pub(super) fn settled(entry: &Entry, id: &SessionId, lang: Lang) -> Option<Markup> {
     let (class, body) = if let Some(UserMessage(message)) = entry.read() {
@@ -47,7 +46,7 @@ fn note(entry: &Entry, lang: Lang) -> Option<Markup> {
         let english = format!("Retry {retry} in {wait}: {failure}");
         (Icon::Alert, lang.t(english, format!("{wait} 后第 {retry} 次重试：{failure}")))
     } else if let Some(feedback) = entry.read::<Feedback>() {
-        feedback.shown(lang)
+        opinion(&feedback, lang)
     } else if entry.kind() == "workspace/rewind" {
         let turn = data(entry)["turn"].as_u64()?;
         let english = format!("The files went back to before turn {turn}");
@@ -173,4 +172,14 @@ pub(crate) fn earlier(id: &SessionId, first: Seq, lang: Lang) -> Markup {
             }
         } }
     }
+}
+
+fn opinion(feedback: &Feedback, lang: Lang) -> (Icon, String) {
+    let (icon, label) = match feedback.liked {
+        Some(true) => (Icon::Like, lang.t("You liked a reply", "你赞了一条回复")),
+        Some(false) => (Icon::Dislike, lang.t("You disliked a reply", "你踩了一条回复")),
+        None => (Icon::Edit, lang.t("Your note", "你的备注")),
+    };
+    let colon = if feedback.note.is_empty() { "" } else { ": " };
+    (icon, format!("{label}{colon}{}", feedback.note))
 }

@@ -17,7 +17,7 @@ const VERSION: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Shelf {
+pub(crate) struct Arrangement {
     version: u32,
     pub(crate) workspaces: Vec<Workspace>,
     /// Folders that are not listed, though they have sessions.
@@ -43,7 +43,7 @@ impl Workspace {
     }
 }
 
-impl Shelf {
+impl Arrangement {
     /// A file that cannot be read hides nothing; the next change says what is wrong with it.
     pub(crate) async fn load(app: &App) -> Self {
         let file = app.launch.home.join(FILE);
@@ -57,9 +57,9 @@ impl Shelf {
     ) -> Result<(), Fault> {
         let file = app.launch.home.join(FILE);
         let rewrite = |old: &str| {
-            let mut shelf = Self::parse(old)?;
-            change(&mut shelf);
-            Ok(serde_json::to_string_pretty(&shelf)? + "\n")
+            let mut arrangement = Self::parse(old)?;
+            change(&mut arrangement);
+            Ok(serde_json::to_string_pretty(&arrangement)? + "\n")
         };
         let updated = spawn_blocking(move || {
             user_file::update(&file, Readers::AsBefore, rewrite)
@@ -69,12 +69,12 @@ impl Shelf {
     }
 
     fn parse(text: &str) -> io::Result<Self> {
-        let shelf = match text::without_bom(text).trim() {
+        let arrangement = match text::without_bom(text).trim() {
             "" => Self { version: VERSION, ..Self::default() },
             json => serde_json::from_str(json)?,
         };
-        match shelf.version {
-            VERSION => Ok(shelf),
+        match arrangement.version {
+            VERSION => Ok(arrangement),
             other => Err(io::Error::other(format!("it has version {other}; upgrade dsh"))),
         }
     }
