@@ -14,7 +14,7 @@ use crate::workspace::{self, Crate};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Rule {
-    /// Each crate has one role, and depends only on what that role may
+    /// Each crate has one role, and depends on and does only what that role may
     Roles,
     /// Definitions and consumers reach files, processes and the network only through seams
     Seams,
@@ -44,7 +44,7 @@ pub(crate) fn run(root: &Path, chosen: &[Rule]) -> Result<ExitCode> {
         Rule::value_variants().iter().filter(|rule| chosen.is_empty() || chosen.contains(rule))
     {
         let findings = match rule {
-            Rule::Roles => each(roles::dependencies),
+            Rule::Roles => [each(roles::dependencies), each(roles::overreach)].concat(),
             Rule::Seams => each(roles::direct_io),
             Rule::Catalog => each(roles::uncatalogued),
             Rule::Invariants => each(invariants::check),

@@ -101,6 +101,17 @@ fn roles_depend_only_on_what_they_may() {
 }
 
 #[test]
+fn a_seam_runs_nothing_and_a_host_opens_no_session() {
+    let plugin = "impl Plugin for Table {}";
+    assert_caught("roles", |w| w.write("crates/seam/src/run.rs", plugin), "seam: a definition");
+    for way in ["sessions\n.resume(id)", "agents.launch(it)"] {
+        let host = format!("impl Host for Face {{ fn run() {{ {way} }} }}");
+        let words = "use `seam_client::Client`";
+        assert_caught("roles", |w| w.write("crates/tool/src/face.rs", &host), words);
+    }
+}
+
+#[test]
 fn a_consumer_cannot_go_around_the_seams() {
     assert_caught(
         "seams",

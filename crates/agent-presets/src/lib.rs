@@ -2,7 +2,7 @@
 //! it does without. Policy rows are never marked standard, so no preset can hide them.
 
 mod invariant;
-mod shelf;
+mod sources;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,12 +11,10 @@ use async_trait::async_trait;
 use kernel::{Ctx, Fault, Late, Plugin, Scope, Service, Use};
 use launch::Launch;
 use loader::{Loader, Plan};
-use seam_agent::{Agent, PresetInfo, PresetSelected, Presets};
+use seam_agent::{Agent, PresetInfo, PresetSelected, Presets, Status};
 use seam_commands::{Call, Outcome, Spec};
 use seam_host::{Checkup, Finding};
-
-use invariant::BetweenTurns;
-use shelf::{Definition, STANDARD};
+use sources::{Definition, STANDARD};
 
 /// Settings.
 #[derive(Clone, Default, serde::Deserialize, schemars::JsonSchema)]
@@ -67,22 +65,22 @@ impl Plugin for AgentPresets {
 #[async_trait]
 impl Presets for AgentPresets {
     fn list(&self) -> Vec<PresetInfo> {
-        let describe = |(name, source): (String, shelf::Source)| {
+        let describe = |(name, source): (String, sources::Source)| {
             let found = source.read(&name);
             let description =
                 found.as_ref().map(|it| it.about.description.clone()).unwrap_or_default();
             let problem = found.and_then(|it| self.plan(&name, &it)).err().map(|it| it.to_string());
             PresetInfo { name, description, problem, folder: source.folder() }
         };
-        shelf::all(&self.launch.home).into_iter().map(describe).collect()
+        sources::all(&self.launch.home).into_iter().map(describe).collect()
     }
 
     fn copy(&self, original: &str, name: &str) -> Result<(), Fault> {
-        shelf::copy(&self.launch.home, original, name)
+        sources::copy(&self.launch.home, original, name)
     }
 
     fn remove(&self, name: &str) -> Result<(), Fault> {
-        let own = shelf::all(&self.launch.home).get(name).and_then(shelf::Source::folder);
+        let own = sources::all(&self.launch.home).get(name).and_then(sources::Source::folder);
         Ok(std::fs::remove_dir_all(own.ok_or("only a preset of your own can be deleted")?)?)
     }
 
@@ -96,7 +94,10 @@ impl Presets for AgentPresets {
 
     async fn select(&self, agent: &Agent, name: &str) -> Result<(), Fault> {
         let scope = self.scope_of(name).await?;
-        BetweenTurns::check(*agent.status().borrow())?;
+        // No step may be built from two presets.
+        if *agent.status().borrow() == Status::Running {
+            return Err("wait for the turn to end, or stop it".into());
+        }
         agent.session().append(&PresetSelected { preset: name.into() })?;
         agent.ctx().rest_on(&scope);
         Ok(())
@@ -125,7 +126,7 @@ impl AgentPresets {
     }
 
     async fn scope_of(&self, name: &str) -> Result<Scope, Fault> {
-        let all = shelf::all(&self.launch.home);
+        let all = sources::all(&self.launch.home);
         let unknown = || format!("there is no preset `{name}`; there are {:?}", all.keys());
         let preset = all.get(name).ok_or_else(unknown)?.read(name)?;
         let mut running = self.running.lock().await;

@@ -1,5 +1,6 @@
 //! Images as files in `$DSH_HOME/attachments`, each named by the SHA-256 of its bytes.
 
+mod digest;
 mod invariant;
 mod prepare;
 
@@ -15,7 +16,7 @@ use seam_attachments::Attachments;
 use seam_history::FilesNeeded;
 use seam_session::{Attachment, Block, Failure};
 
-use invariant::NamedByContent;
+use digest::NamedByContent;
 
 const ID_PREFIX: &str = "sha256:";
 

@@ -6,8 +6,11 @@ mod events;
 mod invariant;
 mod layout;
 mod pass;
+mod pruner;
 mod summary;
 mod window;
+
+pub use pruner::HeadAndTail;
 
 use std::num::NonZeroU64;
 use std::sync::Arc;

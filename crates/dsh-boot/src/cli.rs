@@ -7,36 +7,10 @@ use std::path::PathBuf;
 use kernel::Fault;
 use launch::Launch;
 
-use crate::Product;
+use clap::{CommandFactory, Parser};
 
-/// The commands that need no running tree.
-pub(crate) const OWN_COMMANDS: [(&str, Action, &str); 5] = [
-    ("completions", Action::Completions, "Print completions for a shell, or the man page"),
-    ("config", Action::Config, "Read and change settings"),
-    ("trust", Action::Trust, "Let this project's own patch, hooks and MCP servers apply"),
-    ("profile", Action::Profile, "List, make and show profiles"),
-    ("plugin", Action::Plugin, "Add, remove and list a profile's bundles"),
-];
-
-const HELP: &str = "\
-Flags for every profile:
-      --patch <FILE>         Apply a patch after the others; can be repeated
-      --cwd <DIR>            Work in this folder
-      --from-default-profile <SHIPPED>
-                             First start the profile over, as that shipped one
-      --strict               Treat a patch's warnings as errors
-      --debug                Write a debug log to stderr
-      --dump-config          Print the rows, and the layers that set each
-      --dump-default-config  The same, without your patches
-      --dump-config-schema   Print the JSON Schema of patches
-  -V, --version              Print the version
-  -h, --help                 Print this, or after a profile its own help
-
-Examples:
-  dsh              Work with the agent in this terminal
-  dsh --continue   The same, in this folder's latest session
-  dsh demo
-  DEEPSEEK_API_KEY=... dsh headless \"make the tests pass\"";
+use crate::tree::Flags;
+use crate::{Product, Setup};
 
 /// What the launcher is asked to do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,16 +18,8 @@ Examples:
 pub enum Action {
     /// Boot the profile and run its host.
     Run,
-    /// Read or change a setting.
-    Config,
-    /// Trust the project's files, or stop doing so.
-    Trust,
-    /// List, make or show profiles.
-    Profile,
-    /// Add, remove or list a profile's bundles.
-    Plugin,
-    /// Print completions for a shell, or the man page.
-    Completions,
+    /// Run a command that needs no tree.
+    Setup(Setup),
     /// Print the rows.
     DumpConfig,
     /// Print the rows of the bundles alone.
@@ -110,48 +76,26 @@ impl Invocation {
     }
 
     fn read_flags(&mut self, product: &Product, args: Vec<String>) -> Result<(), Fault> {
-        let (mut args, mut rest, mut shared) = (args.into_iter(), Vec::new(), Vec::new());
-        while let Some(arg) = args.next() {
-            let is_first_word =
-                rest.is_empty() && self.launch.profile.is_empty() && self.launch.command.is_none();
-            let both = args.as_slice().first().map(|second| format!("{arg} {second}"));
-            if is_first_word && product.commands.iter().any(|it| Some(it.name) == both.as_deref()) {
-                (self.launch.command, _) = (both, args.next());
-                continue;
-            }
-            let (flag, attached) =
-                arg.split_once('=').map_or((&*arg, None), |(flag, value)| (flag, Some(value)));
-            let mut value = || {
-                attached
-                    .map(String::from)
-                    .or_else(|| args.next())
-                    .ok_or(format!("{flag} needs a value"))
-            };
-            let own = OWN_COMMANDS.iter().find(|(word, ..)| is_first_word && *word == arg);
-            if let Some((word, action, _)) = own {
-                (self.action, self.launch.command) = (*action, Some(word.to_string()));
-                continue;
-            }
-            match (flag, attached) {
-                ("--from-default-profile", _) => self.reset_to = Some(value()?),
-                ("--profile", _) => self.launch.profile = value()?,
-                ("--patch", _) => self.patches.push(value()?.into()),
-                ("--cwd", _) => shared.push(format!("--cwd={}", value()?)),
-                ("--strict", None) => self.strict = true,
-                ("--debug", None) => self.debug = true,
-                ("--dump-config", None) => self.action = Action::DumpConfig,
-                ("--dump-default-config", None) => self.action = Action::DumpDefaultConfig,
-                ("--dump-config-schema", None) => self.action = Action::DumpConfigSchema,
-                ("--version" | "-V", None) => self.action = Action::Version,
-                ("--", None) => rest.extend(std::iter::once(arg).chain(&mut args)),
-                _ if is_first_word
-                    && product.commands.iter().any(|command| command.name == arg) =>
-                {
-                    self.launch.command = Some(arg);
-                }
-                _ => rest.push(arg),
-            }
-        }
+        let (own, mut rest) = self.split(product, args);
+        let flags = Flags::try_parse_from(own).map_err(|error| {
+            error
+                .to_string()
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ")
+                .to_owned()
+        })?;
+        self.launch.profile = flags.profile.unwrap_or_default();
+        (self.patches, self.reset_to) = (flags.patch, flags.from_default_profile);
+        (self.strict, self.debug) = (flags.strict, flags.debug);
+        self.action = match () {
+            () if flags.version => Action::Version,
+            () if flags.dump_config_schema => Action::DumpConfigSchema,
+            () if flags.dump_default_config => Action::DumpDefaultConfig,
+            () if flags.dump_config => Action::DumpConfig,
+            () => self.action,
+        };
         if self.launch.profile.is_empty() && self.launch.command.is_none() {
             let is_watched = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
             match (rest.first().map(String::as_str), self.action) {
@@ -178,8 +122,45 @@ impl Invocation {
                 (None, _) => {}
             }
         }
-        self.launch.args = [shared, rest].concat();
+        self.launch.args =
+            flags.cwd.map(|cwd| format!("--cwd={cwd}")).into_iter().chain(rest).collect();
         Ok(())
+    }
+
+    /// Takes the command's name out of `args`, and parts the launcher's flags from the host's.
+    fn split(&mut self, product: &Product, args: Vec<String>) -> (Vec<String>, Vec<String>) {
+        let (flags, mut args, mut own, mut rest) =
+            (Flags::command(), args.into_iter(), vec!["dsh".to_owned()], Vec::new());
+        let is_command = |name: &str| product.commands.iter().any(|command| command.name == name);
+        while let Some(arg) = args.next() {
+            let names_profile = own.iter().any(|flag| flag.starts_with("--profile"));
+            let is_first_word = rest.is_empty() && !names_profile && self.launch.command.is_none();
+            let both = args.as_slice().first().map(|second| format!("{arg} {second}"));
+            let (name, has_value) =
+                arg.split_once('=').map_or((&*arg, false), |(name, _)| (name, true));
+            let is_meant = |flag: &&clap::Arg| {
+                name.strip_prefix("--").is_some_and(|it| flag.get_long() == Some(it))
+                    || flag.get_short().is_some_and(|it| name == format!("-{it}"))
+            };
+            if let Some(flag) = flags.get_arguments().find(is_meant) {
+                let value =
+                    (flag.get_action().takes_values() && !has_value).then(|| args.next()).flatten();
+                own.push(value.map_or(arg.clone(), |value| format!("{arg}={value}")));
+            } else if arg == "--" {
+                rest.extend(std::iter::once(arg).chain(&mut args));
+            } else if is_first_word && both.as_deref().is_some_and(is_command) {
+                (self.launch.command, _) = (both, args.next());
+            } else if let Some(setup) =
+                Setup::ALL.into_iter().find(|it| is_first_word && it.name() == arg)
+            {
+                (self.action, self.launch.command) = (Action::Setup(setup), Some(arg));
+            } else if is_first_word && is_command(&arg) {
+                self.launch.command = Some(arg);
+            } else {
+                rest.push(arg);
+            }
+        }
+        (own, rest)
     }
 }
 
@@ -200,21 +181,4 @@ fn cwd(launch: &Launch) -> Result<PathBuf, Fault> {
         (true, None) => Err(format!("cannot work in {folder:?}: its path is not UTF-8").into()),
         (false, _) => Err(format!("cannot work in `{named}`: it is not a folder").into()),
     }
-}
-
-pub(crate) fn help(product: &Product) -> Result<String, Fault> {
-    let line = |name: &str, description: &str| format!("  {name:15} {description}\n");
-    let mut help = String::from(
-        "A coding agent.\n\nUsage: dsh [[--profile] <PROFILE>] [FLAGS] [ARGS]\n\nProfiles:\n",
-    );
-    for (name, _) in &product.profiles {
-        help += &line(name, &product.shipped(name)?.description);
-    }
-    help += "\nCommands, which take --profile:\n";
-    let own = OWN_COMMANDS.iter().map(|(name, _, description)| (*name, *description));
-    let mut commands =
-        Vec::from_iter(own.chain(product.commands.iter().map(|it| (it.name, it.description))));
-    commands.sort_unstable();
-    help.extend(commands.into_iter().map(|(name, description)| line(name, description)));
-    Ok(format!("{help}\n{HELP}\n"))
 }

@@ -58,6 +58,7 @@ mod tests {
             commands: Vec::new(),
             on_warning: |_| {},
             interactive: "",
+            hosts: Vec::new(),
         };
         let booted =
             product.boot(launch::Launch::new("p", "/nonexistent".into(), "/".into()), &[]).await;

@@ -1,28 +1,26 @@
 //! From a command line to a running host. It names no plugin: a [`Product`] brings the catalog,
 //! the bundles and the profiles.
 
-mod cli;
-mod completions;
-mod invariant;
-mod layers;
-mod process;
-mod profile;
-mod project;
-mod reload;
-mod settings;
-
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
 use kernel::{Blueprint, Fault, Kernel, Options, Service, Use};
 use launch::Launch;
-use loader::{Catalog, Loader, Mounted, Plan, Problems, Tree};
+use loader::{Catalog, Loader, Mounted, Plan};
+use profiles::Profiles;
 use seam_host::{Checkup, Finding, Host};
+use settings_local::{LiveSettings, LiveTree, Recipe};
 
-use reload::{LiveTree, Recipe};
+mod cli;
+mod invariant;
+mod process;
+mod tree;
 
 pub use cli::{Action, Invocation};
 pub use process::main;
+pub use profiles::Command;
+pub use setup_commands::Setup;
+pub use tree::HostArguments;
 
 /// All that a binary is made of.
 #[derive(Clone)]
@@ -37,20 +35,10 @@ pub struct Product {
     pub interactive: &'static str,
     /// Its commands.
     pub commands: Vec<Command>,
+    /// What its hosts take on the command line.
+    pub hosts: Vec<HostArguments>,
     /// Tells the user of a problem that stops nothing.
     pub on_warning: fn(&str),
-}
-
-/// `dsh <name>`: a profile, the first by default, booted with another host in place of its own.
-/// So a command sees the same providers, stores and patches as the agent does.
-#[derive(Clone)]
-pub struct Command {
-    /// The word on the command line.
-    pub name: &'static str,
-    /// One line for the help.
-    pub description: &'static str,
-    /// The name of the plugin that provides the host.
-    pub host: &'static str,
 }
 
 /// A tree that is up.
@@ -61,67 +49,30 @@ pub struct Booted {
 }
 
 impl Product {
-    /// The rows of `launch`'s profile: its bundles, then the profile's patch, the home patch, the
-    /// project's if it is trusted, and `patches`. With `None`, the bundles alone. Boot and every
-    /// dump go through here.
-    pub fn compose(&self, launch: &Launch, patches: Option<&[PathBuf]>) -> Result<Tree, Fault> {
-        let (profile, mut warnings) = (self.profile(launch)?, Vec::new());
-        let mut layers = self.bundle_layers(&profile, &mut warnings)?;
-        if let Some(patches) = patches {
-            layers.extend(layers::of_user(launch, &profile)?);
-            if !profile.agentless {
-                layers.extend(project::layer(launch, &mut warnings)?);
-            }
-            for patch in patches {
-                layers.push(layers::read(patch)?);
-            }
-        }
-        let mut tree = loader::compose(&self.catalog, &layers)?;
-        if let Some(command) =
-            self.commands.iter().find(|known| launch.command.as_deref() == Some(known.name))
-        {
-            layers.push(layers::of_command(
-                command,
-                &tree.providers_of(&self.catalog, <dyn Host>::KEY),
-            )?);
-            tree = loader::compose(&self.catalog, &layers)?;
-        }
-        tree.warnings.extend(warnings);
-        Ok(tree)
-    }
-
-    fn warner(&self) -> impl Fn(&dyn std::fmt::Display) + Copy + use<> {
-        let tell = self.on_warning;
-        move |problem| tell(&problem.to_string())
-    }
-
-    /// Checks a tree. Warnings are told, or with `strict` are errors.
-    pub fn plan(&self, tree: &Tree, launch: &Launch, strict: bool) -> Result<Plan, Fault> {
-        let plan = tree.plan(&self.catalog, launch)?;
-        if strict && !plan.warnings.is_empty() {
-            return Err(Problems(plan.warnings).into());
-        }
-        plan.warnings.iter().for_each(|problem| self.warner()(problem));
-        Ok(plan)
-    }
-
     /// Starts the rows of `launch`'s profile, with `patches` on top.
     pub async fn boot(&self, launch: Launch, patches: &[PathBuf]) -> Result<Booted, Fault> {
-        let plan = self.plan(&self.compose(&launch, Some(patches))?, &launch, false)?;
-        Booted::start(plan, Recipe { product: self.clone(), launch, patches: patches.into() }).await
+        let profiles = self.to_profiles();
+        let plan = profiles.plan(&profiles.compose(&launch, Some(patches))?, &launch, false)?;
+        Booted::start(plan, Recipe { profiles, launch, patches: patches.into() }).await
+    }
+
+    /// The part of it that composes and checks rows.
+    pub fn to_profiles(&self) -> Profiles {
+        let Self { catalog, bundles, profiles, commands, on_warning, .. } = self.clone();
+        Profiles { catalog, bundles, profiles, commands, on_warning }
     }
 }
 
 impl Booted {
     /// Mounts a plan on a new kernel.
     async fn start(plan: Plan, recipe: Recipe) -> Result<Self, Fault> {
-        let warn = recipe.product.warner();
+        let warn = recipe.profiles.warner();
         let on_report =
             Box::new(move |it: kernel::Report| warn(&format!("{}: {}", it.row, it.message)));
         let kernel = Kernel::new(Options { on_report, ..Options::default() });
-        let (ctx, Recipe { product, launch, .. }) = (kernel.ctx(), &recipe);
+        let (ctx, Recipe { profiles, launch, .. }) = (kernel.ctx(), &recipe);
         ctx.provide(Arc::new(launch.clone()))?;
-        ctx.provide(Arc::new(Loader::new(product.catalog.clone(), launch.clone())))?;
+        ctx.provide(Arc::new(Loader::new(profiles.catalog.clone(), launch.clone())))?;
         let mounted = plan.mount(ctx).await.map_err(Fault::from).and_then(|rows| {
             rows.laggards().iter().for_each(|problem| warn(problem));
             invariant::KeepsItsWord::check(&plan, &kernel.dump())?;
@@ -132,7 +83,7 @@ impl Booted {
             kernel.shutdown().await;
         }
         let tree = Arc::new(LiveTree::new(ctx.clone(), recipe, plan, mounted?));
-        ctx.provide::<dyn seam_settings::Settings>(Arc::new(settings::LiveSettings(tree.clone())))?;
+        ctx.provide::<dyn seam_settings::Settings>(Arc::new(LiveSettings(tree.clone())))?;
         Ok(Self { kernel, tree })
     }
 
@@ -160,7 +111,7 @@ impl Booted {
         let watch = async |is_wanted| {
             if is_wanted {
                 let fault = self.watch().await;
-                self.tree.recipe.product.warner()(&format!(
+                self.tree.recipe.profiles.warner()(&format!(
                     "changes to patches need a restart: {fault}"
                 ));
             }
@@ -190,4 +141,17 @@ fn report_to_doctor(ctx: &kernel::Ctx, plan: &Plan, rows: &Mounted) -> Result<()
         next.run(checkup)
     })?;
     Ok(())
+}
+
+impl Booted {
+    /// Reads the patches again, restarts the rows that have changed, and returns their ids. After
+    /// an error the tree is as it was.
+    pub async fn reload(&self) -> Result<Vec<String>, Fault> {
+        self.tree.reload().await
+    }
+
+    /// Reloads whenever a patch or a plugin's file is saved. It returns only if it cannot watch.
+    pub async fn watch(&self) -> Fault {
+        self.tree.watch().await
+    }
 }

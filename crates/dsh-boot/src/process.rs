@@ -3,15 +3,14 @@
 use std::io::Write;
 use std::process::ExitCode;
 
+use settings_local::Recipe;
+
+use crate::{Action, Booted, Invocation, Product};
 use kernel::{CancellationToken, Fault};
 use loader::Plan;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
-
-use crate::reload::Recipe;
-use crate::settings::Settings;
-use crate::{Action, Booted, Invocation, Product, cli, layers, profile};
 
 /// After a signal, the process ends within this time whatever is stuck.
 const SHUTDOWN_LIMIT: std::time::Duration = std::time::Duration::from_secs(20);
@@ -38,42 +37,39 @@ fn execute(product: &Product, mut invocation: Invocation) -> Result<u8, Fault> {
     }
     invocation.launch.patches.clone_from(&invocation.patches);
     let Invocation { action, launch, patches, reset_to, strict, debug } = invocation;
+    let profiles = product.to_profiles();
     match reset_to {
         Some(_) if !names_profile => return Err("name the profile that is to start over".into()),
-        Some(base) => profile::commands::reset(product, &launch, &base)?,
+        Some(base) => setup_commands::reset(&profiles, &launch, &base)?,
         None => {}
     }
     let compose =
-        || product.compose(&launch, (action != Action::DumpDefaultConfig).then_some(&patches));
+        || profiles.compose(&launch, (action != Action::DumpDefaultConfig).then_some(&patches));
     match action {
-        Action::Help => print(&cli::help(product)?),
+        Action::Help => print(&product.help()?),
         Action::Version => print(concat!(env!("CARGO_PKG_VERSION"), "\n")),
-        Action::Config => {
-            product.profile(&launch)?;
-            let [of_profile, of_home] = layers::standing(&launch);
-            let file = if names_profile { of_profile } else { of_home };
-            Settings { product, launch: &launch, patches: &patches, file }.run()
-        }
-        Action::Completions => crate::completions::run(product, &launch),
-        Action::Profile => profile::commands::run(product, &launch),
-        Action::Plugin => profile::plugins::run(product, &launch),
-        Action::Trust => crate::project::run_trust(product, &launch),
+        Action::Setup(command) => command.run(setup_commands::Context {
+            profiles: &profiles,
+            launch: &launch,
+            patches: &patches,
+            names_profile,
+            command_line: &|| product.command_line(&launch),
+        }),
         Action::DumpConfigSchema => {
             print(&format!("{:#}\n", product.catalog.patch_schema(&compose()?)))
         }
         Action::DumpConfig | Action::DumpDefaultConfig => {
             let tree = compose()?;
             print(&tree.to_yaml()?)?;
-            product.plan(&tree, &launch, strict).map(|_| 0)
+            profiles.plan(&tree, &launch, strict).map(|_| 0)
         }
         Action::Run => {
             if debug {
                 log_to_stderr();
             }
-            let plan = product.plan(&compose()?, &launch, strict)?;
+            let plan = profiles.plan(&compose()?, &launch, strict)?;
             let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-            let code =
-                runtime.block_on(run(plan, Recipe { product: product.clone(), launch, patches }));
+            let code = runtime.block_on(run(plan, Recipe { profiles, launch, patches }));
             // A read of stdin cannot be cancelled, and must not hold up the exit.
             runtime.shutdown_background();
             code
@@ -121,7 +117,7 @@ async fn run(mut plan: Plan, recipe: Recipe) -> Result<u8, Fault> {
         if !wants_restart || stop.is_cancelled() {
             return Ok(by_signal.borrow().unwrap_or(code));
         }
-        let Recipe { product, launch, patches } = &recipe;
-        plan = product.plan(&product.compose(launch, Some(patches))?, launch, false)?;
+        let Recipe { profiles, launch, patches } = &recipe;
+        plan = profiles.plan(&profiles.compose(launch, Some(patches))?, launch, false)?;
     }
 }

@@ -7,22 +7,22 @@ use launch::Launch;
 use seam_session::SessionId;
 use serde_json::json;
 
+use crate::bucket::{self, Bucket, Key, Order, Receipt};
 use crate::history::History;
-use crate::shelf::{self, Key, Order, Receipt, Shelf};
 use crate::temporal::CLIENT_KEY;
 
 /// What a worker's attempts share.
 pub(crate) struct Site {
-    shelf: Shelf,
+    bucket: Bucket,
     venue: Venue,
 }
 
 impl Site {
-    pub(crate) async fn new(launch: &Launch, shelf: Shelf) -> Result<Self, Fault> {
+    pub(crate) async fn new(launch: &Launch, bucket: Bucket) -> Result<Self, Fault> {
         History::require_git().await?;
-        let mut hidden = Vec::from_iter(session_objects::folder_of(&shelf.url(""), launch));
+        let mut hidden = Vec::from_iter(session_objects::folder_of(&bucket.url(""), launch));
         hidden.extend(launch.var(CLIENT_KEY).map(|file| launch.path(file.as_ref())));
-        Ok(Self { shelf, venue: Venue::new(launch, hidden)? })
+        Ok(Self { bucket, venue: Venue::new(launch, hidden)? })
     }
 
     /// Succeeds once the task has its result, whoever has stored it.
@@ -52,22 +52,22 @@ impl Site {
         epoch: u64,
         stop: &CancellationToken,
     ) -> Result<Option<Ending>, Fault> {
-        let shelf = &self.shelf;
-        if shelf.has(&key.receipt()).await? {
+        let bucket = &self.bucket;
+        if bucket.has(&key.receipt()).await? {
             return Ok(None);
         }
-        let Order { mut job, input } = shelf.order(key).await?;
+        let Order { mut job, input } = bucket.order(key).await?;
         let scratch = self.venue.hidden_folder()?;
         job.task.folder = scratch.path().join("task");
-        let (archive, folder) = (shelf.get(&shelf::blob(&input)).await?, job.task.folder.clone());
+        let (archive, folder) = (bucket.get(&bucket::blob(&input)).await?, job.task.folder.clone());
         tokio::task::spawn_blocking(move || eval_suite::unpack(&archive, &folder)).await??;
 
         let stage = self.venue.stage(&job.task).await?;
         let history =
             History { git: scratch.path().join("git"), workspace: stage.workspace().into() };
         history.begin().await?;
-        let logs = json!({ "url": shelf.url(&key.work("logs")), "epoch": epoch });
-        let snapshots = json!({ "url": shelf.url(&key.work("snapshots")), "git": history.git });
+        let logs = json!({ "url": bucket.url(&key.work("logs")), "epoch": epoch });
+        let snapshots = json!({ "url": bucket.url(&key.work("snapshots")), "git": history.git });
         let rows = json!([
             { "name": "session-objects", "config": logs },
             { "name": "fleet-snapshots", "config": snapshots },
@@ -83,10 +83,10 @@ impl Site {
         };
         let patch = match history.patch().await? {
             changes if changes.is_empty() => None,
-            changes => Some(shelf.put_blob(changes).await?),
+            changes => Some(bucket.put_blob(changes).await?),
         };
         let receipt = Receipt { trial: job.ended(&input, ending), patch };
-        shelf.put(&key.receipt(), serde_json::to_vec(&receipt)?).await?;
+        bucket.put(&key.receipt(), serde_json::to_vec(&receipt)?).await?;
         Ok(Some(receipt.trial.ending))
     }
 }

@@ -10,21 +10,21 @@ use serde_json::json;
 
 use crate::Fleet;
 use crate::args::{ResultsArgs, Selection};
-use crate::shelf::{self, Key, Shelf};
+use crate::bucket::{self, Bucket, Key};
 use crate::status::State;
 use crate::temporal::Standing;
 
 impl Fleet {
-    pub(crate) async fn results(&self, shelf: &Shelf, args: ResultsArgs) -> Result<u8, Fault> {
+    pub(crate) async fn results(&self, bucket: &Bucket, args: ResultsArgs) -> Result<u8, Fault> {
         let ResultsArgs { tasks, wait, reporting } = args;
         let name = tasks.batch.clone();
-        let (manifest, keys) = shelf.select(tasks).await?;
+        let (manifest, keys) = bucket.select(tasks).await?;
         if manifest.suite.is_none() && reporting.has_threshold() {
             return Err("a threshold is for a sweep, and this batch is none".into());
         }
         let (results, mut fetched) = (reporting.results(&self.launch, &name)?, Vec::new());
-        for (key, state) in keys.iter().zip(self.states(shelf, &keys, wait).await?) {
-            fetched.push(fetch(shelf, key, state, &results).await?);
+        for (key, state) in keys.iter().zip(self.states(bucket, &keys, wait).await?) {
+            fetched.push(fetch(bucket, key, state, &results).await?);
         }
         if let Some(suite) = manifest.suite {
             let trials = fetched.into_iter().map(|(trial, _)| trial).collect();
@@ -36,10 +36,10 @@ impl Fleet {
         Ok(if is_partial { host_eval::UNSCORED } else { printed })
     }
 
-    pub(crate) async fn pull(&self, shelf: &Shelf, tasks: Selection) -> Result<u8, Fault> {
+    pub(crate) async fn pull(&self, bucket: &Bucket, tasks: Selection) -> Result<u8, Fault> {
         let mut code = 0;
-        for key in shelf.select(tasks).await?.1 {
-            for log in logs_of(shelf, &key).await? {
+        for key in bucket.select(tasks).await?.1 {
+            for log in logs_of(bucket, &key).await? {
                 log.skipped.iter().for_each(|loss| console::warn(format!("{}: {loss}", key.task)));
                 code |= match self.copy(&log).await {
                     Ok(()) => console::answer(&format!("{} {}", key.task, log.header.id)),
@@ -68,7 +68,7 @@ impl Fleet {
 type Fetched = (Trial, Option<PathBuf>);
 
 async fn fetch(
-    shelf: &Shelf,
+    bucket: &Bucket,
     key: &Key,
     state: State,
     results: &Results,
@@ -84,11 +84,11 @@ async fn fetch(
             results.keep(&receipt.trial)?;
             let Some(digest) = &receipt.patch else { return Ok((receipt.trial, None)) };
             let file = results.folder_of(&receipt.trial.id).join("changes.patch");
-            std::fs::write(&file, shelf.get(&shelf::blob(digest)).await?)?;
+            std::fs::write(&file, bucket.get(&bucket::blob(digest)).await?)?;
             return Ok((receipt.trial, Some(file)));
         }
     };
-    Ok((shelf.order(key).await?.job.ended("", ending), None))
+    Ok((bucket.order(key).await?.job.ended("", ending), None))
 }
 
 fn as_json((trial, patch): &Fetched) -> String {
@@ -105,8 +105,8 @@ fn as_text((trial, patch): &Fetched) -> String {
 }
 
 /// The agent's log, and then its subagents'.
-async fn logs_of(shelf: &Shelf, key: &Key) -> Result<Vec<Recording>, Fault> {
-    let (sessions, mut logs) = (shelf.sessions(key), Vec::new());
+async fn logs_of(bucket: &Bucket, key: &Key) -> Result<Vec<Recording>, Fault> {
+    let (sessions, mut logs) = (bucket.sessions(key), Vec::new());
     for summary in sessions.list().await? {
         logs.push(sessions.read(&summary.id).await?);
     }
@@ -114,10 +114,10 @@ async fn logs_of(shelf: &Shelf, key: &Key) -> Result<Vec<Recording>, Fault> {
     Ok(logs)
 }
 
-pub(crate) async fn logs(shelf: &Shelf, tasks: Selection, as_json: bool) -> Result<u8, Fault> {
+pub(crate) async fn logs(bucket: &Bucket, tasks: Selection, as_json: bool) -> Result<u8, Fault> {
     let mut code = 0;
-    for key in shelf.select(tasks).await?.1 {
-        let logs = logs_of(shelf, &key).await?;
+    for key in bucket.select(tasks).await?.1 {
+        let logs = logs_of(bucket, &key).await?;
         if logs.is_empty() {
             console::note(&format!("{} has not begun.", key.task));
         }

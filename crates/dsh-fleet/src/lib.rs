@@ -3,10 +3,10 @@
 mod args;
 mod attempt;
 mod batch;
+mod bucket;
 mod collect;
 mod history;
 mod invariant;
-mod shelf;
 mod snapshots;
 mod status;
 mod submit;
@@ -25,7 +25,7 @@ use seam_host::Host;
 use seam_session::SessionLibrary;
 
 use args::{Args, Verb};
-use shelf::Shelf;
+use bucket::Bucket;
 
 /// What ships in `dsh-fleet`.
 pub fn product() -> Product {
@@ -35,6 +35,7 @@ pub fn product() -> Product {
         .with::<snapshots::Snapshots>()
         .with::<Fleet>();
     let command = |(name, description)| Command { name, description, host: Fleet::NAME };
+    product.hosts.push(dsh_boot::HostArguments::of::<Fleet>());
     product.commands.extend(args::VERBS.map(command));
     product
 }
@@ -61,6 +62,10 @@ impl Plugin for Fleet {
 
 #[async_trait]
 impl Host for Fleet {
+    fn arguments(_: &str) -> clap::Command {
+        <args::Args as clap::CommandFactory>::command()
+    }
+
     async fn run(&self, stop: CancellationToken) -> u8 {
         let mut launch = Launch::clone(&self.launch);
         launch.args.insert(0, launch.command.clone().unwrap_or_default());
@@ -77,16 +82,16 @@ impl Host for Fleet {
 
 impl Fleet {
     async fn carry_out(&self, verb: Verb, stop: &CancellationToken) -> Result<u8, Fault> {
-        let shelf = Shelf::open(&self.launch)?;
+        let bucket = Bucket::open(&self.launch)?;
         let work = match verb {
             // It has to hand its tasks back before it ends.
-            Verb::Worker { slots } => return self.work(shelf, slots, stop).await,
-            Verb::Submit(args) => futures::FutureExt::boxed(self.submit(&shelf, args)),
-            Verb::Status { tasks, json } => Box::pin(self.status(&shelf, tasks, json)),
-            Verb::Logs { tasks, json } => Box::pin(collect::logs(&shelf, tasks, json)),
-            Verb::Cancel(tasks) => Box::pin(self.cancel(&shelf, tasks)),
-            Verb::Results(args) => Box::pin(self.results(&shelf, args)),
-            Verb::Pull(tasks) => Box::pin(self.pull(&shelf, tasks)),
+            Verb::Worker { slots } => return self.work(bucket, slots, stop).await,
+            Verb::Submit(args) => futures::FutureExt::boxed(self.submit(&bucket, args)),
+            Verb::Status { tasks, json } => Box::pin(self.status(&bucket, tasks, json)),
+            Verb::Logs { tasks, json } => Box::pin(collect::logs(&bucket, tasks, json)),
+            Verb::Cancel(tasks) => Box::pin(self.cancel(&bucket, tasks)),
+            Verb::Results(args) => Box::pin(self.results(&bucket, args)),
+            Verb::Pull(tasks) => Box::pin(self.pull(&bucket, tasks)),
         };
         stop.run_until_cancelled(work).await.unwrap_or(Ok(1))
     }

@@ -12,8 +12,8 @@ use seam_tools::{Output, PostExecute};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
+use crate::bucket::Bucket;
 use crate::history::History;
-use crate::shelf::Shelf;
 
 /// Settings, which the worker gives.
 #[derive(Clone, Deserialize, schemars::JsonSchema)]
@@ -34,7 +34,7 @@ struct Stored {
 seam_session::log_events!(Stored => "fleet/snapshot");
 
 pub(crate) struct Snapshots {
-    shelf: Shelf,
+    bucket: Bucket,
     history: Mutex<History>,
 }
 
@@ -45,7 +45,7 @@ impl Plugin for Snapshots {
 
     async fn start(ctx: Ctx, launch: Self::Needs, config: Config) -> Result<(), Fault> {
         let history = History { git: config.git, workspace: launch.cwd.clone() }.into();
-        let this = Arc::new(Self { shelf: Shelf::at(config.url, &launch)?, history });
+        let this = Arc::new(Self { bucket: Bucket::at(config.url, &launch)?, history });
         let restorer = this.clone();
         ctx.on_parallel(move |opened| restorer.clone().restore(opened))?;
         ctx.around(move |done, next| this.clone().after_call(done, next))?;
@@ -56,7 +56,7 @@ impl Plugin for Snapshots {
 impl Snapshots {
     async fn restore(self: Arc<Self>, opened: Arc<SessionOpened>) -> Result<(), Fault> {
         let Some(Stored { commit }) = opened.0.latest() else { return Ok(()) };
-        let bundle = self.shelf.get(&format!("{commit}.bundle")).await?;
+        let bundle = self.bucket.get(&format!("{commit}.bundle")).await?;
         self.history.lock().await.restore(&commit, &bundle).await
     }
 
@@ -79,7 +79,7 @@ impl Snapshots {
     async fn store(&self, session: &Session) -> Result<(), Fault> {
         let history = self.history.lock().await;
         let Some((commit, bundle)) = history.snapshot().await? else { return Ok(()) };
-        self.shelf.put(&format!("{commit}.bundle"), bundle).await?;
+        self.bucket.put(&format!("{commit}.bundle"), bundle).await?;
         session.root().append(&Stored { commit })?;
         // The agent's own log stores this together with the result.
         if session.parent().is_some() {

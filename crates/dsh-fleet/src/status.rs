@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::Fleet;
 use crate::args::Selection;
-use crate::shelf::{Key, Receipt, Shelf};
+use crate::bucket::{Bucket, Key, Receipt};
 use crate::temporal::{CALLS_AT_ONCE, Standing, Temporal};
 
 pub(crate) enum State {
@@ -40,24 +40,24 @@ impl Fleet {
     /// Temporal is not asked about a task that has its result, so it may be down by then.
     pub(crate) async fn states(
         &self,
-        shelf: &Shelf,
+        bucket: &Bucket,
         keys: &[Key],
         waits: bool,
     ) -> Result<Vec<State>, Fault> {
         let connection = tokio::sync::OnceCell::new();
         let states: Vec<_> =
-            keys.iter().map(|key| self.state(shelf, key, &connection, waits)).collect();
+            keys.iter().map(|key| self.state(bucket, key, &connection, waits)).collect();
         stream::iter(states).buffered(CALLS_AT_ONCE).try_collect().await
     }
 
     async fn state(
         &self,
-        shelf: &Shelf,
+        bucket: &Bucket,
         key: &Key,
         connection: &tokio::sync::OnceCell<Temporal>,
         waits: bool,
     ) -> Result<State, Fault> {
-        if let Some(receipt) = shelf.read(&key.receipt()).await? {
+        if let Some(receipt) = bucket.read(&key.receipt()).await? {
             return Ok(State::Finished(receipt));
         }
         let connect = || async {
@@ -71,20 +71,20 @@ impl Fleet {
         let standing = if waits { temporal.end(key).await } else { temporal.standing(key).await? };
         let receipt = match standing {
             Standing::Queued | Standing::Running { .. } => None,
-            _ => shelf.read(&key.receipt()).await?,
+            _ => bucket.read(&key.receipt()).await?,
         };
         Ok(receipt.map_or(State::Without(standing), State::Finished))
     }
 
     pub(crate) async fn status(
         &self,
-        shelf: &Shelf,
+        bucket: &Bucket,
         tasks: Selection,
         as_json: bool,
     ) -> Result<u8, Fault> {
-        let (_, keys) = shelf.select(tasks).await?;
+        let (_, keys) = bucket.select(tasks).await?;
         let (mut rows, mut lines, mut counts) = (Vec::new(), Vec::new(), BTreeMap::new());
-        for (key, state) in keys.iter().zip(self.states(shelf, &keys, false).await?) {
+        for (key, state) in keys.iter().zip(self.states(bucket, &keys, false).await?) {
             let (word, detail) = state.describe();
             *counts.entry(word).or_insert(0) += 1;
             lines.push(json!({ "id": key.task, "state": word, "detail": detail }).to_string());

@@ -16,7 +16,7 @@ use temporalio_client::{
 use temporalio_common::protos::temporal::api::enums::v1::PendingActivityState;
 
 use crate::Fleet;
-use crate::shelf::Key;
+use crate::bucket::Key;
 use crate::workflow::{TaskWorkflow, Ticket};
 
 pub(crate) const CALLS_AT_ONCE: usize = 16;

@@ -9,7 +9,7 @@ use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 
 use crate::Fleet;
 use crate::attempt::Site;
-use crate::shelf::Shelf;
+use crate::bucket::Bucket;
 use crate::temporal::Temporal;
 use crate::workflow::{Activities, TaskWorkflow};
 
@@ -20,11 +20,11 @@ const HEARTBEAT_AT_LEAST_EVERY: Duration = Duration::from_secs(2);
 impl Fleet {
     pub(crate) async fn work(
         &self,
-        shelf: Shelf,
+        bucket: Bucket,
         slots: NonZeroU16,
         stop: &CancellationToken,
     ) -> Result<u8, Fault> {
-        let site = Site::new(&self.launch, shelf).await?;
+        let site = Site::new(&self.launch, bucket).await?;
         let Some(temporal) = stop.run_until_cancelled(self.temporal()).await.transpose()? else {
             return Ok(1);
         };

@@ -14,7 +14,7 @@ use temporalio_sdk::{
 };
 
 use crate::attempt::Site;
-use crate::shelf::Key;
+use crate::bucket::Key;
 
 /// Dead and stopped workers use up attempts too, so there are many more of them than of failures.
 const MAX_ATTEMPTS: u32 = 20;

@@ -4,7 +4,7 @@ use loader::Dialect;
 
 pub(crate) const DEEPSEEK_HARNESS: Dialect = Dialect {
     prefix: "@deepseek-ai/dsh-",
-    policy_words: &["policy", "sandbox", "approval", "permission", "hooks", "guard"],
+    inert_plugins: INERT_PLUGINS,
     inert_keys: &[
         ("agent-instructions", &["maxSourceBytes"]),
         ("agent-loop", &["agents"]),
@@ -75,3 +75,33 @@ pub(crate) const DEEPSEEK_HARNESS: Dialect = Dialect {
         ("web-search-deepseek", &["apiKey"]),
     ],
 };
+
+/// Its interface and its plumbing, which dsh has in another form. None of them enforces policy.
+#[rustfmt::skip]
+const INERT_PLUGINS: &[&str] = &[
+    "api-gateway", "api-remotes", "app-boot", "client-connection", "client-hmr", "client-locale",
+    "client-modules", "client-runtime", "client-ui-agent-preset", "client-ui-attachment",
+    "client-ui-brand-official", "client-ui-commands", "client-ui-conversation",
+    "client-ui-cordis", "client-ui-deliverables", "client-ui-directory-picker-browse",
+    "client-ui-directory-picker-native", "client-ui-goal", "client-ui-input-trigger",
+    "client-ui-jobs", "client-ui-layout", "client-ui-message-feedback",
+    "client-ui-model-selection", "client-ui-permission-presets", "client-ui-plan",
+    "client-ui-reference", "client-ui-renderer", "client-ui-settings",
+    "client-ui-settings-general", "client-ui-settings-models",
+    "client-ui-settings-plugin-inventory", "client-ui-settings-plugins", "client-ui-sidebar",
+    "client-ui-skill", "client-ui-subagent", "client-ui-theme", "client-ui-tool",
+    "client-ui-trajectory", "client-ui-user-questions", "client-ui-workflow-run",
+    "client-ui-workspace", "cmdline", "code-runtime-worker-thread", "command-compact",
+    "command-feedback", "command-goal", "cordis-client-runner", "cordis-host-runner",
+    "file-reference", "file-reference-local", "goal-round-driver", "host-apiproxy",
+    "host-directory-picker-auto", "host-directory-picker-browse", "host-directory-picker-native",
+    "host-frontend-static", "host-plugin-inventory", "host-webserver", "launch-environment",
+    "llm-deepseek", "message-feedback", "session-checkpoint-policy", "session-log-export",
+    "session-projection", "session-projection-cache", "session-query-sqlite",
+    "session-reference", "session-stats", "session-telemetry-otel", "session-title",
+    "session-title-first-prompt-llm", "settings-file", "shell-env", "skill-badge", "storage",
+    "storage-domain", "storage-json", "subagent-fork-in-process", "subagent-spawn-in-process",
+    "subprocess", "token-meter", "tool-present", "tool-pwsh", "tool-skill",
+    "tool-subagent-report", "typert-loader", "typert-registry", "user-questions", "web-frontend",
+    "workflow-worker-thread", "workspace",
+];

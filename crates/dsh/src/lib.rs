@@ -3,7 +3,7 @@
 mod dialect;
 mod invariant;
 
-use dsh_boot::{Command, Product};
+use dsh_boot::{Command, HostArguments, Product};
 use loader::Catalog;
 
 macro_rules! embed {
@@ -20,6 +20,7 @@ pub fn product() -> Product {
         bundles: embed!("bundles": "base", "prices", "headless", "tui", "acp", "demo", "sdk", "sdk-minimal", "web", "world"),
         profiles: embed!("profiles": "headless", "tui", "acp", "demo", "sdk", "sdk-minimal", "web", "world"),
         interactive: "tui",
+        hosts: hosts(),
         commands: vec![
             Command {
                 name: "auth",
@@ -90,6 +91,29 @@ pub fn product() -> Product {
     }
 }
 
+fn hosts() -> Vec<HostArguments> {
+    vec![
+        HostArguments::of::<host_acp::Acp>(),
+        HostArguments::of::<host_commands::AuthCommand>(),
+        HostArguments::of::<host_commands::ContextCommand>(),
+        HostArguments::of::<host_commands::Doctor>(),
+        HostArguments::of::<host_commands::ModelsCommand>(),
+        HostArguments::of::<host_commands::Promoter>(),
+        HostArguments::of::<host_commands::UsageCommand>(),
+        HostArguments::of::<host_eval::EvalCommand>(),
+        HostArguments::of::<host_eval::TrialHost>(),
+        HostArguments::of::<host_headless::Headless>(),
+        HostArguments::of::<host_sdk::Sdk>(),
+        HostArguments::of::<host_sessions::SessionsCommand>(),
+        HostArguments::of::<host_tui::Tui>(),
+        HostArguments::of::<host_web::WebHost>(),
+        HostArguments::of::<mcp_config::McpCommand>(),
+        HostArguments::of::<schedule::ScheduleCommand>(),
+        HostArguments::of::<world_remote::FarSide>(),
+        HostArguments::of::<world_remote::RemoteCommand>(),
+    ]
+}
+
 fn catalog() -> Catalog {
     Catalog::default()
         .speaking(dialect::DEEPSEEK_HARNESS)
@@ -106,9 +130,9 @@ fn catalog() -> Catalog {
         .with::<llm_router::Router>()
         .with::<request_check::LogCheck>()
         .with::<llm_http::HttpTransport>()
-        .with::<wire_chat::ChatWire>()
-        .with::<wire_messages::MessagesWire>()
-        .with::<wire_responses::ResponsesWire>()
+        .with::<llm_wires::ChatWire>()
+        .with::<llm_wires::MessagesWire>()
+        .with::<llm_wires::ResponsesWire>()
         .with::<credentials_local::LocalCredentials>()
         .with::<llm_deepseek::DeepSeek>()
         .with::<llm_providers::Providers>()
@@ -129,15 +153,15 @@ fn catalog() -> Catalog {
         .with::<structured_output::StructuredOutput>()
         // Context and cost
         .with::<compaction_basic::Compactor>()
-        .with::<tool_result_pruner::HeadAndTail>()
-        .with::<cost_meter::BudgetGuard>()
+        .with::<compaction_basic::HeadAndTail>()
+        .with_policy::<cost_meter::BudgetGuard>()
         .with::<cost_meter::CostMeter>()
         .with::<cache_watch::CacheWatch>()
         .with::<telemetry_otlp::Telemetry>()
         // Policy
-        .with::<user_approval::UserApproval>()
-        .with::<sandbox_policy::ModePolicy>()
-        .with::<permission_presets::PermissionPresets>()
+        .with_policy::<user_approval::UserApproval>()
+        .with_policy::<sandbox_policy::ModePolicy>()
+        .with_policy::<permission_presets::PermissionPresets>()
         .with::<agent_files::ReadBeforeWrite>()
         .with::<spill_policy::SpillPolicy>()
         // The world
@@ -164,12 +188,12 @@ fn catalog() -> Catalog {
         // Tools
         .with::<tool_pipeline::Pipeline>()
         .with::<tool_bash::BashTool>()
-        .with::<tool_bash_persistent::PersistentBash>()
+        .with::<tool_bash::PersistentBash>()
         .with::<tool_fs::Editor>()
         .with::<tool_lsp::LspTool>()
         .with::<tool_terminal::TerminalTools>()
         .with::<tool_fs::FileTools>()
-        .with::<tool_fs_search::SearchTools>()
+        .with::<tool_fs::SearchTools>()
         .with::<tool_jobs::JobTools>()
         .with::<tool_session_query::SessionTools>()
         .with::<tool_todo::TodoTool>()
@@ -177,12 +201,12 @@ fn catalog() -> Catalog {
         .with::<tool_working_directory::WorkingDirectory>()
         // Extensions
         .with::<commands_basic::BasicCommands>()
-        .with::<host_context::ContextInSession>()
+        .with::<host_commands::ContextInSession>()
         .with::<skills::CommandFiles>()
         .with::<skills::Skills>()
-        .with::<hooks::Hooks>()
-        .with::<hooks::ClaudeCodeHooks>()
-        .with::<hooks::CodexHooks>()
+        .with_policy::<hooks::Hooks>()
+        .with_policy::<hooks::ClaudeCodeHooks>()
+        .with_policy::<hooks::CodexHooks>()
         // Delegating, planning and programs
         .with::<subagent_local::Supervisor>()
         .with::<subagent_local::LocalSubagents>()
@@ -195,14 +219,14 @@ fn catalog() -> Catalog {
         .with::<tool_workflow::Ralph>()
         .with::<goal::GoalDriver>()
         .with::<goal::GoalTools>()
-        .with::<plan_mode::PlanMode>()
+        .with_policy::<plan_mode::PlanMode>()
         .with::<plan_mode::ExitPlanMode>()
         .with::<tool_ask_user::AskUser>()
         .with::<tool_code::CodeMode>()
         .with::<tool_cordis::SelfExtension>()
         .with::<schedule::Scheduler>()
         .with::<schedule::ScheduleCommand>()
-        .with::<host_promote::Promoter>()
+        .with::<host_commands::Promoter>()
         .with::<mcp_client::Hub>()
         .with::<mcp_config::McpFiles>()
         .with_extension::<mcp_client::ServerRow>()
@@ -225,19 +249,19 @@ fn catalog() -> Catalog {
         .with::<ui_trajectory::Trajectory>()
         // Hosts
         .with::<client_local::LocalClient>()
-        .with::<host_context::ContextCommand>()
+        .with::<host_commands::ContextCommand>()
         .with::<host_acp::Acp>()
-        .with::<host_auth::AuthCommand>()
-        .with::<host_doctor::Doctor>()
+        .with::<host_commands::AuthCommand>()
+        .with::<host_commands::Doctor>()
         .with::<host_eval::EvalCommand>()
         .with::<host_eval::TrialHost>()
         .with::<host_headless::Headless>()
         .with::<mcp_config::McpCommand>()
-        .with::<host_models::ModelsCommand>()
+        .with::<host_commands::ModelsCommand>()
         .with::<host_sdk::Sdk>()
         .with::<host_sessions::SessionsCommand>()
         .with::<host_tui::Tui>()
-        .with::<host_usage::UsageCommand>()
+        .with::<host_commands::UsageCommand>()
         .with::<host_web::WebHost>()
         .with::<world_remote::FarSide>()
         .with::<world_remote::RemoteCommand>()

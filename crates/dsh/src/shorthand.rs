@@ -6,7 +6,9 @@ use seam_agent::ModelSelected;
 use serde_json::json;
 
 pub(crate) fn expand(Invocation { action, launch, .. }: &mut Invocation) -> Result<(), Fault> {
-    let (Action::Config, [verb, key, rest @ ..]) = (action, &mut launch.args[..]) else {
+    let (Action::Setup(dsh_boot::Setup::Config), [verb, key, rest @ ..]) =
+        (action, &mut launch.args[..])
+    else {
         return Ok(());
     };
     if key != "model" {

@@ -2,6 +2,7 @@
 
 mod access;
 mod invariant;
+mod no_follow;
 mod search;
 mod temp;
 mod write;
@@ -22,7 +23,7 @@ use seam_fs::{
 use seam_sandbox::{Confinement, Resolver};
 
 use access::Limits;
-use invariant::Unswapped;
+use no_follow::Unswapped;
 use temp::TempFolders;
 
 type Needs = (Use<Launch>, Use<dyn Resolver>);

@@ -16,7 +16,7 @@ use seam_fs::{Found, FsError, Glob, Grep, Match};
 use seam_sandbox::Access;
 
 use crate::access::Limits;
-use crate::invariant::Unswapped;
+use crate::no_follow::Unswapped;
 
 /// A file with a longer line is skipped, so that a search's memory stays bounded.
 const MAX_LINE_BYTES: usize = 32 * 1024 * 1024;

@@ -13,7 +13,7 @@ use seam_fs::{FsError, Stat, Version};
 use seam_sandbox::Access;
 
 use crate::access::Limits;
-use crate::invariant::Unswapped;
+use crate::no_follow::Unswapped;
 use crate::{describe, fs_error, regular};
 
 const MAX_SYMLINKS: usize = 40;

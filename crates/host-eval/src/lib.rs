@@ -46,6 +46,10 @@ impl Plugin for EvalCommand {
 
 #[async_trait]
 impl Host for EvalCommand {
+    fn arguments(_: &str) -> clap::Command {
+        <args::Args as clap::CommandFactory>::command()
+    }
+
     async fn run(&self, stop: CancellationToken) -> u8 {
         let done = match console::parse_args(&self.launch) {
             Ok(None) => return 0,

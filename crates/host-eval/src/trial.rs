@@ -80,6 +80,10 @@ impl Plugin for TrialHost {
 
 #[async_trait]
 impl Host for TrialHost {
+    fn arguments(_: &str) -> clap::Command {
+        <Args as clap::CommandFactory>::command()
+    }
+
     async fn run(&self, stop: CancellationToken) -> u8 {
         match console::parse_args(&self.launch) {
             Ok(Some(Args {})) => {}

@@ -54,6 +54,10 @@ impl Plugin for Headless {
 
 #[async_trait]
 impl Host for Headless {
+    fn arguments(_: &str) -> clap::Command {
+        <Args as clap::CommandFactory>::command()
+    }
+
     async fn run(&self, stop: CancellationToken) -> u8 {
         let args: Args = match console::parse_args(&self.launch) {
             Ok(Some(args)) => args,

@@ -72,6 +72,10 @@ struct Server<'a> {
 
 #[async_trait]
 impl Host for Sdk {
+    fn arguments(_: &str) -> clap::Command {
+        <Args as clap::CommandFactory>::command()
+    }
+
     async fn run(&self, stop: CancellationToken) -> u8 {
         match console::parse_args(&self.launch) {
             Ok(Some(Args { schema: false })) => {}

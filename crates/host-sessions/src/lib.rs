@@ -61,6 +61,10 @@ impl Answer {
 
 #[async_trait]
 impl Host for SessionsCommand {
+    fn arguments(_: &str) -> clap::Command {
+        <args::Args as clap::CommandFactory>::command()
+    }
+
     async fn run(&self, stop: CancellationToken) -> u8 {
         let as_json =
             self.launch.args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json");

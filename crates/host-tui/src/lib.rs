@@ -99,6 +99,10 @@ impl Plugin for Tui {
 
 #[async_trait]
 impl Host for Tui {
+    fn arguments(_: &str) -> clap::Command {
+        <Args as clap::CommandFactory>::command()
+    }
+
     async fn run(&self, stop: CancellationToken) -> u8 {
         let args = match console::parse_args(&self.with.launch) {
             Ok(Some(args)) => args,

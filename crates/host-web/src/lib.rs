@@ -12,6 +12,7 @@ mod frame;
 mod guard;
 
 mod arrangement;
+mod exposure;
 mod images;
 mod input;
 mod invariant;
@@ -116,6 +117,10 @@ impl Plugin for WebHost {
 
 #[async_trait]
 impl Host for WebHost {
+    fn arguments(_: &str) -> clap::Command {
+        <Args as clap::CommandFactory>::command()
+    }
+
     async fn run(&self, stop: CancellationToken) -> u8 {
         let args = match console::parse_args::<Args>(&self.0.launch) {
             Ok(Some(args)) => args,

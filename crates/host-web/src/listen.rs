@@ -17,8 +17,8 @@ use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
+use crate::exposure::NeverExposedUnasked;
 use crate::guard::Guard;
-use crate::invariant::NeverExposedUnasked;
 use crate::{App, Args, routes};
 
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);

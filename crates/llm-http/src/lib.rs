@@ -1,6 +1,7 @@
 //! The HTTP transport under every wire.
 
 mod invariant;
+mod masking;
 mod refusal;
 mod reply;
 
@@ -18,7 +19,7 @@ use seam_session::{Failure, Seal};
 use seam_wire::{Endpoint, Post, Transport, Wire};
 use url::Url;
 
-use invariant::KeyStaysSecret;
+use masking::KeyStaysSecret;
 
 /// Provides the transport.
 pub struct HttpTransport {

@@ -26,9 +26,9 @@ pub struct Dialect {
     pub prefix: &'static str,
     /// By plugin, the dotted config keys that mean nothing here. `*` stands for any item or key.
     pub inert_keys: &'static [(&'static str, &'static [&'static str])],
-    /// A plugin of its own that we lack is skipped with a warning, unless its name has one of
-    /// these words: running without a policy that the user asked for would fail open.
-    pub policy_words: &'static [&'static str],
+    /// Its own plugins that mean nothing here. A row of one is skipped with a warning; any other
+    /// plugin that we lack is an error, since it might enforce policy.
+    pub inert_plugins: &'static [&'static str],
 }
 
 /// What is known of a plugin without starting it.
@@ -45,6 +45,8 @@ pub struct CatalogEntry {
     pub needs: Vec<Need>,
     /// Whether its rows are optional unless they say otherwise.
     pub(crate) is_extension: bool,
+    /// Whether its config can restrict the agent.
+    pub(crate) is_policy: bool,
     pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,
     pub(crate) build: fn(Value) -> Result<Blueprint, Unresolved>,
 }
@@ -59,6 +61,7 @@ impl Catalog {
             provides: P::PROVIDES,
             needs: P::Needs::needs(),
             is_extension: false,
+            is_policy: false,
             schema: schema::<P::Config>,
             build: |config| read_config(config).map(Blueprint::of::<P>),
         };
@@ -71,6 +74,14 @@ impl Catalog {
     pub fn with_extension<P: Plugin<Config: DeserializeOwned + JsonSchema>>(self) -> Self {
         let mut this = self.with::<P>();
         this.plugins.entry(P::NAME).and_modify(|entry| entry.is_extension = true);
+        this
+    }
+
+    /// Adds `P` as a plugin whose config can restrict the agent. A patch that seems meant for it,
+    /// and names no row, is an error rather than a warning.
+    pub fn with_policy<P: Plugin<Config: DeserializeOwned + JsonSchema>>(self) -> Self {
+        let mut this = self.with::<P>();
+        this.plugins.entry(P::NAME).and_modify(|entry| entry.is_policy = true);
         this
     }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::layer::{Fields, Isolation, Membership, Patch, Place, each};
 use crate::source::Origin;
-use crate::{Catalog, Layer, Problem, invariant};
+use crate::{Catalog, Layer, Problem};
 
 /// The rows that a list of layers adds up to, with computed values still unresolved.
 #[derive(Debug, Clone, Default)]
@@ -55,7 +55,7 @@ pub fn compose(catalog: &Catalog, layers: &[Layer]) -> Result<Tree, Problem> {
         for patch in &layer.patches {
             composer.apply(&mut rows, patch.clone())?;
         }
-        invariant::UniqueIds::check(&rows)?;
+        crate::unique_ids::UniqueIds::check(&rows)?;
     }
     let modules = layers.iter().filter_map(|layer| layer.module.clone());
     // No package can take the place of a built-in plugin.
@@ -122,10 +122,7 @@ impl Composer<'_> {
             } => (id.clone(), origin.clone()),
         };
         let Some((siblings, index)) = find(rows, &id) else {
-            let hint = text::did_you_mean(&id, flatten(rows).iter().map(|row| row.id.as_str()));
-            let id = text::excerpt(&id, 80);
-            self.warnings.push(origin.problem(format!("there is no row `{id}` to patch{hint}")));
-            return Ok(());
+            return self.lacking(rows, patch, &id, &origin);
         };
         match patch {
             Patch::Change(fields) => self.change(&mut siblings[index], *fields)?,
@@ -142,6 +139,60 @@ impl Composer<'_> {
                 }
             }
         }
+        Ok(())
+    }
+
+    /// A patch that is shared between profiles may name a row that this one lacks. What could be a
+    /// restriction is never passed over.
+    fn lacking(
+        &mut self,
+        rows: &mut Vec<Row>,
+        patch: Patch,
+        id: &str,
+        origin: &Origin,
+    ) -> Result<(), Problem> {
+        let all = flatten(rows);
+        let nearest = text::nearest(id, all.iter().map(|row| row.id.as_str()));
+        let lack = format!("there is no row `{}`", text::excerpt(id, 80));
+        let fields = match patch {
+            Patch::Change(fields) => fields,
+            Patch::Insert { rows: new, .. } => {
+                let hint = text::did_you_mean(id, nearest);
+                self.warnings
+                    .push(origin.problem(format!("{lack}, so these rows go at the end{hint}")));
+                rows.extend(self.create_all(new)?);
+                return Ok(());
+            }
+        };
+        let policies = all
+            .iter()
+            .filter_map(|row| Some((*row, self.catalog.get(&row.name).filter(|it| it.is_policy)?)));
+        let settings = [&fields.config, &fields.merge]
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_object)
+            .flatten();
+        let only_disables =
+            fields.disabled == Some(true.into()) && settings.clone().next().is_none();
+        let fits = |plugin: &crate::CatalogEntry| {
+            settings.clone().any(|(key, value)| {
+                (plugin.build)(Value::from_iter([(key.clone(), value.clone())])).is_ok()
+            })
+        };
+        let is_named = |row: &Row| !only_disables && (nearest == Some(&row.id) || row.name == id);
+        let meant = policies
+            .clone()
+            .find(|(row, _)| is_named(row))
+            .or_else(|| { policies }.find(|(_, plugin)| fits(plugin)));
+        if let Some((row, _)) = meant {
+            let fix = format!(
+                "it looks like policy for the row `{}`, so write that id, or remove the entry",
+                row.id
+            );
+            return Err(origin.problem(format!("{lack} to patch; {fix}")));
+        }
+        self.warnings
+            .push(origin.problem(format!("{lack} to patch{}", text::did_you_mean(id, nearest))));
         Ok(())
     }
 

@@ -77,12 +77,12 @@ impl Layer {
         Ok(Self { patches: each(list, &origin, "a patch", Patch::read)?, module: None })
     }
 
-    /// The same layer as an installed package's. The rows that it inserts are optional unless
+    /// The same layer as an installed package's. The rows that it inserts are required unless
     /// they say otherwise, and a row of any layer that is called `name` runs `module`.
     pub fn of_package(mut self, name: &str, module: Option<PathBuf>) -> Self {
         for patch in &mut self.patches {
             if let Patch::Insert { rows, .. } = patch {
-                rows.iter_mut().for_each(|row| row.optional = row.optional.or(Some(true)));
+                rows.iter_mut().for_each(|row| row.optional = row.optional.or(Some(false)));
             }
         }
         Self { module: module.map(|file| (name.into(), file)), ..self }

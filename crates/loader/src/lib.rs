@@ -19,6 +19,7 @@ mod mount;
 mod plan;
 mod service;
 mod source;
+mod unique_ids;
 mod wiring;
 
 pub use catalog::{Catalog, CatalogEntry, Dialect};

@@ -55,6 +55,11 @@ impl Mounted {
             return Err(Problems(vec![refusal]));
         }
         let coming = plan.rows.iter().filter(|row| lacking(&old, row));
+        for row in coming.clone().filter(|row| row.file.is_some()) {
+            if self.fiber(&row.id).is_some_and(|fiber| fiber.state() == State::Active) {
+                self.try_out(row).await.map_err(|problem| Problems(vec![problem]))?;
+            }
+        }
         let mut changed: Vec<_> =
             leaving.into_iter().chain(coming).map(|row| row.id.clone()).collect();
         let mut seen = HashSet::new();
@@ -66,6 +71,21 @@ impl Mounted {
         };
         problems.extend(self.reconcile(&old).await.err().into_iter().flat_map(|also| also.0));
         Err(Problems(problems))
+    }
+
+    /// Starts `row` where no agent sees it, and ends it again. The old content of its file is gone,
+    /// so the running plugin could not be brought back once it had been unloaded.
+    async fn try_out(&self, row: &PlannedRow) -> Result<(), Problem> {
+        let broken = |error: kernel::Error| Problem(error.to_string());
+        let scope = self.ctx.scope("trial").map_err(broken)?;
+        let trial = (
+            row.clone(),
+            scope.ctx().mount_blueprint(row.blueprint.clone().essential(false)).map_err(broken)?,
+        );
+        self.ctx.settled().await;
+        let outcome = if trial.1.state() == State::Failed { Err(explain(&trial)) } else { Ok(()) };
+        scope.dispose().await.unwrap_or_else(|fault| self.ctx.warn(fault));
+        outcome
     }
 
     /// Old rows leave first, so that a provider can be replaced by a row with another id.

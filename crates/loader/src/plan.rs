@@ -35,7 +35,7 @@ pub struct PlannedRow {
     pub(crate) origin: Origin,
     config: Value,
     is_standard: bool,
-    file: Option<Stamp>,
+    pub(crate) file: Option<Stamp>,
 }
 
 impl PlannedRow {
@@ -191,8 +191,8 @@ impl Planner<'_> {
         match foreign {
             None if hint.is_empty() => Err(format!("{lack}; --dump-config-schema lists them all")),
             None => Err(lack + &hint),
-            Some(name) if dialect.policy_words.iter().any(|word| name.contains(word)) => {
-                Err(format!("{lack}, and it enforces policy; disable the row to run without it"))
+            Some(name) if !dialect.inert_plugins.contains(&name) => {
+                Err(format!("{lack}, which may enforce policy; to run without it, give the row `disabled: true`{hint}"))
             }
             Some(_) => {
                 self.plan.warnings.push(origin.problem(format!("{lack}, so it is skipped{hint}")));

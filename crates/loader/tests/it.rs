@@ -68,7 +68,7 @@ const BASE: &str = "- insert:\n  - {id: cache, name: cache}\n  - {id: disk, name
 
 fn catalog() -> Catalog {
     let dialect =
-        Dialect { prefix: "@old/", inert_keys: &[("disk", &["spin"])], policy_words: &["guard"] };
+        Dialect { prefix: "@old/", inert_keys: &[("disk", &["spin"])], inert_plugins: &["extra"] };
     Catalog::default().with::<Disk>().with::<Cache>().with::<Loop>().speaking(dialect)
 }
 
@@ -166,7 +166,7 @@ fn a_bad_patch_names_its_file_line_and_field() {
         ),
         (
             "- insert: [{id: x, name: '@old/guard'}]",
-            "p.yml:1: row `x`: there is no plugin `@old/guard`, and it",
+            "p.yml:1: row `x`: there is no plugin `@old/guard`, which may",
         ),
         ("- insert: [{id: x, name: disk}]", "p.yml:1: `disk` is provided by both `disk` and `x`"),
         (

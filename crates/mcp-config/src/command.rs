@@ -87,6 +87,10 @@ impl Plugin for McpCommand {
 
 #[async_trait]
 impl Host for McpCommand {
+    fn arguments(_: &str) -> clap::Command {
+        <Args as clap::CommandFactory>::command()
+    }
+
     async fn run(&self, stop: CancellationToken) -> u8 {
         match console::parse_args::<Args>(&self.launch) {
             Ok(None) => 0,

@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::timeout;
 
-use crate::invariant::DeathLoosensNothing;
+use crate::after_death::DeathLoosensNothing;
 use crate::protocol::{Emit, MAX_LINE_BYTES, Register, Registration, Token, VERSION};
 
 const START_LIMIT: Duration = Duration::from_secs(10);

@@ -2,6 +2,7 @@
 //! its row, so it unloads as cleanly as a plugin in Rust.
 
 mod adapter;
+mod after_death;
 mod guest;
 mod invariant;
 mod listeners;

@@ -9,10 +9,10 @@ use std::path::{Component, Path, PathBuf};
 
 use kernel::Fault;
 
-use crate::shelf::Shelf;
+use crate::objects::Objects;
 use crate::version::{Kind, Version, Wanted};
 
-pub(crate) fn apply(shelf: &Shelf, root: &Path, wanted: &Wanted) -> Result<(), Fault> {
+pub(crate) fn apply(objects: &Objects, root: &Path, wanted: &Wanted) -> Result<(), Fault> {
     let failed = |path: &Path, fault: Fault| {
         format!("cannot restore {}: {fault}", root.join(path).display())
     };
@@ -21,7 +21,7 @@ pub(crate) fn apply(shelf: &Shelf, root: &Path, wanted: &Wanted) -> Result<(), F
     }
     let kept = || wanted.iter().filter_map(|(path, version)| Some((path, version.as_ref()?)));
     for (path, version) in kept() {
-        put(shelf, root, path, version).map_err(|fault| failed(path, fault))?;
+        put(objects, root, path, version).map_err(|fault| failed(path, fault))?;
     }
     // Last, since a folder's mode may forbid filling it.
     for (path, folder) in kept().rev().filter(|(_, version)| Kind::Folder.is(Some(version))) {
@@ -58,15 +58,15 @@ fn clear(root: &Path, path: &Path, wanted: Option<&Version>) -> io::Result<()> {
     }
 }
 
-fn put(shelf: &Shelf, root: &Path, path: &Path, version: &Version) -> Result<(), Fault> {
+fn put(objects: &Objects, root: &Path, path: &Path, version: &Version) -> Result<(), Fault> {
     let (target, kind) = (locate(root, path)?, Kind::of(version.mode));
     let folder = target.parent().filter(|_| kind != Kind::Folder).unwrap_or(&target);
     fs::create_dir_all(folder)?;
     if kind == Kind::Link {
-        symlink(OsStr::from_bytes(&shelf.content(path, version)?), &target)?;
+        symlink(OsStr::from_bytes(&objects.content(path, version)?), &target)?;
     } else if kind == Kind::File {
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&shelf.content(path, version)?)?;
+        draft.write_all(&objects.content(path, version)?)?;
         draft.as_file().set_permissions(Permissions::from_mode(version.mode))?;
         draft.persist(&target)?;
     }

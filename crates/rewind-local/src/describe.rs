@@ -5,22 +5,22 @@ use std::path::Path;
 use kernel::Fault;
 use seam_history::{Action, Changes, FileChange};
 
+use crate::objects::Objects;
 use crate::plan::Plan;
-use crate::shelf::Shelf;
 use crate::version::{Kind, Version};
 
 impl Plan {
     /// What carrying it out would change.
-    pub(crate) fn effect(&self, shelf: &Shelf) -> Result<Changes, Fault> {
+    pub(crate) fn effect(&self, objects: &Objects) -> Result<Changes, Fault> {
         self.describe(|path, now, wanted| {
             let conflict = self.conflicts.get(path).map(|conflict| (*conflict).into());
-            Ok(FileChange { conflict, ..change(shelf, path, now, wanted)? })
+            Ok(FileChange { conflict, ..change(objects, path, now, wanted)? })
         })
     }
 
     /// What the spans that it takes back have changed.
-    pub(crate) fn cause(&self, shelf: &Shelf) -> Result<Changes, Fault> {
-        self.describe(|path, now, wanted| change(shelf, path, wanted, now))
+    pub(crate) fn cause(&self, objects: &Objects) -> Result<Changes, Fault> {
+        self.describe(|path, now, wanted| change(objects, path, wanted, now))
     }
 
     fn describe(
@@ -40,7 +40,7 @@ impl Plan {
 }
 
 fn change(
-    shelf: &Shelf,
+    objects: &Objects,
     path: &Path,
     old: Option<&Version>,
     new: Option<&Version>,
@@ -61,7 +61,7 @@ fn change(
     };
     let label =
         |side, version: Option<_>| version.map_or("/dev/null".into(), |_| format!("{side}/{name}"));
-    match (shelf.text(path, old)?, shelf.text(path, new)?) {
+    match (objects.text(path, old)?, objects.text(path, new)?) {
         (Some(before), Some(after)) if before == after => {}
         (Some(before), Some(after)) => {
             let mut options = diffy::DiffOptions::new();

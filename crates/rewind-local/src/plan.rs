@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use kernel::Fault;
 use seam_history::OnConflict;
 
-use crate::shelf::Shelf;
+use crate::objects::Objects;
 use crate::spans::{Snapshot, Span};
 use crate::version::{Kind, Listing, Version, Wanted};
 
@@ -24,19 +24,19 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(crate) fn new(
-        shelf: &mut Shelf,
+        objects: &mut Objects,
         spans: &[Span],
         now: &Snapshot,
         on_conflict: OnConflict,
     ) -> Result<Self, Fault> {
-        let (mut plan, mut next) = (Self { now: shelf.listing(now)?, ..Self::default() }, now);
+        let (mut plan, mut next) = (Self { now: objects.listing(now)?, ..Self::default() }, now);
         for span in spans.iter().rev() {
             let after = span.after.as_ref().unwrap_or(next);
-            let before = span.before.as_ref().filter(|before| shelf.has(before));
+            let before = span.before.as_ref().filter(|before| objects.has(before));
             next = before.unwrap_or(next);
-            match before.filter(|_| shelf.has(after)) {
+            match before.filter(|_| objects.has(after)) {
                 _ if !span.may_have_changed => {}
-                Some(before) => plan.take_back(shelf, before, after, span.after.is_some())?,
+                Some(before) => plan.take_back(objects, before, after, span.after.is_some())?,
                 None => plan.uncovered_turns.splice(..0, span.turn).for_each(drop),
             }
         }
@@ -61,12 +61,12 @@ impl Plan {
 
     fn take_back(
         &mut self,
-        shelf: &mut Shelf,
+        objects: &mut Objects,
         from: &Snapshot,
         to: &Snapshot,
         is_sure: bool,
     ) -> Result<(), Fault> {
-        let delta = shelf.delta(from, to)?;
+        let delta = objects.delta(from, to)?;
         for (path, [before, after]) in &delta {
             // What any of the three snapshots has left out is not known, so it is not touched.
             let is_left_out = |path: &&Path| {
@@ -84,7 +84,7 @@ impl Plan {
             }
             let clean = match current == after {
                 true => Some(before.cloned()),
-                false => merge(shelf, path, [after, current, before])?.map(Some),
+                false => merge(objects, path, [after, current, before])?.map(Some),
             };
             let conflict =
                 clean.is_none().then_some(CHANGED_SINCE).or((!is_sure).then_some(UNSURE));
@@ -121,7 +121,7 @@ impl Plan {
 
 /// `ours`, changed as `base` was to give `theirs`; `None` unless that is plain.
 fn merge(
-    shelf: &mut Shelf,
+    objects: &mut Objects,
     path: &Path,
     versions: [Option<&Version>; 3],
 ) -> Result<Option<Version>, Fault> {
@@ -131,9 +131,9 @@ fn merge(
         return Ok(None);
     };
     let mode = if ours.mode == base.mode { theirs.mode } else { ours.mode };
-    let text = |version| shelf.text(path, Some(version));
+    let text = |version| objects.text(path, Some(version));
     let (Some(base), Some(ours), Some(theirs)) = (text(base)?, text(ours)?, text(theirs)?) else {
         return Ok(None);
     };
-    Ok(diffy::merge_bytes(&base, &ours, &theirs).ok().map(|merged| shelf.add(mode, merged)))
+    Ok(diffy::merge_bytes(&base, &ours, &theirs).ok().map(|merged| objects.add(mode, merged)))
 }

@@ -8,8 +8,8 @@ use seam_history::{Changes, OnConflict, Rewind, RewindTo, Rewound};
 use seam_session::{Failure, Message, Recording, Session, Source, UserMessage};
 
 use crate::apply::apply;
+use crate::objects::Objects;
 use crate::plan::Plan;
-use crate::shelf::Shelf;
 use crate::spans::{self, RewindBegun, Snapshot, Snapshotted, Span};
 use crate::{LocalRewind, stage};
 
@@ -25,10 +25,10 @@ impl Rewind for LocalRewind {
             end => end.flatten(),
         };
         self.blocking(move |vault| {
-            let mut shelf = Shelf::new(vault, &spans, end.as_ref())?;
-            match end.filter(|end| shelf.has(end)) {
+            let mut objects = Objects::new(vault, &spans, end.as_ref())?;
+            match end.filter(|end| objects.has(end)) {
                 Some(end) => {
-                    Plan::new(&mut shelf, &spans, &end, OnConflict::Overwrite)?.cause(&shelf)
+                    Plan::new(&mut objects, &spans, &end, OnConflict::Overwrite)?.cause(&objects)
                 }
                 None => {
                     let turns = spans
@@ -105,17 +105,17 @@ impl LocalRewind {
         spans: Vec<Span>,
         now: Snapshot,
         to: RewindTo,
-    ) -> Result<(Shelf, Plan, Changes), Fault> {
+    ) -> Result<(Objects, Plan, Changes), Fault> {
         self.blocking(move |vault| {
-            let mut shelf = Shelf::new(vault, &spans, Some(&now))?;
+            let mut objects = Objects::new(vault, &spans, Some(&now))?;
             if to.turn.is_none()
-                && !spans.iter().flat_map(|span| &span.before).any(|before| shelf.has(before))
+                && !spans.iter().flat_map(|span| &span.before).any(|before| objects.has(before))
             {
                 return Err("the snapshot from before that rewind has been deleted".into());
             }
-            let plan = Plan::new(&mut shelf, &spans, &now, to.on_conflict)?;
-            let changes = plan.effect(&shelf)?;
-            Ok((shelf, plan, changes))
+            let plan = Plan::new(&mut objects, &spans, &now, to.on_conflict)?;
+            let changes = plan.effect(&objects)?;
+            Ok((objects, plan, changes))
         })
         .await
     }
@@ -127,7 +127,7 @@ impl LocalRewind {
         now: Snapshot,
         to: RewindTo,
     ) -> Result<Changes, Fault> {
-        let (shelf, plan, changes) = self.plan(spans, now.clone(), to).await?;
+        let (objects, plan, changes) = self.plan(spans, now.clone(), to).await?;
         if let Some((path, why)) =
             plan.conflicts.first_key_value().filter(|_| to.on_conflict == OnConflict::Refuse)
         {
@@ -151,7 +151,7 @@ impl LocalRewind {
         session.sync().await?;
 
         let root = now.root.clone();
-        let applied = self.blocking(move |_| apply(&shelf, &root, &plan.wanted)).await;
+        let applied = self.blocking(move |_| apply(&objects, &root, &plan.wanted)).await;
         session.append(&Snapshotted::After(self.take(now.root, self.ctx.closing()).await?))?;
         applied.map_err(|fault| {
             format!("{fault}; the rewind is partly done, and can be undone or repeated")

@@ -1,15 +1,14 @@
 //! Builds the scratch workspace of a replay.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io;
 use std::os::unix::fs::symlink;
 use std::path::Path;
+use std::{fs, io};
 
 use kernel::{CancellationToken, Fault};
 
 use crate::apply::apply;
-use crate::shelf::Shelf;
+use crate::objects::Objects;
 use crate::spans::Span;
 use crate::vault::Vault;
 use crate::version::{Kind, Wanted};
@@ -24,23 +23,24 @@ pub(crate) fn fill(
     workspace: &Path,
     scratch: &Path,
 ) -> Result<Vec<String>, Fault> {
-    let (mut shelf, mut notes) = (Shelf::new(vault, spans, None)?, Vec::new());
+    let (mut objects, mut notes) = (Objects::new(vault, spans, None)?, Vec::new());
     let first = spans.iter().find(|span| span.before.is_some() || span.may_have_changed);
-    let start = match first.and_then(|span| span.before.clone()).filter(|start| shelf.has(start)) {
+    let start = match first.and_then(|span| span.before.clone()).filter(|start| objects.has(start))
+    {
         Some(start) => start,
         None => {
             notes.push(
                 "the session has no snapshot of its start, so the files are those of today".into(),
             );
             let today = vault.take(workspace, &CancellationToken::new())?;
-            shelf = Shelf::new(vault, &[], Some(&today))?;
+            objects = Objects::new(vault, &[], Some(&today))?;
             today
         }
     };
-    let listing = shelf.listing(&start)?.into_iter().map(|(path, version)| (path, Some(version)));
+    let listing = objects.listing(&start)?.into_iter().map(|(path, version)| (path, Some(version)));
     let (left_out, kept): (Wanted, Wanted) =
         listing.partition(|(_, version)| Kind::LeftOut.is(version.as_ref()));
-    apply(&shelf, scratch, &kept)?;
+    apply(&objects, scratch, &kept)?;
 
     let (mut room, home) = (MAX_LEFT_OUT_BYTES, vault.home.canonicalize()?);
     // No snapshot so much as names it, and it may hold skills.
@@ -64,18 +64,18 @@ pub(crate) fn catch_up(
     turn: u32,
     scratch: &Path,
 ) -> Result<(), Fault> {
-    let shelf = Shelf::new(vault, spans, None)?;
+    let objects = Objects::new(vault, spans, None)?;
     let earlier = spans.iter().rev().filter(|span| span.turn.is_some_and(|turn| turn <= previous));
     let from = earlier.flat_map(|span| [&span.after, &span.before]).flatten().next();
     let to =
         spans.iter().find(|span| span.turn == Some(turn)).and_then(|span| span.before.as_ref());
-    let Some((from, to)) = from.zip(to).filter(|(from, to)| shelf.has(from) && shelf.has(to))
+    let Some((from, to)) = from.zip(to).filter(|(from, to)| objects.has(from) && objects.has(to))
     else {
         return Ok(());
     };
-    let mut delta = shelf.delta(from, to)?;
+    let mut delta = objects.delta(from, to)?;
     delta.retain(|_, versions| !versions.iter().any(|version| Kind::LeftOut.is(version.as_ref())));
-    apply(&shelf, scratch, &delta.into_iter().map(|(path, [_, after])| (path, after)).collect())
+    apply(&objects, scratch, &delta.into_iter().map(|(path, [_, after])| (path, after)).collect())
 }
 
 fn copy(from: &Path, to: &Path, room: &mut u64) -> io::Result<()> {

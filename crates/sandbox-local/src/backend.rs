@@ -8,7 +8,6 @@ use launch::Launch;
 use seam_sandbox::{Confined, Rules};
 
 use crate::bubblewrap::Bubblewrap;
-use crate::invariant::Enforced;
 use crate::seatbelt::Seatbelt;
 
 pub(crate) trait Backend: Send + Sync {
@@ -81,5 +80,6 @@ fn try_out(backend: &dyn Backend) -> Result<(), Fault> {
         return Err(text::excerpt(&String::from_utf8_lossy(&ran.stderr), 200).into());
     }
     let written = canary.and_then(|canary| canary.as_file().metadata()).map_or(0, |it| it.len());
-    Ok(Enforced::check(written)?)
+    // A backend can succeed and enforce nothing.
+    if written == 0 { Ok(()) } else { Err("a trial command could write".into()) }
 }

@@ -1,13 +1,14 @@
 //! Turns a session's mode, and any approved request for more, into a confinement.
 
 mod command;
+mod escalation;
 mod invariant;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use invariant::WiderOnlyIfApproved;
+use escalation::WiderOnlyIfApproved;
 use kernel::{Ctx, Fault, Late, Plugin, Service, Use};
 use launch::Launch;
 use seam_approval::RestrictionsWanted;

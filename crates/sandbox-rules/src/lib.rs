@@ -6,6 +6,7 @@ mod invariant;
 mod lists;
 mod patterns;
 mod real;
+mod roots;
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -16,8 +17,8 @@ use launch::Launch;
 use seam_sandbox::{Access, Confinement, Mode, Network, Resolver, Rules};
 
 use git::Repository;
-use invariant::StaysPut;
 use real::RealPaths;
+use roots::StaysPut;
 
 /// Provides the resolver.
 pub struct LocalRules {

@@ -45,6 +45,10 @@ impl Plugin for ScheduleCommand {
 
 #[async_trait]
 impl Host for ScheduleCommand {
+    fn arguments(_: &str) -> clap::Command {
+        <Args as clap::CommandFactory>::command()
+    }
+
     async fn run(&self, stop: CancellationToken) -> u8 {
         match console::parse_args(&self.launch) {
             Err(cause) => console::fail("USAGE", cause),

@@ -7,8 +7,6 @@ use kernel::Fault;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::invariant::MovesOn;
-
 /// Exactly one of these is set.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(description = "")]
@@ -66,7 +64,8 @@ impl Rule {
                 );
             }
         };
-        Ok(MovesOn::check(now.timestamp(), next)?)
+        // A repeating schedule that did not move on would fire in a loop.
+        if next > now.timestamp() { Ok(next) } else { Err("that time is not in the future".into()) }
     }
 }
 

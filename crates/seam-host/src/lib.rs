@@ -16,6 +16,15 @@ pub trait Host: Send + Sync + 'static {
     /// Does the profile's job and returns the exit code. `stop` fires on a signal to end.
     async fn run(&self, stop: CancellationToken) -> u8;
 
+    /// The arguments that it parses when it runs as the command or the profile `name`, for
+    /// completions and the man page.
+    fn arguments(name: &str) -> clap::Command
+    where
+        Self: Sized,
+    {
+        clap::Command::new(name.to_owned())
+    }
+
     /// Whether it outlives one task, so that patches are reloaded when they are saved.
     fn is_long_running(&self) -> bool {
         false

@@ -4,6 +4,7 @@ mod compare;
 mod invariant;
 mod paths;
 mod run;
+mod scratch;
 mod script;
 mod understudy;
 

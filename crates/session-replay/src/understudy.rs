@@ -13,7 +13,7 @@ use seam_session::{CallResult, Failure, Step};
 use seam_tools::{Invocation, Output};
 
 use crate::compare::{Comparer, difference};
-use crate::invariant::StaysInScratch;
+use crate::scratch::StaysInScratch;
 use crate::script::Script;
 
 const CODE: &str = "REPLAY";

@@ -58,12 +58,17 @@ pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
 
 /// ``; did you mean `x`?`` for the candidate most like `word`, or nothing if none is close.
 pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(word, candidates).map(|it| format!("; did you mean `{it}`?")).unwrap_or_default()
+}
+
+/// The candidate that `word` is most likely a misspelling of, if any is close.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = head(word, 200).to_lowercase();
     let likeness =
         |other: &str| strsim::normalized_damerau_levenshtein(&word, &other.to_lowercase());
     let scored = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));
     let best = scored.filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0));
-    best.map(|(_, candidate)| format!("; did you mean `{candidate}`?")).unwrap_or_default()
+    best.map(|(_, candidate)| candidate)
 }
 
 #[cfg(test)]

@@ -1,7 +1,10 @@
 //! The `bash` tool.
 
 mod invariant;
+mod persistent;
 mod report;
+
+pub use persistent::PersistentBash;
 
 use std::sync::Arc;
 use std::time::Duration;

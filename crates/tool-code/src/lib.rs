@@ -2,6 +2,7 @@
 
 mod declare;
 mod invariant;
+mod offered;
 mod run;
 
 use std::sync::Arc;
@@ -15,7 +16,7 @@ use seam_prompt::Assembly;
 use seam_tools::{Objection, Tools, ToolsMode};
 use serde::{Deserialize, Serialize};
 
-use invariant::OnlyWhatIsOffered;
+use offered::OnlyWhatIsOffered;
 
 const RUN_CODE: &str = "run_code";
 const HINT: &str = "[native|ptc|both]";

@@ -2,9 +2,9 @@
 
 use seam_session::{Entry, LogInvariant};
 
-use crate::shelf::{Shelf, Switched};
+use crate::defined::{Definitions, Switched};
 
-impl LogInvariant for Shelf {
+impl LogInvariant for Definitions {
     const ID: &'static str = "tool-cordis/source-is-logged";
 
     fn check(&self, next: &Entry) -> Result<(), String> {
@@ -23,8 +23,8 @@ mod tests {
 
     #[test]
     fn fires_on_running_what_was_never_defined() {
-        let session = seam_session::Session::in_memory::<Shelf>();
+        let session = seam_session::Session::in_memory::<Definitions>();
         let refusal = session.append(&Switched { name: "a".into(), running: true }).unwrap_err();
-        assert!(refusal.to_string().contains(Shelf::ID));
+        assert!(refusal.to_string().contains(Definitions::ID));
     }
 }

@@ -1,8 +1,8 @@
 //! The tools by which the model extends itself.
 
+mod defined;
 mod draft;
 mod invariant;
-mod shelf;
 mod tools;
 
 use kernel::{Ctx, Fault, Plugin, Use};
@@ -26,7 +26,7 @@ impl Plugin for SelfExtension {
     async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
         let (tools, sessions, scripts, prompt, subagents) = needs;
         let this = Self(scripts);
-        sessions.enforce::<shelf::Shelf>(&ctx)?;
+        sessions.enforce::<defined::Definitions>(&ctx)?;
         tools.register(&ctx, tools::Inspect)?;
         tools.register(&ctx, tools::Define(this.clone()))?;
         tools.register(&ctx, tools::Run(this.clone()))?;
@@ -36,7 +36,7 @@ impl Plugin for SelfExtension {
         ctx.around(move |mut step: PreStep, next| {
             let this = this.clone();
             async move {
-                if let Err(fault) = shelf::sync(&step.agent, &*this.0).await {
+                if let Err(fault) = defined::sync(&step.agent, &*this.0).await {
                     step.input.push(Message::notice(Source::new("plugin"), fault.to_string()));
                 }
                 next.run(step).await

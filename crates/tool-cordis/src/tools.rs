@@ -10,7 +10,7 @@ use seam_tools::{Impact, Invocation, Output, Tool};
 use serde::Deserialize;
 
 use crate::SelfExtension;
-use crate::shelf::{self, Shelf, Switched};
+use crate::defined::{self, Definitions, Switched};
 
 const MAX_PLUGINS: usize = 32;
 
@@ -22,7 +22,7 @@ impl SelfExtension {
         done: &str,
     ) -> Result<Output, Fault> {
         call.agent.session().append(change)?;
-        shelf::sync(&call.agent, &*self.0).await?;
+        defined::sync(&call.agent, &*self.0).await?;
         Ok(Output::new(done, done.into()))
     }
 }
@@ -37,7 +37,7 @@ pub(crate) struct Named {
 
 impl Named {
     fn known(self, call: &Invocation) -> Result<String, &'static str> {
-        let is_known = call.agent.session().read(|Shelf(all)| all.contains_key(&self.name));
+        let is_known = call.agent.session().read(|Definitions(all)| all.contains_key(&self.name));
         is_known.then_some(self.name).ok_or("no plugin of that name is defined")
     }
 }
@@ -78,7 +78,7 @@ impl Tool for Inspect {
             )?;
         }
         text += "\n\nYour plugins:";
-        for (name, (_, is_running)) in call.agent.session().read(Shelf::clone).0 {
+        for (name, (_, is_running)) in call.agent.session().read(Definitions::clone).0 {
             write!(text, "\n{name} [{}]", if is_running { "running" } else { "stopped" })?;
         }
         Ok(Output::new(&text, text.as_str().into()))
@@ -111,7 +111,7 @@ impl Tool for Define {
         if call
             .agent
             .session()
-            .read(|Shelf(all)| all.len() >= MAX_PLUGINS && !all.contains_key(&name))
+            .read(|Definitions(all)| all.len() >= MAX_PLUGINS && !all.contains_key(&name))
         {
             return Err(format!("a session may have {MAX_PLUGINS} plugins; undefine one").into());
         }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::envelope;
-use crate::invariant::NoLossyWriteBack;
+use crate::lossless::NoLossyWriteBack;
 use crate::replace::replace;
 
 pub(crate) struct Write {

@@ -12,7 +12,7 @@ use seam_tools::{Body, Declaration, Impact, Invocation, Output, Tool, ToolKind, 
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;
 
-use crate::invariant::NoLossyWriteBack;
+use crate::lossless::NoLossyWriteBack;
 use crate::replace::replace;
 
 const FILES_LISTED: usize = 300;

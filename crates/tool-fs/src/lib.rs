@@ -3,10 +3,14 @@
 mod change;
 mod editor;
 mod invariant;
+mod lossless;
 mod nearest;
 mod read;
 mod read_image;
 mod replace;
+mod search;
+
+pub use search::SearchTools;
 
 use std::num::NonZeroUsize;
 

@@ -12,7 +12,7 @@ use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::invariant::NoStaleRights;
+use crate::rights::NoStaleRights;
 use crate::{TerminalTools, said, status};
 
 const LINES_READ: usize = 500;

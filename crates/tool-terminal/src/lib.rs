@@ -3,6 +3,7 @@
 mod drive;
 mod invariant;
 mod manage;
+mod rights;
 
 use kernel::{Ctx, Fault, Late, Plugin, Use};
 use seam_jobs::Jobs;

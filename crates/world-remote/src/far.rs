@@ -17,8 +17,8 @@ use serde_json::{Value, to_value};
 use tokio::io::{BufReader, stdin, stdout};
 use tokio::sync::watch;
 
-use crate::invariant::SameVersion;
 use crate::protocol::{Ask, Data, GREETING, MAX_LINE_BYTES};
+use crate::version::SameVersion;
 use held::Held;
 
 /// Serve this machine's files and processes on stdio. A `world-remote` row starts this.
@@ -56,6 +56,10 @@ impl Plugin for FarSide {
 
 #[async_trait]
 impl Host for FarSide {
+    fn arguments(_: &str) -> clap::Command {
+        <Args as clap::CommandFactory>::command()
+    }
+
     async fn run(&self, stop: CancellationToken) -> u8 {
         match console::parse_args::<Args>(&self.launch) {
             Ok(Some(Args {})) => {}

@@ -10,7 +10,7 @@ use seam_host::Host;
 
 use crate::RemoteWorld;
 use crate::carrier::await_cue;
-use crate::invariant::SameVersion;
+use crate::version::SameVersion;
 
 /// Look after the machine that a `world-remote` row names. `dsh doctor` checks the link.
 #[derive(clap::Parser)]
@@ -40,6 +40,10 @@ impl Plugin for RemoteCommand {
 
 #[async_trait]
 impl Host for RemoteCommand {
+    fn arguments(_: &str) -> clap::Command {
+        <Args as clap::CommandFactory>::command()
+    }
+
     async fn run(&self, stop: CancellationToken) -> u8 {
         match console::parse_args::<Args>(&self.launch) {
             Ok(None) => 0,

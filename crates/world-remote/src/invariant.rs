@@ -1,27 +1,2 @@
-//! Both ends run the same version. A confinement is only as good as the far side's reading of it,
-//! and another version might pass over a field that it does not know.
-
-pub(crate) struct SameVersion;
-
-impl SameVersion {
-    const ID: &'static str = "world-remote/same-version";
-    pub(crate) const OURS: &'static str = env!("CARGO_PKG_VERSION");
-
-    pub(crate) fn check(theirs: &str) -> Result<(), String> {
-        if theirs == Self::OURS {
-            return Ok(());
-        }
-        Err(format!("it has dsh {theirs}, and this is {} ({})", Self::OURS, Self::ID))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn fires_on_another_version() {
-        assert!(SameVersion::check("0.0.0").unwrap_err().contains(SameVersion::ID));
-        assert_eq!(SameVersion::check(SameVersion::OURS), Ok(()));
-    }
-}
+//! No runtime invariant: the far side runs the same providers as a local world, and both ends
+//! compare versions when they meet.

@@ -9,6 +9,7 @@ mod invariant;
 mod link;
 mod processes;
 mod protocol;
+mod version;
 
 use std::path::PathBuf;
 use std::sync::Arc;

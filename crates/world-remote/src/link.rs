@@ -11,8 +11,8 @@ use seam_process::{Epitaph, Stdio};
 use serde::de::DeserializeOwned;
 
 use crate::carrier::Carrier;
-use crate::invariant::SameVersion;
 use crate::protocol::{Ask, GREETING, MAX_LINE_BYTES, METHOD};
+use crate::version::SameVersion;
 
 pub(crate) struct Link {
     peer: Peer,

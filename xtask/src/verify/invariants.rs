@@ -35,6 +35,8 @@ pub(super) fn check(one: &Crate, all: &[Crate]) -> Vec<String> {
         .filter(|block| block.contains("const ID:"))
         .filter_map(subject)
         .collect();
+    // A seam states the rules of its log entries, and its provider enforces them.
+    let everywhere: String = all.iter().flat_map(Crate::sources).map(|(_, code)| code).collect();
     let mut findings = Vec::new();
     if invariants.is_empty() {
         findings.push(format!(
@@ -51,7 +53,7 @@ pub(super) fn check(one: &Crate, all: &[Crate]) -> Vec<String> {
         }
         let is_log_invariant = code.contains(&format!("LogInvariant for {name}"));
         let mut enforced =
-            elsewhere.split("enforce::<").skip(1).filter_map(|rest| rest.split('>').next());
+            everywhere.split("enforce::<").skip(1).filter_map(|rest| rest.split('>').next());
         if !elsewhere.contains(name)
             || (is_log_invariant && !enforced.any(|path| path.ends_with(name)))
         {

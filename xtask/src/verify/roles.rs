@@ -75,11 +75,46 @@ pub(super) fn uncatalogued(one: &Crate, all: &[Crate]) -> Vec<String> {
             .filter(|name| !name.starts_with('$'))
         {
             let entry = format!(".with::<{}::{plugin}>()", one.name.replace('-', "_"));
-            if !catalogs.replace(".with_extension::", ".with::").contains(&entry) {
+            if !catalogs
+                .replace(".with_extension::", ".with::")
+                .replace(".with_policy::", ".with::")
+                .contains(&entry)
+            {
                 findings.push(format!(
                     "`{plugin}` is in no catalog; add `{entry}` in crates/dsh/src/lib.rs"
                 ));
             }
+        }
+    }
+    findings
+}
+
+/// What only the provider of `client` may do.
+const SESSION_CONTROL: [&str; 7] = [
+    "Agents>",
+    ".launch(",
+    "sessions.resume(",
+    "sessions.reopen(",
+    "sessions.create(",
+    "seam_commands::run(",
+    "Feed::",
+];
+
+/// A seam holds contracts, and a host only translates.
+pub(super) fn overreach(one: &Crate, _: &[Crate]) -> Vec<String> {
+    let sources = one.sources();
+    let has = |mark: &str| sources.iter().any(|(_, code)| code.contains(mark));
+    let mut findings = Vec::new();
+    if one.role == "definition" && has("impl Plugin for ") {
+        findings
+            .push("a definition cannot implement `Plugin`; move what runs into a provider".into());
+    }
+    // A program that uses the client has no need to be handed a session by the desk.
+    let by_desk = ["desk.open", "desk.start("].into_iter().filter(|_| has("dyn Client>"));
+    for way in SESSION_CONTROL.into_iter().chain(by_desk).filter(|_| has("impl Host for ")) {
+        let is_used = |code: &String| code.split_whitespace().collect::<String>().contains(way);
+        for (path, _) in sources.iter().filter(|(_, code)| is_used(code)) {
+            findings.push(format!("{} uses `{way}`, but a host does not open or run a session by itself; use `seam_client::Client`", path.display()));
         }
     }
     findings

@@ -52,15 +52,15 @@ pub(crate) fn shipped_trees(base: &Launch) -> Vec<(Launch, Plan)> {
     let plan = |(profile, command): (&str, _)| {
         let mut launch = base.clone();
         (launch.profile, launch.command) = (profile.into(), command);
-        let tree = product.compose(&launch, Some(&[])).unwrap();
-        let plan = product.plan(&tree, &launch, true).unwrap();
+        let tree = product.to_profiles().compose(&launch, Some(&[])).unwrap();
+        let plan = product.to_profiles().plan(&tree, &launch, true).unwrap();
         (launch, plan)
     };
     let mut trees: Vec<_> = profiles.chain(commands).map(plan).collect();
     let patch = base.cwd.join("opt-in.yml");
     std::fs::write(&patch, REPLACEMENTS.replace("EXAMPLES", crate::plugins::EXAMPLES)).unwrap();
-    let tree = product.compose(base, Some(&[patch])).unwrap();
-    trees.push((base.clone(), product.plan(&tree, base, true).unwrap()));
+    let tree = product.to_profiles().compose(base, Some(&[patch])).unwrap();
+    trees.push((base.clone(), product.to_profiles().plan(&tree, base, true).unwrap()));
     trees
 }
 

@@ -119,8 +119,11 @@ async fn observe(
 ) -> BTreeMap<String, Class> {
     let project = project();
     let launch = launch(project.patch(&format!("{base}\n- {{id: tools}}")), &Model::scripted([]));
-    let rows =
-        product.plan(&product.compose(&launch, Some(&[])).unwrap(), &launch, true).unwrap().rows;
+    let rows = product
+        .to_profiles()
+        .plan(&product.to_profiles().compose(&launch, Some(&[])).unwrap(), &launch, true)
+        .unwrap()
+        .rows;
     let (everything, mut classes) =
         (record(product, &project, base, &BTreeSet::new()).await.unwrap(), BTreeMap::new());
     for row in rows.iter().filter(|row| is_chosen(row)) {

@@ -16,7 +16,7 @@ use crate::project;
 async fn every_plugin_and_tool_describes_itself() {
     let (project, product) = (project(), dsh::product());
     let base = launch(project.patch(OPT_IN), &Model::scripted([]));
-    let schema = product.catalog.patch_schema(&product.compose(&base, None).unwrap());
+    let schema = product.catalog.patch_schema(&product.to_profiles().compose(&base, None).unwrap());
     let describe = |it: &loader::CatalogEntry| {
         (it.name, json!({ "package": it.package, "config": schema["$defs"][it.name] }))
     };

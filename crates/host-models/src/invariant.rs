@@ -1,1 +1,0 @@
-//! No runtime invariant: it prints what the adapters say of themselves once, and changes nothing.

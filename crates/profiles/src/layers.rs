@@ -1,0 +1,77 @@
+//! Finds and reads the user's patches.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use kernel::Fault;
+use launch::Launch;
+use loader::{Layer, MAX_PATCH_BYTES, Problem};
+use serde_json::{Value, json};
+use trust::{Guarded, PATCH, Project};
+
+use crate::{Command, Profile};
+
+/// The name of a patch that applies by its place.
+pub const PATCH_FILE: &str = "cordis.patch.yml";
+
+/// The profile's patch and the home patch, whether or not they exist.
+pub fn standing(launch: &Launch) -> [PathBuf; 2] {
+    [crate::folder(launch), launch.home.clone()].map(|folder| folder.join(PATCH_FILE))
+}
+
+/// Those of the two that exist and apply to `profile`.
+pub fn of_user(launch: &Launch, profile: &Profile) -> Result<Vec<Layer>, Fault> {
+    let standing = standing(launch);
+    let present = standing
+        .iter()
+        .take(if profile.agentless { 1 } else { 2 })
+        .filter(|path| path.symlink_metadata().is_ok());
+    present.map(|path| read(path)).collect()
+}
+
+pub(crate) fn of_command(command: &Command, hosts: &[&str]) -> Result<Layer, Fault> {
+    let disable = hosts.iter().map(|id| json!({ "id": id, "disabled": true }));
+    let patch: Value = disable.chain([json!({ "insert": [{ "name": command.host }] })]).collect();
+    Ok(Layer::parse(&format!("dsh {}", command.name), &patch.to_string())?)
+}
+
+/// Reads a patch file.
+pub fn read(path: &Path) -> Result<Layer, Fault> {
+    let mut bytes = Vec::new();
+    let text = File::open(path).and_then(|file| {
+        file.take(MAX_PATCH_BYTES as u64 + 4).read_to_end(&mut bytes)?;
+        match bytes.len() {
+            // What is too long is refused for its size, wherever it was cut.
+            ..=MAX_PATCH_BYTES => String::from_utf8(bytes)
+                .map_err(|_| io::Error::new(ErrorKind::InvalidData, "save it as UTF-8")),
+            length => Ok(" ".repeat(length)),
+        }
+    });
+    let text =
+        text.map_err(|error| format!("cannot read the patch {}: {error}", path.display()))?;
+    Ok(Layer::parse(&path.to_string_lossy(), &text)?)
+}
+
+/// The project's patch if it is trusted. If it is not, `warnings` says so.
+pub(crate) fn of_project(
+    launch: &Launch,
+    warnings: &mut Vec<Problem>,
+) -> Result<Option<Layer>, Fault> {
+    let project = Project::around(&launch.cwd, &launch.home);
+    let file = project.folder().join(PATCH).display().to_string();
+    let state = match project.read(PATCH)? {
+        Guarded::Absent => return Ok(None),
+        Guarded::Text(text) => return Ok(Some(Layer::parse(&file, &text)?)),
+        Guarded::New => "is not trusted",
+        // An agent must not run without the restrictions that the user expects of it.
+        Guarded::Changed if launch.command.is_none() => {
+            let fix = "review it with `dsh trust`, or go on without it after `dsh trust --revoke`";
+            return Err(format!("{file} has changed since you trusted it; {fix}").into());
+        }
+        Guarded::Changed => "has changed",
+    };
+    warnings
+        .push(format!("{file} {state}, so it does not apply; review it with `dsh trust`").into());
+    Ok(None)
+}

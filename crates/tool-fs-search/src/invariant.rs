@@ -1,1 +1,0 @@
-//! No runtime invariant: it renders one answer of the search provider per call, and keeps nothing.

@@ -1,0 +1,194 @@
+//! `glob` and `grep`.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use kernel::{Ctx, Fault, Plugin, Use};
+use schemars::JsonSchema;
+use seam_agent::Agent;
+use seam_fs::{Files, Found, Glob, Grep};
+use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// Registers the tools.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct SearchTools {
+    /// The most paths that `glob` lists.
+    glob_max_results: usize,
+    /// The number of matches at which `grep` stops.
+    grep_max_matches: usize,
+    /// A longer line is clipped around its match.
+    grep_max_line_bytes: usize,
+    /// How long a search may take.
+    timeout_ms: u64,
+}
+
+impl Default for SearchTools {
+    fn default() -> Self {
+        Self {
+            glob_max_results: 100,
+            grep_max_matches: 250,
+            grep_max_line_bytes: 2000,
+            timeout_ms: 30_000,
+        }
+    }
+}
+
+impl Plugin for SearchTools {
+    const NAME: &'static str = "tool-fs-search";
+    type Config = Self;
+    type Needs = (Use<Tools>, Use<dyn Files>);
+
+    async fn start(ctx: Ctx, (tools, files): Self::Needs, limits: Self) -> Result<(), Fault> {
+        tools.register(&ctx, GlobTool { files: files.clone(), limits: limits.clone() })?;
+        tools.register(&ctx, GrepTool { files, limits })?;
+        Ok(())
+    }
+}
+
+struct GlobTool {
+    files: Use<dyn Files>,
+    limits: SearchTools,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct GlobArgs {
+    /// Such as `src/**/*.rs`. With no `/` it matches at any depth.
+    pattern: String,
+    /// The directory to search.
+    path: Option<String>,
+}
+
+impl Tool for GlobTool {
+    const NAME: &'static str = "glob";
+    const KIND: ToolKind = ToolKind::Search;
+    const IMPACT: Impact = Impact::ReadOnly;
+    const RETURNS: &'static str = "{paths: string[]}";
+    type Args = GlobArgs;
+
+    fn description(&self) -> String {
+        "Find files by name, newest first. Skips git-ignored files.".into()
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        Some(Duration::from_millis(self.limits.timeout_ms))
+    }
+
+    fn declare(args: GlobArgs, agent: &Agent, call: &mut Declaration) {
+        call.reads.push(seam_fs::locate(agent, args.path.as_deref().unwrap_or(".")));
+    }
+
+    async fn run(&self, args: GlobArgs, call: &Invocation) -> Result<Output, Fault> {
+        let root = seam_fs::locate(&call.agent, args.path.as_deref().unwrap_or("."));
+        let query = Glob {
+            root: root.clone(),
+            pattern: args.pattern,
+            limit: self.limits.glob_max_results,
+            within: self.files.confinement(&call.agent),
+        };
+        let found = self.files.glob(query, call.cancel()).await?;
+        let cwd = call.agent.session().cwd();
+        let paths: Vec<_> = found.items.iter().map(|path| shown(path, &cwd)).collect();
+        let list = if paths.is_empty() { "No files found".into() } else { paths.join("\n") };
+        Ok(Output::new(list + &caveats(&found, call)?, json!({ "root": root, "paths": paths })))
+    }
+}
+
+struct GrepTool {
+    files: Use<dyn Files>,
+    limits: SearchTools,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct GrepArgs {
+    /// A regular expression, in ripgrep's syntax.
+    pattern: String,
+    /// The directory or file to search.
+    path: Option<String>,
+    /// One glob that files must match, such as `*.{ts,tsx}`.
+    include: Option<String>,
+}
+
+impl Tool for GrepTool {
+    const NAME: &'static str = "grep";
+    const KIND: ToolKind = ToolKind::Search;
+    const IMPACT: Impact = Impact::ReadOnly;
+    const RETURNS: &'static str = "{matches: {path, lineNumber, line}[]}";
+    type Args = GrepArgs;
+
+    fn description(&self) -> String {
+        "Search file contents, and get the matching lines with their numbers. Skips git-ignored and binary files.".into()
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        Some(Duration::from_millis(self.limits.timeout_ms))
+    }
+
+    fn declare(args: GrepArgs, agent: &Agent, call: &mut Declaration) {
+        call.reads.push(seam_fs::locate(agent, args.path.as_deref().unwrap_or(".")));
+    }
+
+    async fn run(&self, args: GrepArgs, call: &Invocation) -> Result<Output, Fault> {
+        let query = Grep {
+            root: seam_fs::locate(&call.agent, args.path.as_deref().unwrap_or(".")),
+            pattern: args.pattern,
+            include: args.include.filter(|glob| !glob.is_empty()),
+            limit: self.limits.grep_max_matches,
+            max_line_bytes: self.limits.grep_max_line_bytes,
+            within: self.files.confinement(&call.agent),
+        };
+        let (found, cwd) =
+            (self.files.grep(query, call.cancel()).await?, call.agent.session().cwd());
+        let mut text = match found.items.len() {
+            0 => "No matches found".into(),
+            1 => "Found 1 match".into(),
+            count => format!("Found {count} matches"),
+        };
+        for file in found.items.chunk_by(|a, b| a.path == b.path) {
+            write!(text, "\n\n{}", shown(&file[0].path, &cwd))?;
+            for line in file {
+                let clipped = line
+                    .clipped_at
+                    .map(|column| format!(" [clipped; the match is at column {column}]"));
+                write!(
+                    text,
+                    "\nLine {}: {}{}",
+                    line.line_number,
+                    line.text,
+                    clipped.unwrap_or_default()
+                )?;
+            }
+        }
+        let matches = found.items.iter().map(|m| json!({ "path": shown(&m.path, &cwd), "lineNumber": m.line_number, "line": m.text }));
+        Ok(Output::new(
+            text + &caveats(&found, call)?,
+            json!({ "matches": matches.collect::<Value>() }),
+        ))
+    }
+}
+
+fn shown(path: &Path, cwd: &Path) -> String {
+    path.strip_prefix(cwd).unwrap_or(path).to_string_lossy().into()
+}
+
+/// What the model must know so as not to take a partial result for the whole.
+fn caveats<T>(found: &Found<T>, call: &Invocation) -> Result<String, Fault> {
+    let mut notes = String::new();
+    if call.cancel().is_cancelled() {
+        return Err("the search was cancelled".into());
+    }
+    if found.more {
+        write!(
+            notes,
+            "\n\n(Incomplete: there are more than {}. Narrow the pattern or the path.)",
+            found.items.len()
+        )?;
+    }
+    if found.skipped > 0 {
+        write!(notes, "\n\n({} files or directories could not be searched.)", found.skipped)?;
+    }
+    Ok(notes)
+}
