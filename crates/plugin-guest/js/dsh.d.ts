@@ -31,7 +31,12 @@ declare module 'dsh' {
   /** A tool whose parameters are a map from name to `{type, required?, description?}`. */
   export function defineTool(tool: Tool<Record<string, { type: string; required?: boolean; description?: string }>>): Tool
 
-  export interface Call { callId: string; name: string; arguments: any }
+    /** A call, with what its tool has declared of it. Paths are absolute. */
+  export interface Call {
+    callId: string; name: string; arguments: any
+    kind: 'read' | 'search' | 'edit' | 'run' | 'fetch' | 'program' | 'delegate' | 'checklist' | 'ask' | 'other'
+    readOnly: boolean; reads: string[]; writes: string[]; command: string | null
+  }
   export interface Result { content: TextBlock[]; value: unknown; isError: boolean }
   export type Verdict = { kind: 'allow' } | { kind: 'ask' | 'deny'; reason: string }
 
