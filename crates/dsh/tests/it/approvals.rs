@@ -124,7 +124,10 @@ async fn one_call_is_widened_and_a_rejection_reaches_the_model() {
         results[3]
     );
     let mut shown = json!(asked[0]);
-    shown.as_object_mut().unwrap().retain(|key, _| key != "callId" && key != "arguments");
+    shown
+        .as_object_mut()
+        .unwrap()
+        .retain(|key, _| !["callId", "arguments", "declared"].contains(&key.as_str()));
     assert_eq!(
         shown,
         json!({

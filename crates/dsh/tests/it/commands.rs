@@ -56,7 +56,7 @@ impl Live {
 #[tokio::test]
 async fn a_command_comes_and_goes_with_its_row_and_its_scope() {
     let (project, model) = (project(), Model::scripted([]));
-    let all = "compact context cost diff export fork goal help init jobs mcp model permission plan preset review rewind tools";
+    let all = "budget compact context cost diff export feedback fork goal help init jobs mcp model network permission plan preset review rewind tools";
     let mut live = Live::start(&project, &model).await;
     assert_eq!(live.commands().await.join(" "), all);
     assert_has(&live.types("/HELP").await.text, "\n/export [FILE]  ");

@@ -131,7 +131,7 @@ fn a_bad_patch_stops_the_start_with_a_short_message() {
             "p.yml:1: row `llm` needs the `requestCheck` service",
         ),
         (b"- {id: sandbox-policy, disabled: true}", "needs the `sandboxPolicy` service"),
-        (b"- insert: [{name: '@deepseek-ai/dsh-tool-call-guard'}]", "it enforces policy"),
+        (b"- insert: [{name: '@deepseek-ai/dsh-tool-call-guard'}]", "which may enforce policy"),
         (b"- {id: permission, config: {defaultPreset: nope}}", "row `permission` failed to start"),
     ] {
         let mut run = project.write("p.yml", patch).headless(&model, &["--patch", "p.yml", "go"]);

@@ -31,8 +31,9 @@ fn bash_completes_commands_flags_and_profiles() {
     project.write("completions", printed(&project, &["completions", "bash"]));
     let completed = |line: &str| {
         let script = format!(
-            r#"dsh() {{ "$0" "$@"; }}; . ./completions; COMP_WORDS=({line})
-            COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _dsh; echo -n "${{COMPREPLY[*]}}""#
+            r#". ./completions; COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _dsh dsh "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"
+            echo -n $(printf '%s\n' "${{COMPREPLY[@]}}" | sort)"#
         );
         let mut bash = Command::new("bash");
         bash.args(["-c", &script, env!("CARGO_BIN_EXE_dsh")]).current_dir(&project.work);
@@ -42,7 +43,7 @@ fn bash_completes_commands_flags_and_profiles() {
     assert_eq!(completed("dsh --cont"), "--continue");
     assert_eq!(completed("dsh sessions re"), "replay rewind");
     assert_eq!(completed("dsh sessions prune --o"), "--older-than");
-    assert_eq!(completed("dsh plugin ''"), "add list promote remove test");
+    assert_eq!(completed("dsh plugin p"), "promote");
     assert_eq!(completed("dsh config --profile te"), "team");
-    assert_eq!(completed("dsh headless --patch ''"), "");
+    assert_eq!(completed("dsh headless --patch comp"), "completions");
 }

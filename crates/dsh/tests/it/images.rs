@@ -91,7 +91,7 @@ fn what_is_no_sound_image_is_refused_up_front() {
     }
     project
         .run(&model, &["--image", "absent.png", "go"])
-        .fails_with("dsh: USAGE: --image absent.png:");
+        .fails_with("dsh: USAGE: absent.png: No such file");
     assert!(model.requests().is_empty());
     project.run(&model, &["go"]).succeeds();
     let results = model.last().results();

@@ -93,11 +93,14 @@ fn a_git_url_is_pinned_to_a_commit() {
 }
 
 #[test]
-fn a_bundle_that_fails_is_named_and_the_rest_starts() {
+fn a_bundle_that_fails_stops_the_start_unless_its_row_is_optional() {
     let project = project();
     write_bundle(&project, "greet", "hello");
-    project.write("odd/cordis.patch.yml", "- insert: [{id: odd, name: lsp, config: {nope: 1}}]");
+    let row = |more| format!("- insert: [{{id: odd, name: lsp, config: {{nope: 1}}{more}}}]");
     dsh(&project, "plugin add greet").succeeds();
+    project.write("odd/cordis.patch.yml", row(""));
+    dsh(&project, "plugin add odd").fails_with("odd/cordis.patch.yml:1");
+    project.write("odd/cordis.patch.yml", row(", optional: true"));
     assert_has(
         &dsh(&project, "plugin add odd").succeeds().stderr,
         "warning: odd/cordis.patch.yml:1",
@@ -107,7 +110,7 @@ fn a_bundle_that_fails_is_named_and_the_rest_starts() {
     assert_has(&stderr, "bundles/odd/cordis.patch.yml:1");
 
     std::fs::remove_dir_all(project.home.join("profiles/headless/bundles/odd")).unwrap();
-    assert_has(&greeting(&project, &["headless"]).1, "the bundle `odd` is skipped");
+    dsh(&project, "headless go").fails_with("`dsh plugin --profile headless remove odd`");
     dsh(&project, "plugin remove odd").succeeds();
     assert_eq!(greeting(&project, &["headless"]).1, "");
 }

@@ -86,7 +86,7 @@ fn a_replay_never_has_the_rights_to_write_outside_its_copy() {
     );
     sessions(&project, &["replay", &id]).fails_with("request 2 is not as recorded");
     project.patch("- {id: sandbox-policy, merge: {workspaceRoot: '~/'}}");
-    assert_has(&sessions(&project, &["replay", &id]).stdout, "stays-in-scratch");
+    assert_has(&sessions(&project, &["replay", &id]).stdout, "opens more than the scratch copy");
     assert_eq!(project.read(project.user_home.join("outside")), "x\n");
 }
 
