@@ -37,7 +37,7 @@ impl Tui {
         flags: &SessionFlags,
     ) -> Result<Verdict, Fault> {
         let user = ui.user();
-        match ui.attend(self.settle_trust(&user)).await?.transpose()? {
+        match ui.draw_during(self.settle_trust(&user)).await?.transpose()? {
             Some(Verdict::Ready) => {}
             other => return Ok(other.unwrap_or(Verdict::Quit)),
         }
@@ -50,9 +50,9 @@ impl Tui {
                 .with("Watch the demo", "a scripted model; needs no key");
             menu.preface
                 .extend(offer.key_name.map(|name| Para::new(format!("{name} is not set."), DIM)));
-            let changed = match ui.attend(user.choose(menu)).await?.flatten() {
-                Some(0) => ui.attend(self.store_key(&user, &default)).await?,
-                Some(1) => ui.attend(self.use_server(&user)).await?,
+            let changed = match ui.draw_during(user.choose(menu)).await?.flatten() {
+                Some(0) => ui.draw_during(self.store_key(&user, &default)).await?,
+                Some(1) => ui.draw_during(self.use_server(&user)).await?,
                 Some(_) => ui.lend(self.dsh(&["demo"])?).await.map(|_| Some(Ok(false)))?,
                 None => None,
             };

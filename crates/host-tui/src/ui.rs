@@ -127,7 +127,7 @@ impl Ui {
     }
 
     /// Shows what `work` says and asks, with no session open. `None` if the terminal ends first.
-    pub(crate) async fn attend<T>(
+    pub(crate) async fn draw_during<T>(
         &mut self,
         work: impl Future<Output = T>,
     ) -> io::Result<Option<T>> {
