@@ -1,2 +1,2 @@
-description: The same, with the minimal preset and no sandbox
+description: The same, with the minimal preset
 bundles: [base, prices, sdk, sdk-minimal]

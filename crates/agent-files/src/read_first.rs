@@ -9,6 +9,27 @@ use seam_fs::{FileObserved, FsError, Version, WriteIntent};
 #[derive(Default)]
 struct Seen(DashMap<PathBuf, Version>);
 
+/// The hash of each line that the model has been shown or has written, in any file.
+#[derive(Default)]
+struct KnownLines(dashmap::DashSet<u64>);
+
+fn hash(line: &str) -> u64 {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(text::without_bom(line).trim_end())
+}
+
+fn refuse_unseen(seam_fs::Overwriting { agent, dropped }: &seam_fs::Overwriting) -> Option<String> {
+    let known = agent.session().local::<KnownLines>();
+    let is_unseen =
+        |(_, line): &&(usize, String)| !line.trim().is_empty() && !known.0.contains(&hash(line));
+    let mut unseen = dropped.iter().filter(is_unseen);
+    let ((first, _), count) = (unseen.next()?, unseen.count() + 1);
+    Some(format!(
+        "this write would drop {count} line(s) that you have not been shown in full, from line {first} on; \
+         change the file with edit, or read those lines first"
+    ))
+}
+
 /// Enforces the rule.
 pub struct ReadBeforeWrite;
 
@@ -22,6 +43,14 @@ impl Plugin for ReadBeforeWrite {
             agent.session().local::<Seen>().0.insert(stat.real_path.clone(), stat.version.clone());
             Ok(())
         })?;
+        ctx.on(|seam_fs::LinesShown { agent, text }: &seam_fs::LinesShown| {
+            let known = agent.session().local::<KnownLines>();
+            for line in text.lines() {
+                known.0.insert(hash(line));
+            }
+            Ok(())
+        })?;
+        ctx.on_bail(|overwriting| Ok(refuse_unseen(overwriting)))?;
         ctx.on_bail(|WriteIntent { agent, stat }: &WriteIntent| {
             let seen = agent
                 .session()

@@ -15,6 +15,8 @@ use seam_fs::{FileObserved, FileSystem, OwnFiles};
 use seam_session::{Message, Session, Source, Surface};
 
 const KIND: &str = "agent-instructions";
+const WITHDRAWN: &str =
+    "This file is gone, empty or the same as another. What it said here no longer applies.";
 const INIT: &str = "\
 Write AGENTS.md in the project's root, for a coding agent that is new here. First read the README, \
 the build and CI files, any instructions for other agents, and some of the code. Give the commands \
@@ -115,6 +117,29 @@ impl Instructions {
         Ok(decision)
     }
 
+    /// Reads again each file that the model has been told of, and withdraws those that are gone.
+    async fn review(
+        &self,
+        told: &[Arc<Message>],
+        scanned: &mut Scanned,
+        loaded: &mut Vec<(PathBuf, String)>,
+    ) {
+        let paths = told.iter().filter_map(|message| message.source.details.get("path")?.as_str());
+        for path in BTreeSet::from_iter(paths.map(std::path::Path::new)) {
+            let is_own = self.users_own.iter().any(|own| own == path);
+            let folder =
+                path.parent().filter(|folder| !is_own && folder.starts_with(&scanned.root));
+            if let Some(folder) = folder.filter(|folder| scanned.folders.insert(folder.into())) {
+                loaded.extend(self.load(&[], &[folder.into()], &scanned.root).await);
+            }
+            // Those of another project may apply again when the agent goes back there.
+            let is_elsewhere = !is_own && folder.is_none() && self.fs.stat(path).await.is_ok();
+            if !is_elsewhere && loaded.iter().all(|(other, _)| other != path) {
+                loaded.push((path.into(), WITHDRAWN.into()));
+            }
+        }
+    }
+
     /// The instructions that apply now and that the model does not see yet.
     async fn news(&self, session: &Session, scanned: &mut Scanned) -> Vec<Message> {
         let told = session.read(|surface: &Surface| surface.notices(KIND).to_vec());
@@ -124,6 +149,7 @@ impl Instructions {
             scanned.root = folders.first().cloned().unwrap_or_default();
             loaded = self.load(&self.users_own, &folders, &scanned.root).await;
             scanned.folders = folders.into_iter().collect();
+            self.review(&told, scanned, &mut loaded).await;
         }
         let visited = std::mem::take(&mut scanned.visited);
         let inside = visited

@@ -106,10 +106,10 @@ impl LocalClient {
         };
         drop(slot);
         let _alone = live.input.lock().await;
-        if live.is_running() {
+        if live.is_running() || futures::FutureExt::now_or_never(live.agent.quiet()).is_none() {
             return Err(Failure::new(
                 "BUSY",
-                "a rewind has to wait for the turn to end; stop that first",
+                "a rewind has to wait for the turn to end, and for its subagents; stop them first",
             ));
         }
         let rewound = rewind

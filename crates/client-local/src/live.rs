@@ -124,6 +124,9 @@ impl Running {
         if !session.is_stored() {
             return Ok(());
         }
+        if agent.parent().is_some() {
+            crate::terms::hand_down(session)?;
+        }
         let unopened = || {
             (if session.step().turn == 0 { 0 } else { session.next_seq() }, HostOptions::default())
         };

@@ -57,9 +57,15 @@ impl Client for LocalClient {
 
     async fn wait(&self, id: &SessionId) -> Result<Rest, Failure> {
         let live = self.live(id).await?;
+        let jobs = self.with.jobs.get();
+        if let Some(jobs) = jobs.as_ref().filter(|_| live.options.ends_when_quiet) {
+            live.next_stop().run_until_cancelled(jobs.settle(&live.agent)).await;
+        }
         live.agent.quiet().await;
+        let jobs = jobs.into_iter().flat_map(|jobs| jobs.list(&live.agent)).map(crate::state::job);
+        let jobs = jobs.filter(|job| !job.state.status.is_over()).collect();
         let reason = live.receipt.lock().take().and_then(Receipt::now);
-        Ok(Rest { reason, next_seq: live.agent.session().next_seq() })
+        Ok(Rest { reason, jobs, next_seq: live.agent.session().next_seq() })
     }
 
     async fn answer(

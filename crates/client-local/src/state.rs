@@ -78,9 +78,7 @@ impl LocalClient {
             todos: session.latest().map(|TodosWritten { todos }| todos).unwrap_or_default(),
             goal: session.latest().and_then(|GoalChanged { goal }| goal),
             queued: session.read(queued),
-            jobs: (jobs.into_iter().flatten())
-                .map(|job| Job { id: job.id.clone(), label: job.label.clone(), state: job.state() })
-                .collect(),
+            jobs: (jobs.into_iter().flatten()).map(job).collect(),
             children: (children.into_iter().flatten())
                 .map(|Listed { id, label, .. }| Child { id, label })
                 .collect(),
@@ -116,6 +114,10 @@ impl LocalClient {
         let end = end.min(live.agent.session().next_seq());
         Ok(entries(live.agent.session(), end.saturating_sub(count as Seq)..end))
     }
+}
+
+pub(crate) fn job(job: std::sync::Arc<seam_jobs::JobHandle>) -> Job {
+    Job { id: job.id.clone(), label: job.label.clone(), state: job.state() }
 }
 
 fn entries(session: &Session, seqs: std::ops::Range<Seq>) -> Recording {

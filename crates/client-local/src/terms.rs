@@ -1,8 +1,9 @@
 //! A session's terms: the restrictions that it cannot go on without, and what it hands on.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use kernel::Fault;
 use seam_approval::{PolicySet, RestrictionsWanted};
 use seam_llm::{Budget, BudgetLifted, BudgetLimits};
 use seam_sandbox::{ModeSet, PermissionChosen, ReachSet};
@@ -17,7 +18,13 @@ pub(crate) struct ProfileSet {
     pub(crate) profile: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     patches: Vec<PathBuf>,
+    /// The folder whose own patch applies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    project: Option<PathBuf>,
     restrictions: BTreeSet<String>,
+    /// By restriction, a digest of the user's code that enforces it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    code: BTreeMap<String, String>,
 }
 
 seam_session::log_events!(ProfileSet => "session/profile");
@@ -37,14 +44,25 @@ impl LocalClient {
         let _ = ctx.steady().await;
         let rows = self.with.tools.get().map(|tools| tools.guarding_rows(ctx)).unwrap_or_default();
         let guards = rows.into_iter().filter(|row| ctx.is_required(row));
-        let wanted = RestrictionsWanted(guards.map(|row| format!("the guard `{row}`")).collect());
+        let guards = BTreeMap::from_iter(guards.map(|row| (format!("the guard `{row}`"), row)));
+        let wanted = RestrictionsWanted(guards.keys().cloned().collect());
+        let code = guards.into_iter().filter_map(|(name, row)| {
+            Some((name, ctx.bail(&seam_approval::CodeWanted(row)).ok()??))
+        });
+        let (code, project) = (code.collect(), self.project());
         let restrictions = ctx.waterfall(wanted, |all| async { Ok(all.0) }).await?;
         let patches = launch.patches.iter().map(|it| std::path::absolute(it).unwrap_or(it.clone()));
         Ok(ProfileSet {
             profile: launch.profile.clone(),
             patches: patches.collect(),
+            project: project.join(trust::PATCH).exists().then_some(project),
             restrictions: restrictions.into_iter().collect(),
+            code,
         })
+    }
+
+    fn project(&self) -> PathBuf {
+        trust::Project::around(&self.with.launch.cwd, &self.with.launch.home).folder().into()
     }
 
     /// Refuses a session that has run under a restriction which another profile or patch gave it.
@@ -52,21 +70,31 @@ impl LocalClient {
     pub(crate) async fn hold_to_restrictions(&self, session: &Session) -> Result<(), Failure> {
         let (now, before) = (self.profile().await?, session.latest::<ProfileSet>());
         if let Some(before) = &before {
+            let is_same_project = before.project.as_ref().is_none_or(|it| {
+                self.with.launch.cwd.starts_with(it)
+                    && now.project.as_ref().is_none_or(|now| now == it)
+            });
+            let is_own = (&before.profile, &before.patches) == (&now.profile, &now.patches)
+                && is_same_project;
+            let holds = |name: &String| {
+                now.restrictions.contains(name)
+                    && (is_own || now.code.get(name) == before.code.get(name))
+            };
             let lacking = Vec::from_iter(
-                before.restrictions.difference(&now.restrictions).map(String::as_str),
+                before.restrictions.iter().filter(|name| !holds(name)).map(String::as_str),
             );
             let (id, lacking) = (session.id(), text::excerpt(&lacking.join(", "), 400));
-            match (&before.profile, &before.patches) == (&now.profile, &now.patches) {
+            match is_own {
                 _ if lacking.is_empty() => {}
                 true => self.with.ctx.warn(format!(
                     "the profile no longer has {lacking}, so session \"{id}\" goes on without"
                 )),
                 false => {
-                    let (own, adopt) = (before.command(""), now.command("sessions "));
+                    let (own, adopt) = (before.flags(), now.flags());
                     let cause =
                         format!("session \"{id}\" has run under {lacking}, which this run lacks");
                     let fix = format!(
-                        "open it with `{own}`, or let it go on without by `{adopt} adopt {id}`"
+                        "resume it in a run that has `{own}`, or let it go on without by `dsh sessions {adopt} adopt {id}`"
                     );
                     return Err(Failure::new("RESTRICTED", format!("{cause}; {fix}")));
                 }
@@ -80,10 +108,36 @@ impl LocalClient {
 }
 
 impl ProfileSet {
-    fn command(&self, verb: &str) -> String {
-        let patches = self.patches.iter().map(|patch| format!(" --patch {}", patch.display()));
-        format!("dsh {verb}--profile {}{}", self.profile, String::from_iter(patches))
+    fn flags(&self) -> String {
+        let paths = self
+            .patches
+            .iter()
+            .map(|it| ("patch", it))
+            .chain(self.project.iter().map(|it| ("cwd", it)));
+        let flag = |(name, path): (&str, &PathBuf)| {
+            format!(" --{name} {}", shlex::try_quote(&path.to_string_lossy()).unwrap_or_default())
+        };
+        format!("--profile {}{}", self.profile, String::from_iter(paths.map(flag)))
     }
+}
+
+/// Logs its root's terms in a subagent's session, where they hold if that is opened by itself.
+pub(crate) fn hand_down(child: &Session) -> Result<(), Fault> {
+    fn copy<E: seam_session::LogEvent + Clone + Serialize>(
+        term: Option<E>,
+        to: &Session,
+    ) -> Result<(), Fault> {
+        let is_news = |term: &E| serde_json::json!(to.latest::<E>()) != serde_json::json!(term);
+        Ok(term.filter(is_news).map(|term| to.append(&term)).transpose().map(drop)?)
+    }
+    let root = child.root();
+    let budget = root.read(|limits: &BudgetLimits| limits.within(Budget::default()));
+    copy(root.latest::<ProfileSet>(), child)?;
+    copy(root.latest::<PermissionChosen>(), child)?;
+    copy(root.latest::<ModeSet>(), child)?;
+    copy(root.latest::<PolicySet>(), child)?;
+    copy(root.latest::<ReachSet>(), child)?;
+    copy(Some(budget).filter(|it| *it != Budget::default()), child)
 }
 
 /// The terms of an open session, for the one in which its user goes on.

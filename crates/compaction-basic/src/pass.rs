@@ -98,8 +98,13 @@ impl Pass<'_> {
         let Some(pruner) = self.compactor.pruner.get() else { return Ok(false) };
         let layout = self.layout();
         let old = results(&layout, 0..layout.recent(&self.window).min(layout.unseen().start));
-        let pruned: Vec<_> =
-            old.into_iter().filter_map(|item| Some((item, pruner.prune(&item.1)?))).collect();
+        let is_prunable =
+            |item: &&Item| !item.1.source.details.contains_key(seam_session::Source::STANDING);
+        let pruned: Vec<_> = old
+            .into_iter()
+            .filter(is_prunable)
+            .filter_map(|item| Some((item, pruner.prune(&item.1)?)))
+            .collect();
         let count = |message: &Message| layout.occupancy.count(message);
         let gain: u64 = pruned
             .iter()
@@ -124,7 +129,8 @@ impl Pass<'_> {
         session
             .append(&Prune { shadowed, shadowed_token_count: layout.occupancy.count(&**whole) })?;
         message.source = message.source.with("row", &*self.compactor.row);
-        let result = CallResult { at: session.step(), message, error: None, status: None };
+        let result =
+            CallResult { at: session.step(), message, error: None, status: None, change: None };
         session.append_at(&result, Placement::replacing(*seq, *seq))?;
         Ok(())
     }

@@ -34,7 +34,8 @@ fn reason_to_stop(request: &Request, default: Budget, meter: Option<&CostMeter>)
     let (max_tokens, max_usd) = (set.max_total_tokens, set.max_usd);
     let mut spent = request.session.root().read(|spend: &Spend| spend.run);
     spent.steps = request.session.read(|spend: &Spend| spend.run.steps);
-    let used_up = |what: String| Some(format!("the budget of {what} is used up ({spent})"));
+    let fix = "resume with a higher limit, or lift it with `/budget off`";
+    let used_up = |what: String| Some(format!("the budget of {what} is used up ({spent}); {fix}"));
     if let Some(most) = set.max_steps.filter(|most| spent.steps > *most) {
         return used_up(format!("{most} steps"));
     }

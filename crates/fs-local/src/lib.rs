@@ -2,9 +2,11 @@
 
 mod access;
 mod invariant;
+mod likeness;
 mod no_follow;
 mod search;
 mod temp;
+mod walk;
 mod write;
 
 use std::fs::Metadata;
@@ -32,6 +34,7 @@ type Needs = (Use<Launch>, Use<dyn Resolver>);
 pub struct LocalFs {
     resolver: Use<dyn Resolver>,
     temp: TempFolders,
+    git: source_files::Git,
 }
 
 impl Plugin for LocalFs {
@@ -41,6 +44,8 @@ impl Plugin for LocalFs {
     type Needs = Needs;
 
     async fn start(ctx: Ctx, needs: Needs, (): ()) -> Result<(), Fault> {
+        let home = needs.0.user_home();
+        ctx.on_bail(move |_: &seam_fs::HomeWanted| Ok(home.clone()))?;
         let this = Self::new(needs);
         ctx.provide::<dyn FileSystem>(this.clone())?;
         ctx.provide::<dyn Search>(this)?;
@@ -67,7 +72,11 @@ impl Plugin for FilesHere {
 impl LocalFs {
     fn new((launch, resolver): Needs) -> Arc<Self> {
         let temp_root = launch.var("TMPDIR").map(PathBuf::from).filter(|folder| folder.is_dir());
-        Arc::new(Self { resolver, temp: TempFolders::new(temp_root.unwrap_or("/tmp".into())) })
+        Arc::new(Self {
+            resolver,
+            git: source_files::Git::on(launch.var("PATH")),
+            temp: TempFolders::new(temp_root.unwrap_or("/tmp".into())),
+        })
     }
 
     async fn confined<T: Send + 'static>(
@@ -119,13 +128,19 @@ impl Search for LocalFs {
         query: Glob,
         cancel: CancellationToken,
     ) -> Result<Found<PathBuf>, FsError> {
-        let (root, within) = (query.root.clone(), query.within.clone());
-        self.confined(&root, &within, move |_, limits| search::glob(&query, limits, &cancel)).await
+        let (root, within, git) = (query.root.clone(), query.within.clone(), self.git.clone());
+        self.confined(&root, &within, move |_, limits| {
+            search::glob(&query, walk::Walk { limits, git: &git, cancel: &cancel })
+        })
+        .await
     }
 
     async fn grep(&self, query: Grep, cancel: CancellationToken) -> Result<Found<Match>, FsError> {
-        let (root, within) = (query.root.clone(), query.within.clone());
-        self.confined(&root, &within, move |_, limits| search::grep(&query, limits, &cancel)).await
+        let (root, within, git) = (query.root.clone(), query.within.clone(), self.git.clone());
+        self.confined(&root, &within, move |_, limits| {
+            search::grep(&query, walk::Walk { limits, git: &git, cancel: &cancel })
+        })
+        .await
     }
 }
 

@@ -7,7 +7,6 @@ use std::sync::{Arc, Weak};
 
 use kernel::{Ctx, Fault};
 use parking_lot::Mutex;
-use tempfile::TempDir;
 
 pub(crate) struct TempFolders {
     root: PathBuf,
@@ -16,8 +15,42 @@ pub(crate) struct TempFolders {
 
 #[derive(Default)]
 struct State {
-    parent: Weak<TempDir>,
+    parent: Weak<Parent>,
     by_owner: HashMap<String, PathBuf>,
+}
+
+struct Parent {
+    folder: Private,
+    _after_a_kill: watchdog::Watched,
+}
+
+/// It is removed when this is dropped, whatever the modes of the folders in it.
+struct Private(PathBuf);
+
+impl Private {
+    fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Private {
+    fn drop(&mut self) {
+        if std::fs::remove_dir_all(&self.0).is_ok() {
+            return;
+        }
+        let mut folders = vec![self.0.clone()];
+        while let Some(folder) = folders.pop() {
+            let _ = std::fs::set_permissions(&folder, std::fs::Permissions::from_mode(0o700));
+            let inside = folder.read_dir().into_iter().flatten().flatten();
+            folders.extend(
+                inside
+                    .filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()))
+                    .map(|it| it.path()),
+            );
+        }
+        // What is left now belongs to another user.
+        let _ = std::fs::remove_dir_all(&self.0);
+    }
 }
 
 impl TempFolders {
@@ -30,11 +63,15 @@ impl TempFolders {
         if let Some(folder) = state.by_owner.get(owner.row()).filter(|folder| folder.is_dir()) {
             return Ok(folder.clone());
         }
-        let parent = match state.parent.upgrade().filter(|parent| parent.path().is_dir()) {
+        let parent = match state.parent.upgrade().filter(|parent| parent.folder.path().is_dir()) {
             Some(parent) => parent,
-            None => Arc::new(private_folder(&self.root, "dsh-")?),
+            None => {
+                let folder = private_folder(&self.root, "dsh-")?;
+                let _after_a_kill = watchdog::Leftover::Folder(folder.path().into()).watch()?;
+                Arc::new(Parent { folder, _after_a_kill })
+            }
         };
-        let folder = private_folder(parent.path(), "")?;
+        let folder = private_folder(parent.folder.path(), "")?;
         let (path, key) = (folder.path().to_owned(), owner.row().to_owned());
         state.parent = Arc::downgrade(&parent);
         let (table, forgotten) = (self.state.clone(), key.clone());
@@ -47,9 +84,9 @@ impl TempFolders {
     }
 }
 
-fn private_folder(inside: &Path, prefix: &str) -> Result<TempDir, String> {
+fn private_folder(inside: &Path, prefix: &str) -> Result<Private, String> {
     let private = std::fs::Permissions::from_mode(0o700);
     let make = |real| tempfile::Builder::new().prefix(prefix).permissions(private).tempdir_in(real);
-    let made = inside.canonicalize().and_then(make);
+    let made = inside.canonicalize().and_then(make).map(|folder| Private(folder.keep()));
     made.map_err(|error| format!("cannot make a temp folder: {error}; check TMPDIR"))
 }

@@ -78,6 +78,13 @@ fn result(call: &CallStarted, ended: &CallResult) -> acp::ToolCallUpdate {
         _ if ended.status().is_failure() => {
             fields.status(acp::ToolCallStatus::Failed).content(text)
         }
+        // The call has shown a whole write as a new file.
+        Some(Body::Change { old: None, .. }) if let Some(change) = &ended.change => {
+            let fence = "`".repeat(change.diff.matches('`').count().min(64) + 3);
+            let shown =
+                format!("{}\n{fence}diff\n{}\n{fence}", change.counts(), change.diff.trim_end());
+            fields.status(acp::ToolCallStatus::Completed).content(vec![shown.into()])
+        }
         // Content replaces what the call has shown, and a diff should stay.
         Some(Body::Change { .. }) => fields.status(acp::ToolCallStatus::Completed),
         _ => fields.status(acp::ToolCallStatus::Completed).content(text),

@@ -84,7 +84,8 @@ impl Headless {
         let output_schema =
             args.output_schema.as_deref().map(|it| schema::read(it, &self.launch)).transpose()?;
         let (flags, folder) = (args.session.clone(), Some(self.launch.cwd.clone()));
-        let options = HostOptions { output_schema, ..HostOptions::default() };
+        let options =
+            HostOptions { output_schema, ends_when_quiet: true, ..HostOptions::default() };
         Ok(self.client.open(Open { flags, folder, options, ..Open::default() }).await?.id)
     }
 
@@ -154,7 +155,9 @@ impl Headless {
         while let Some(update) = updates.next().await {
             view.show(update);
         }
-        match rest?.reason {
+        let rest = rest?;
+        rest.jobs.iter().for_each(|job| view.name_killed(job));
+        match rest.reason {
             Some(TurnEndReason::Error { error }) => Err(error),
             _ => Ok(()),
         }

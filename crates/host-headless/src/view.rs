@@ -122,6 +122,17 @@ impl View {
         }
     }
 
+    pub(crate) fn name_killed(&mut self, job: &seam_client::Job) {
+        let label = text::excerpt(&job.label, 200);
+        console::note(&format!(
+            "dsh: warning: the job {} ({label}) was still running, and has been killed",
+            job.id
+        ));
+        if self.json.is_some() {
+            self.emit(&json!({ "type": "job_killed", "jobId": job.id, "label": job.label }));
+        }
+    }
+
     pub(crate) fn is_counting_down(&self) -> bool {
         self.retry_at.is_some()
     }

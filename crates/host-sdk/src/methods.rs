@@ -27,6 +27,7 @@ fn to_error(failure: Failure) -> Error {
         "NOT_INITIALIZED" => -32001,
         "SESSION_NOT_FOUND" => -32002,
         "SESSION_EXISTS" | "SESSION_LOCKED" => -32003,
+        "RESTRICTED" => -32004,
         _ => Error::INTERNAL,
     };
     let mut error = Error::new(code, &failure.message);
@@ -125,7 +126,12 @@ impl Server<'_> {
 
     async fn fork(&self, Fork { session_id, turns }: Fork) -> Result<Value, Failure> {
         let id = self.host.client.fork(&session_id.as_str().into(), turns).await?;
-        self.session(id.as_str(), Opening::Resume).await?;
+        if let Err(mut refusal) = self.session(id.as_str(), Opening::Resume).await {
+            // The client has never heard of the copy, so the fix is to be made to the original.
+            self.host.client.delete(&id).await?;
+            refusal.message = refusal.message.replace(id.as_str(), &session_id);
+            return Err(refusal);
+        }
         Ok(json!({ "sessionId": id }))
     }
 

@@ -210,10 +210,12 @@ impl Conversation<'_> {
         match outcome {
             Ok(Next::Sent(id)) if heard.contains(&id) => {}
             Ok(Next::Sent(id)) => self.unread.push((id, line, delivery)),
-            Ok(Next::Ran(output)) => self.transcript.end(&card, &output.text, false, output.status),
+            Ok(Next::Ran(output)) => {
+                self.transcript.end(&card, &output.text, false, output.status, None)
+            }
             Ok(next) => return Ok(next),
             Err(fault) => {
-                self.transcript.end(&card, "", true, CallStatus::Failed);
+                self.transcript.end(&card, "", true, CallStatus::Failed, None);
                 self.complain(&fault);
                 // A command is short, and Up brings it back.
                 if seam_commands::parse(&line).is_none() {

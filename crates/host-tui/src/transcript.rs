@@ -116,7 +116,13 @@ impl Transcript {
             )),
             Fact::CallEnded(call, result) => {
                 let is_error = result.message.is_error == Some(true);
-                self.end(&call.call_id, &result.message.text(), is_error, result.status());
+                self.end(
+                    &call.call_id,
+                    &result.message.text(),
+                    is_error,
+                    result.status(),
+                    result.change.as_ref(),
+                );
             }
             Fact::Todos(todos) => self.plan(todos),
             Fact::Retrying(retry) => self.retry(retry),
@@ -190,10 +196,17 @@ impl Transcript {
         self.cards.push(card);
     }
 
-    pub(crate) fn end(&mut self, id: &CallId, result: &str, is_error: bool, status: CallStatus) {
+    pub(crate) fn end(
+        &mut self,
+        id: &CallId,
+        result: &str,
+        is_error: bool,
+        status: CallStatus,
+        change: Option<&seam_session::LineChange>,
+    ) {
         let Some(card) = self.cards.extract_if(.., |card| card.id == *id).next() else { return };
         self.outputs.forget(card.subject());
-        let shown = match card.finish(result, is_error, status) {
+        let shown = match card.finish(result, is_error, status, change) {
             (brief, _) if brief.is_empty() => return,
             (brief, Some(whole)) => self.fold(brief, whole),
             (whole, None) => whole,

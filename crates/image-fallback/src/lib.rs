@@ -54,7 +54,13 @@ async fn recover(
             .for_each(|image| *image = Block::text(PLACEHOLDER));
         match message.role {
             Role::Tool => session.append_at(
-                &CallResult { at: session.step(), message, error: None, status: None },
+                &CallResult {
+                    at: session.step(),
+                    message,
+                    error: None,
+                    status: None,
+                    change: None,
+                },
                 place,
             )?,
             _ => session.append_at(&UserMessage(message), place)?,

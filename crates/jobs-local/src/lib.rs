@@ -33,11 +33,14 @@ seam_session::log_events!(JobStart => "job/start", JobEnd => "job/end");
 pub struct LocalJobs {
     /// How many jobs of one session can run at once.
     max_concurrent_jobs_per_owner: usize,
+    /// How long a headless run or a subagent that is done waits for a command that the default
+    /// time limit has made a job.
+    max_wait_seconds: u32,
 }
 
 impl Default for LocalJobs {
     fn default() -> Self {
-        Self { max_concurrent_jobs_per_owner: 10 }
+        Self { max_concurrent_jobs_per_owner: 10, max_wait_seconds: 600 }
     }
 }
 
@@ -56,7 +59,38 @@ impl Plugin for LocalJobs {
 
 type Table = Mutex<Vec<Arc<JobHandle>>>;
 
+#[async_trait::async_trait]
 impl Jobs for LocalJobs {
+    async fn settle(&self, agent: &Agent) {
+        use seam_session::{TurnEnd, TurnEndReason};
+        let mut patience = std::time::Duration::from_secs(self.max_wait_seconds.into());
+        loop {
+            agent.quiet().await;
+            let has_ended_well = matches!(
+                agent.session().latest(),
+                Some(TurnEnd { reason: TurnEndReason::Completed, .. })
+            );
+            let is_going = |job: &Arc<JobHandle>| job.is_overdue() && !job.reported.is_cancelled();
+            match self.list(agent).into_iter().find(is_going).filter(|_| has_ended_well) {
+                Some(job) => {
+                    let (label, began) = (text::excerpt(&job.label, 80), std::time::Instant::now());
+                    agent.ctx().warn(format!(
+                        "waiting up to {} s for the job {} ({label})",
+                        patience.as_secs(),
+                        job.id
+                    ));
+                    if tokio::time::timeout(patience, job.reported.cancelled()).await.is_err() {
+                        return agent.quiet().await;
+                    }
+                    patience = patience.saturating_sub(began.elapsed());
+                }
+                // One may have ended just as the agent fell quiet, and have woken it.
+                None if futures::FutureExt::now_or_never(agent.quiet()).is_none() => {}
+                None => return,
+            }
+        }
+    }
+
     fn check_room(&self, agent: &Agent) -> Result<(), Fault> {
         let running = self.list(agent).iter().filter(|job| !job.state().status.is_over()).count();
         if running >= self.max_concurrent_jobs_per_owner {
@@ -85,6 +119,7 @@ impl Jobs for LocalJobs {
 
         let (owner, job) = (agent.clone(), handle.clone());
         agent.ctx().spawn("job", |_| async move {
+            let _until_told = job.reported.clone().drop_guard();
             let is_news = job.run(&owner.ctx().closing()).await;
             owner.session().append(&JobEnd { id: job.id.clone(), status: job.state().status })?;
             if is_news {

@@ -142,6 +142,13 @@ fn disturbs(row: &PlannedRow, all: &[PlannedRow], kept: &[&str]) -> bool {
 
 fn explain((row, fiber): &(PlannedRow, FiberHandle)) -> Problem {
     row.origin.problem(match fiber.failure() {
+        Some(failure) if row.file.is_some() && !row.optional => {
+            let fix = format!(
+                "to go on without it, add `- {{id: {}, disabled: true}}` to your patch",
+                row.id
+            );
+            format!("row `{}` failed to start: {}; {fix}", row.id, failure.to_string().trim_end())
+        }
         Some(failure) => format!("row `{}` failed to start: {failure}", row.id),
         None => format!("row `{}` is waiting for: {}", row.id, fiber.missing().join(", ")),
     })

@@ -6,6 +6,7 @@ mod invariant;
 mod listing;
 mod oauth;
 mod on_demand;
+mod params;
 mod resources;
 mod server;
 mod tool;

@@ -106,6 +106,11 @@ impl Tool for Forward {
         if !wanted.name.starts_with(PREFIX) {
             return Err(format!("give the whole name, which starts with {PREFIX}").into());
         }
-        Ok(self.0.means.tools.call_within(call, &wanted.name, wanted.arguments.into()).await)
+        let written = crate::params::members(&call.written)
+            .remove("arguments")
+            .filter(|_| !wanted.arguments.is_empty());
+        let arguments =
+            written.map_or_else(|| Value::from(wanted.arguments).to_string(), |it| it.get().into());
+        Ok(self.0.means.tools.call_within(call, &wanted.name, arguments).await)
     }
 }

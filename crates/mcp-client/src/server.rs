@@ -161,11 +161,11 @@ impl Server {
     pub(crate) async fn request(
         &self,
         method: &str,
-        mut params: Value,
+        mut params: crate::params::Params,
         is_harmless: bool,
     ) -> Result<Value, Failure> {
         let token = self.last_token.fetch_add(1, Relaxed);
-        params["_meta"] = json!({ "progressToken": token });
+        params.plain["_meta"] = json!({ "progressToken": token });
         let exchange = async {
             let mut may_repeat = true;
             loop {

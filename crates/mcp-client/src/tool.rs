@@ -9,7 +9,7 @@ use seam_agent::Agent;
 use seam_llm::ToolSpec;
 use seam_session::{Block, Failure};
 use seam_tools::{Declaration, DynTool, Impact, Invocation, Output, ToolKind};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::listing::Listed;
 use crate::server::Server;
@@ -37,7 +37,7 @@ impl DynTool for ServerTool {
     }
 
     async fn call(&self, call: &Invocation) -> Result<Output, Fault> {
-        let params = json!({ "name": self.listed.name, "arguments": call.arguments });
+        let params = crate::params::Params::of_call(&self.listed.name, call);
         let result = ask(&self.server, call, "tools/call", params).await?;
         let mut output = content::output(&self.server.means, &result, "content").await;
         if result["isError"] == true {
@@ -52,9 +52,9 @@ pub(crate) async fn ask(
     server: &Server,
     call: &Invocation,
     method: &str,
-    params: Value,
+    params: impl Into<crate::params::Params>,
 ) -> Result<Value, Failure> {
-    let request = server.request(method, params, call.is_read_only());
+    let request = server.request(method, params.into(), call.is_read_only());
     let cancelled = || Err(Failure::new("ABORTED", "the call was cancelled"));
     call.cancel().run_until_cancelled(request).await.unwrap_or_else(cancelled)
 }

@@ -75,6 +75,9 @@ impl Plugin for ScriptPlugin {
         }
         program.imports_files = this.source.is_none();
         let is_users = this.source.is_none();
+        if is_users {
+            identify(&ctx, &name)?;
+        }
         program.modules.extend(this.source.map(|source| (name.into_owned(), source)));
         // A scope of its own ends last, after the plugin has undone its effects.
         let stdio = engine.start(ctx.scope(ctx.row())?.ctx(), program)?;
@@ -104,6 +107,7 @@ impl Plugin for ProcessPlugin {
         let file = this.file.map(|file| launch.path(&file).to_string_lossy().into_owned());
         let mut words = file.into_iter().chain(this.command);
         let program = words.next().ok_or("give a `file` or a `command`")?;
+        identify(&ctx, &program)?;
         // It changes things through the protocol, as a script does. A model adapter needs the network.
         let mut within = policy.read_only(&launch.cwd);
         within.network = Network::On;
@@ -112,6 +116,18 @@ impl Plugin for ProcessPlugin {
         let process = processes.spawn(ctx.scope(ctx.row())?.ctx(), command).await?;
         Guest::admit(ctx, services, process.into_stdio(), this.config, true).await
     }
+}
+
+/// Lets a session's log say which code has guarded it. A program on `PATH` goes by its name.
+fn identify(ctx: &Ctx, file: &str) -> Result<(), Fault> {
+    use sha2::Digest as _;
+    let (row, file) = (ctx.row().to_owned(), file.to_owned());
+    ctx.on_bail(move |asked: &seam_approval::CodeWanted| {
+        let digest = || sha2::Sha256::digest(std::fs::read(&file).unwrap_or(file.clone().into()));
+        Ok((asked.0 == row)
+            .then(|| digest()[..16].iter().map(|byte| format!("{byte:02x}")).collect()))
+    })?;
+    Ok(())
 }
 
 /// Provides plugins for scripts that are not files.

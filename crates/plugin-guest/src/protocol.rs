@@ -122,3 +122,19 @@ pub(crate) struct Touches {
     pub(crate) writes: Vec<String>,
     pub(crate) command: Option<String>,
 }
+
+impl Touches {
+    /// A miswritten name would let every call pass the rules and guards unseen.
+    pub(crate) fn check(&self, spec: &seam_llm::ToolSpec) -> Result<(), String> {
+        let known = spec.parameters["properties"].as_object().into_iter().flatten();
+        let known = Vec::from_iter(known.map(|(name, _)| name.as_str()));
+        let mut named = self.reads.iter().chain(&self.writes).chain(&self.command);
+        named.find(|name| !known.contains(&name.as_str())).map_or(Ok(()), |name| {
+            let hint = text::did_you_mean(name, known.iter().copied());
+            Err(format!(
+                "`touches` of `{}` names `{name}`, which is not one of its parameters{hint}",
+                spec.name
+            ))
+        })
+    }
+}

@@ -43,7 +43,7 @@ impl Guest {
     ) -> Result<(PathBuf, Confinement), Fault> {
         let occasion = token.map(|token| self.occasion(token)).transpose()?.unwrap_or_default();
         let Some(agent) = occasion.agent else {
-            return Ok((self.launch.cwd.join(path), self.policy.read_only(&self.launch.cwd)));
+            return Ok((self.launch.path(path), self.policy.read_only(&self.launch.cwd)));
         };
         let within = match &occasion.call {
             Some(call) if call.is_read_only() => {
@@ -52,7 +52,7 @@ impl Guest {
             Some(call) => self.policy.confinement(call).await?,
             None => self.policy.standing(agent.session()),
         };
-        Ok((agent.session().cwd().join(path).components().collect(), within))
+        Ok((seam_fs::locate(&agent, &path.to_string_lossy()), within))
     }
 
     async fn next(&self, Emit { token, .. }: Emit) -> Result<Value, Fault> {
@@ -122,7 +122,7 @@ impl Guest {
         if parent.is_read_only() {
             return Err("a read-only tool cannot call tools".into());
         }
-        let output = self.tools.call_within(&parent, &name, arguments).await;
+        let output = self.tools.call_within(&parent, &name, arguments.to_string()).await;
         match output.failure {
             Some(_) => Err(Block::text_of(&output.content).into()),
             None => Ok(output.value),

@@ -91,6 +91,7 @@ impl Guest {
                 // A false claim could borrow a rule that allows a path or a command.
                 let touches = if self.is_users { touches } else { Touches::default() };
                 check_tool(&spec)?;
+                touches.check(&spec)?;
                 // Rules go by name, and a person who approves `bash` expects the real one.
                 if !self.is_users
                     && self.tools.row_of(ctx, &spec.name).is_some_and(|row| row != ctx.row())
@@ -167,7 +168,12 @@ impl DynTool for GuestTool {
         };
         let (reads, writes) = (paths(&self.touches.reads), paths(&self.touches.writes));
         let command = self.touches.command.as_ref().and_then(|name| arguments[name].as_str());
-        Declaration {
+        let named =
+            self.touches.writes.iter().chain(&self.touches.reads).map(|name| &arguments[name]);
+        let named =
+            named.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+        let named = Vec::from_iter(named.filter_map(Value::as_str)).join(", ");
+        let mut declared = Declaration {
             kind: match () {
                 () if command.is_some() => ToolKind::Run,
                 () if !writes.is_empty() => ToolKind::Edit,
@@ -180,7 +186,11 @@ impl DynTool for GuestTool {
             reads,
             writes,
             ..Declaration::default()
+        };
+        if command.is_none() && !named.is_empty() {
+            declared.about(&named);
         }
+        declared
     }
 
     fn time_limit(&self) -> Option<Duration> {

@@ -68,8 +68,23 @@ impl Child {
     }
 }
 
+/// Our handlers would act on our memory. And what we ignore or block, as a job of a script ignores
+/// Ctrl-C, would stay so in the command.
+fn reset_signals() {
+    const LAST_SIGNAL: i32 = 64;
+    #[expect(unsafe_code)]
+    // SAFETY: the child has its own table of handlers, and zeros are the empty set.
+    unsafe {
+        for signal in 1..=LAST_SIGNAL {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
+    }
+}
+
 fn begin_session(has_terminal: bool) -> io::Result<()> {
     rustix::process::setsid()?;
+    reset_signals();
     if has_terminal {
         #[expect(unsafe_code)]
         // SAFETY: the child's standard input is open by now.

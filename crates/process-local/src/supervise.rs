@@ -1,4 +1,4 @@
-//! Follows one process group from its start until nothing of it is left.
+//! Follows one command's processes from its start until nothing of it is left.
 
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
@@ -34,7 +34,7 @@ pub(crate) fn start(
     forbidden: Vec<PathBuf>,
 ) -> Result<Process, Fault> {
     let (id, stop) = (child.id(), owner.closing());
-    let group = Group::new(id, streams.terminal.take());
+    let group = Group::new(id, streams.terminal.take())?;
     let (report, events) = mpsc::channel(QUEUED);
     let ((input, typed), (signals, signalled)) = (mpsc::channel(QUEUED), mpsc::channel(QUEUED));
     let supervisor = Supervisor { child, group, stop: stop.clone(), grace, forbidden };

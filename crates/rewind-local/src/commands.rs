@@ -48,6 +48,7 @@ impl LocalRewind {
             }
             None => text += " To undo that: /rewind undo",
         }
+        text.extend(changes.caveats().lines().flat_map(|caveat| ["\n", caveat]));
         Ok(match fork {
             Some(session) => Outcome::Switch { text, session },
             None => Outcome::Show(text),

@@ -12,10 +12,14 @@ use crate::version::{Kind, Version};
 impl Plan {
     /// What carrying it out would change.
     pub(crate) fn effect(&self, objects: &Objects) -> Result<Changes, Fault> {
-        self.describe(|path, now, wanted| {
+        let mut changes = self.describe(|path, now, wanted| {
             let conflict = self.conflicts.get(path).map(|conflict| (*conflict).into());
             Ok(FileChange { conflict, ..change(objects, path, now, wanted)? })
-        })
+        })?;
+        let by_commands = self.by_commands.iter().filter(|path| self.wanted.contains_key(*path));
+        let lead = "These changed while a command ran, so they are taken for its work";
+        changes.notes.extend(note(lead, by_commands));
+        Ok(changes)
     }
 
     /// What the spans that it takes back have changed.
@@ -35,8 +39,21 @@ impl Plan {
             files: files.collect::<Result<_, _>>()?,
             left_alone: self.left_alone.iter().map(|path| path.display().to_string()).collect(),
             uncovered_turns: self.uncovered_turns.clone(),
+            notes: (self.head_note.clone().into_iter())
+                .chain(note("Someone else changed these during the turn", &self.by_others))
+                .chain(note(
+                    "These came from an ignored or outside place, and may be the only copy",
+                    &self.moved_in,
+                ))
+                .collect(),
         })
     }
+}
+
+fn note<'a>(lead: &str, paths: impl IntoIterator<Item = &'a std::path::PathBuf>) -> Option<String> {
+    const MAX_NAMES_BYTES: usize = 400;
+    let names = Vec::from_iter(paths.into_iter().map(|path| path.to_string_lossy())).join(", ");
+    (!names.is_empty()).then(|| format!("{lead}: {}", text::excerpt(&names, MAX_NAMES_BYTES)))
 }
 
 fn change(
@@ -64,10 +81,8 @@ fn change(
     match (objects.text(path, old)?, objects.text(path, new)?) {
         (Some(before), Some(after)) if before == after => {}
         (Some(before), Some(after)) => {
-            let mut options = diffy::DiffOptions::new();
-            options.set_original_filename(label("a", old)).set_modified_filename(label("b", new));
-            let [before, after] = [&before, &after].map(|text| String::from_utf8_lossy(text));
-            diff += &options.create_patch(&before, &after).to_string();
+            diff +=
+                &text::diff::Diff::of(&before, &after).patch(&label("a", old), &label("b", new));
         }
         _ => diff += &format!("{name:?} differs, and is binary or too long to show\n"),
     }

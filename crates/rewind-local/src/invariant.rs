@@ -1,6 +1,6 @@
 //! A snapshot after a change closes one from before it, so no span takes in the user's own work.
 
-use seam_session::{Entry, LogInvariant, Projection, TurnStart};
+use seam_session::{Entry, LogInvariant, Projection};
 
 use crate::spans::Snapshotted;
 
@@ -13,7 +13,7 @@ impl Projection for Paired {
     fn apply(&mut self, entry: &Entry) {
         self.is_open = match entry.read() {
             Some(event) => matches!(event, Snapshotted::Before(_)),
-            None => self.is_open && !entry.is::<TurnStart>(),
+            None => self.is_open && !entry.is::<seam_session::Resumed>(),
         };
     }
 }
@@ -37,7 +37,7 @@ mod tests {
     #[test]
     fn fires_on_an_end_with_no_start() {
         let session = seam_session::Session::in_memory::<Paired>();
-        let snapshot = Snapshot { root: "/".into(), id: 1 };
+        let snapshot = Snapshot { root: "/".into(), id: 1, head: None };
         session.append(&Snapshotted::Before(snapshot.clone())).unwrap();
         let after = Snapshotted::After(snapshot);
         session.append(&after).unwrap();

@@ -2,8 +2,10 @@
 //! back, whether a file tool did it or a command.
 
 mod apply;
+mod authors;
 mod commands;
 mod describe;
+mod head;
 mod invariant;
 mod objects;
 mod plan;
@@ -15,6 +17,7 @@ mod store;
 mod turns;
 mod vault;
 mod version;
+mod work;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -47,10 +50,21 @@ impl Default for Config {
     }
 }
 
+kernel::needs! {
+    /// What the rewind works with.
+    pub struct Services {
+        launch: Use<Launch>,
+        sessions: Use<dyn Sessions>,
+        policy: kernel::Late<dyn seam_sandbox::SandboxPolicy>,
+        resolver: kernel::Late<dyn seam_sandbox::Resolver>,
+        jobs: kernel::Late<dyn seam_jobs::Jobs>,
+    }
+}
+
 /// Provides the rewind.
 pub struct LocalRewind {
     ctx: Ctx,
-    sessions: Use<dyn Sessions>,
+    with: Services,
     vault: Arc<Vault>,
     /// Sessions that share a workspace queue here, and not in SQLite's sleeping retries.
     queues: Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<()>>>>,
@@ -60,12 +74,14 @@ impl Plugin for LocalRewind {
     const NAME: &'static str = "rewind-local";
     const PROVIDES: &'static [&'static str] = &[<dyn Rewind>::KEY];
     type Config = Config;
-    type Needs = (Use<Launch>, Use<dyn Sessions>);
+    type Needs = Services;
 
-    async fn start(ctx: Ctx, (launch, sessions): Self::Needs, config: Config) -> Result<(), Fault> {
-        sessions.enforce::<invariant::Paired>(&ctx)?;
-        let vault = Arc::new(Vault { home: launch.home.clone(), config });
-        let this = Arc::new(Self { ctx: ctx.clone(), sessions, vault, queues: Mutex::default() });
+    async fn start(ctx: Ctx, with: Services, config: Config) -> Result<(), Fault> {
+        with.sessions.enforce::<invariant::Paired>(&ctx)?;
+        let (home, git) =
+            (with.launch.home.clone(), source_files::Git::on(with.launch.var("PATH")));
+        let vault = Arc::new(Vault { ctx: ctx.clone(), home, config, git });
+        let this = Arc::new(Self { ctx: ctx.clone(), with, vault, queues: Mutex::default() });
         this.watch_turns()?;
         this.register_commands()?;
         let (naming, releasing) = (this.clone(), this.clone());
@@ -81,10 +97,21 @@ impl Plugin for LocalRewind {
 }
 
 impl LocalRewind {
-    async fn take(&self, root: PathBuf, stop: CancellationToken) -> Result<Snapshot, Fault> {
-        let queue = self.queues.lock().entry(root.clone()).or_default().clone();
-        let place = queue.lock_owned().await;
-        self.blocking(move |vault| (vault.take(&root, &stop), place).0).await
+    /// All of `root` but its secrets, and the `covered` files.
+    fn scope(&self, root: PathBuf, covered: std::collections::BTreeSet<PathBuf>) -> scan::Scope {
+        let sandbox = self.with.policy.get().zip(self.with.resolver.get());
+        let rules = sandbox.map(|(policy, resolver)| resolver.for_files(&policy.read_only(&root)));
+        scan::Scope { root, covered, rules: rules.unwrap_or_default() }
+    }
+
+    async fn take(
+        &self,
+        scope: scan::Scope,
+        stop: CancellationToken,
+    ) -> Result<(Snapshot, scan::Scan), Fault> {
+        let queue = self.queues.lock().entry(scope.root.clone()).or_default().clone();
+        let place = stop.run_until_cancelled(queue.lock_owned()).await.ok_or("it was cancelled")?;
+        self.blocking(move |vault| (vault.take(&scope, &stop), place).0).await
     }
 
     fn blocking<T, F>(&self, work: F) -> impl Future<Output = Result<T, Fault>> + use<T, F>

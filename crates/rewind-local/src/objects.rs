@@ -10,8 +10,8 @@ use crate::store::Store;
 use crate::vault::Vault;
 use crate::version::{Kind, Listing, Version, hash};
 
-/// Comparing longer texts line by line can take minutes.
-const MAX_TEXT_BYTES: usize = 1024 * 1024;
+/// Nobody reads the diff of a longer text.
+const MAX_TEXT_BYTES: usize = 4 * 1024 * 1024;
 
 /// Each path that differs, as it was and as it became.
 pub(crate) type Delta = BTreeMap<PathBuf, [Option<Version>; 2]>;
@@ -32,7 +32,7 @@ impl Objects {
         let mut stores = HashMap::new();
         for Snapshot { root, .. } in spans.iter().flat_map(|span| &span.before).chain(also) {
             if !stores.contains_key(root)
-                && let Some(store) = vault.open(root)
+                && let Some(store) = vault.open(root)?
             {
                 let ids = store.ids()?;
                 stores.insert(root.clone(), (store, ids));
@@ -45,7 +45,7 @@ impl Objects {
         self.store(snapshot).is_ok()
     }
 
-    fn store(&self, Snapshot { root, id }: &Snapshot) -> Result<&Store, Fault> {
+    fn store(&self, Snapshot { root, id, .. }: &Snapshot) -> Result<&Store, Fault> {
         let found = self.stores.get(root).filter(|(_, ids)| ids.binary_search(id).is_ok());
         Ok(&found.ok_or("a snapshot has been deleted")?.0)
     }

@@ -7,7 +7,6 @@ use kernel::Fault;
 use seam_history::{Changes, OnConflict, Rewind, RewindTo, Rewound};
 use seam_session::{Failure, Message, Recording, Session, Source, UserMessage};
 
-use crate::apply::apply;
 use crate::objects::Objects;
 use crate::plan::Plan;
 use crate::spans::{self, RewindBegun, Snapshot, Snapshotted, Span};
@@ -27,15 +26,19 @@ impl Rewind for LocalRewind {
         self.blocking(move |vault| {
             let mut objects = Objects::new(vault, &spans, end.as_ref())?;
             match end.filter(|end| objects.has(end)) {
-                Some(end) => {
-                    Plan::new(&mut objects, &spans, &end, OnConflict::Overwrite)?.cause(&objects)
-                }
+                Some(end) => Plan::new(&mut objects, &spans, &end, OnConflict::Overwrite, None)?
+                    .cause(&objects),
                 None => {
                     let turns = spans
                         .iter()
                         .filter(|span| span.may_have_changed)
                         .filter_map(|span| span.turn);
-                    Ok(Changes { uncovered_turns: turns.collect(), ..Changes::default() })
+                    Ok(Changes {
+                        uncovered_turns: Vec::from_iter(std::collections::BTreeSet::from_iter(
+                            turns,
+                        )),
+                        ..Changes::default()
+                    })
                 }
             }
         })
@@ -62,7 +65,7 @@ impl Rewind for LocalRewind {
         // The fork is to be the newer of the two, so that `--continue` takes it.
         session.sync().await?;
         let fork = match to.turn.filter(|_| to.conversation) {
-            Some(turn) => Some(self.sessions.fork(&log, turn.saturating_sub(1)).await?),
+            Some(turn) => Some(self.with.sessions.fork(&log, turn.saturating_sub(1)).await?),
             None => None,
         };
         Ok(Rewound { changes, fork })
@@ -75,12 +78,12 @@ impl Rewind for LocalRewind {
         turn: u32,
         scratch: &Path,
     ) -> Result<(), Fault> {
-        let (spans, workspace, scratch) = (spans::spans(log), log.workspace(), scratch.to_owned());
+        let (spans, scope, scratch) = (spans::spans(log), self.scope_of(log), scratch.to_owned());
         let notes = self.blocking(move |vault| match previous {
             Some(previous) => {
                 stage::catch_up(vault, &spans, previous, turn, &scratch).map(|()| Vec::new())
             }
-            None => stage::fill(vault, &spans, &workspace, &scratch),
+            None => stage::fill(vault, &spans, &scope, &scratch),
         });
         notes.await?.iter().for_each(|note| self.ctx.warn(note));
         Ok(())
@@ -88,6 +91,10 @@ impl Rewind for LocalRewind {
 }
 
 impl LocalRewind {
+    fn scope_of(&self, log: &Recording) -> crate::scan::Scope {
+        self.scope(log.workspace(), log.fold::<spans::CoveredFiles>().0)
+    }
+
     async fn take_now(&self, log: &Recording) -> Result<Snapshot, Fault> {
         let root = log.workspace();
         if !root.is_dir() {
@@ -96,7 +103,7 @@ impl LocalRewind {
             )
             .into());
         }
-        self.take(root, self.ctx.closing()).await
+        Ok(self.take(self.scope_of(log), self.ctx.closing()).await?.0)
     }
 
     /// Describing the plan reads all that it will write, so damage is found before any change.
@@ -113,7 +120,7 @@ impl LocalRewind {
             {
                 return Err("the snapshot from before that rewind has been deleted".into());
             }
-            let plan = Plan::new(&mut objects, &spans, &now, to.on_conflict)?;
+            let plan = Plan::new(&mut objects, &spans, &now, to.on_conflict, Some(&vault.git))?;
             let changes = plan.effect(&objects)?;
             Ok((objects, plan, changes))
         })
@@ -146,16 +153,25 @@ impl LocalRewind {
             "The user has put files back as they were earlier. Read them again before you rely on them: {names}"
         );
         session.append(&RewindBegun { turn: to.turn })?;
+        // Rules that come back may ignore what is restored, and the undo has to see it all the same.
+        if plan.wanted.keys().any(|path| path.ends_with(".gitignore")) {
+            for path in plan.wanted.keys().filter(|path| path.to_str().is_some()) {
+                session.append(&spans::Covered { path: path.clone() })?;
+            }
+        }
         session.append(&Snapshotted::Before(now.clone()))?;
         session.append(&UserMessage(Message::notice(Source::new("rewind"), notice)))?;
         session.sync().await?;
-
-        let root = now.root.clone();
-        let applied = self.blocking(move |_| apply(&objects, &root, &plan.wanted)).await;
-        session.append(&Snapshotted::After(self.take(now.root, self.ctx.closing()).await?))?;
-        applied.map_err(|fault| {
-            format!("{fault}; the rewind is partly done, and can be undone or repeated")
-        })?;
-        Ok(changes)
+        let applied = self
+            .blocking(move |_| {
+                crate::apply::apply_whole(&objects, &now.root, &plan.wanted, &plan.now)
+            })
+            .await;
+        session.append(&Snapshotted::After(self.take_now(&session.recording()).await?))?;
+        if applied.is_err() {
+            let correction = "That rewind has failed, so the files may be as you left them.";
+            session.append(&UserMessage(Message::notice(Source::new("rewind"), correction)))?;
+        }
+        applied.map(|()| changes)
     }
 }

@@ -1,25 +1,39 @@
 //! Looks at every file of a workspace, and opens none but the ignore rules.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
-use std::fs::{self, DirEntry};
+use std::fs::{self, DirEntry, Metadata};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use ignore::{IncrementalIgnore, WalkBuilder};
 use kernel::{CancellationToken, Fault};
 use parking_lot::Mutex;
 use rayon::prelude::*;
+use seam_sandbox::{Access, Rules};
+use source_files::{RuleFiles, Sources};
 
-use crate::Config;
+use crate::vault::Vault;
 use crate::version::{Kind, LEFT_OUT};
 
-const THREADS: usize = 4;
 /// A file that changed more recently could change again and keep its times, on a coarse clock.
 const SETTLING_SECONDS: i64 = 2;
+
+static THREADS: LazyLock<Result<rayon::ThreadPool, rayon::ThreadPoolBuildError>> =
+    LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(4).build());
+
+/// What a snapshot takes in.
+#[derive(Clone)]
+pub(crate) struct Scope {
+    pub(crate) root: PathBuf,
+    /// Files to keep although they are ignored or large, or with an absolute path, lie elsewhere.
+    pub(crate) covered: BTreeSet<PathBuf>,
+    /// What these hide is left out, so that no copy of a secret is made.
+    pub(crate) rules: Rules,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Seen {
@@ -29,44 +43,65 @@ pub(crate) struct Seen {
     pub(crate) stamp: i64,
     /// Whether `stamp` will vouch for the content next time.
     pub(crate) is_settled: bool,
+    pub(crate) inode: u64,
+    pub(crate) born: SystemTime,
 }
 
-const UNSEEN: Seen = Seen { mode: LEFT_OUT, bytes: 0, stamp: 0, is_settled: true };
+const UNSEEN: Seen =
+    Seen { mode: LEFT_OUT, bytes: 0, stamp: 0, is_settled: true, inode: 0, born: UNIX_EPOCH };
 
 /// By path from the root.
 pub(crate) type Scan = HashMap<OsString, Seen>;
 
 struct Scanner<'a> {
-    root: &'a Path,
+    vault: &'a Vault,
+    scope: &'a Scope,
+    /// dsh's own home, should it lie in the workspace.
     home: Option<PathBuf>,
-    config: &'a Config,
+    has_secrets: bool,
     stop: &'a CancellationToken,
     settled_before: i64,
     found: Mutex<Scan>,
 }
 
-/// `home` is left out, should it lie in the workspace.
-pub(crate) fn scan(
-    root: &Path,
-    home: &Path,
-    config: &Config,
-    stop: &CancellationToken,
-) -> Result<Scan, Fault> {
-    // Outside a repository, the workspace's own rules count and none from above it.
-    let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
-    let mut rules = WalkBuilder::new(root);
-    rules.hidden(false).ignore(false).require_git(in_repository).parents(in_repository);
-    let rules = rules.build_matchers().pop().ok_or("there are no ignore rules")?;
+impl Scope {
+    pub(crate) fn hides(&self, path: &Path) -> bool {
+        self.rules.access(&self.root.join(path)) == Access::Hidden
+    }
 
-    let home = home.canonicalize().ok().and_then(|home| Some(home.strip_prefix(root).ok()?.into()));
+    /// Whether `path` is a covered file, or a folder above one.
+    fn leads_to_covered(&self, path: &Path) -> bool {
+        let from = (std::ops::Bound::Included(path), std::ops::Bound::Unbounded);
+        self.covered.range::<Path, _>(from).next().is_some_and(|it| it.starts_with(path))
+    }
+}
+
+/// Whether no snapshot ever has `path`. The sandbox keeps the agent out of the workspace's `.dsh`,
+/// and makes it for that if it is missing.
+pub(crate) fn is_never_kept(path: &Path) -> bool {
+    path.starts_with(".dsh") || path.iter().any(|name| name == ".git")
+}
+
+pub(crate) fn scan(vault: &Vault, scope: &Scope, stop: &CancellationToken) -> Result<Scan, Fault> {
+    let root = &scope.root;
+    let home =
+        vault.home.canonicalize().ok().and_then(|home| Some(home.strip_prefix(root).ok()?.into()));
     let settled_before =
         SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs().cast_signed() - SETTLING_SECONDS;
-    let scanner = Scanner { root, home, config, stop, settled_before, found: Mutex::default() };
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(THREADS).build()?;
-    threads.install(|| scanner.folder(Path::new(""), rules))?;
-
-    let found = scanner.found.into_inner();
-    if found.values().map(|seen| seen.bytes).sum::<u64>() > config.max_bytes / 2 {
+    let has_secrets = scope.rules.with(Access::Hidden).any(|secret| secret.starts_with(root));
+    let scanner =
+        Scanner { vault, scope, home, has_secrets, stop, settled_before, found: Mutex::default() };
+    let threads = THREADS.as_ref().map_err(ToString::to_string)?;
+    threads
+        .install(|| scanner.folder(Path::new(""), Sources::of(root, RuleFiles::Git, &vault.git)))?;
+    let elsewhere = scope.covered.iter().filter(|path| path.is_absolute()).filter_map(|path| {
+        let file = path.symlink_metadata().ok()?;
+        Some((path.into(), scanner.seen(path, &file, !file.is_dir() && !scope.hides(path))))
+    });
+    let elsewhere = Vec::from_iter(elsewhere);
+    let mut found = scanner.found.into_inner();
+    found.extend(elsewhere);
+    if found.values().map(|seen| seen.bytes).sum::<u64>() > vault.config.max_bytes / 2 {
         return Err(
             "its files are over half of `maxBytes`; raise that, or ignore some in .gitignore"
                 .into(),
@@ -76,18 +111,17 @@ pub(crate) fn scan(
 }
 
 impl Scanner<'_> {
-    fn folder(&self, path: &Path, mut rules: IncrementalIgnore) -> Result<(), Fault> {
+    fn folder(&self, path: &Path, mut sources: Sources) -> Result<(), Fault> {
         if self.stop.is_cancelled() {
             return Err("it was cancelled".into());
         }
-        let children = fs::read_dir(self.root.join(path)).and_then(|children| {
+        let children = fs::read_dir(self.scope.root.join(path)).and_then(|children| {
             let look = |child: io::Result<DirEntry>| {
                 let child = child?;
                 let path = path.join(child.file_name());
-                let seen = self.look_at(&child, &path, &mut rules).unwrap_or(UNSEEN);
+                let seen = self.look_at(&child, &path, &mut sources).unwrap_or(UNSEEN);
                 Ok((path.into_os_string(), seen))
             };
-            // The sandbox keeps the agent out of it, and makes it for that if it is missing.
             let is_settings = |child: &DirEntry| path == "" && child.file_name() == ".dsh";
             let children = children.filter(|child| !child.as_ref().is_ok_and(is_settings));
             children.map(look).collect::<io::Result<Vec<_>>>()
@@ -102,47 +136,50 @@ impl Scanner<'_> {
         {
             let mut found = self.found.lock();
             found.extend(children);
-            if found.len() > self.config.max_files {
+            if found.len() > self.vault.config.max_files {
                 return Err(
                     "it has more than `maxFiles` files; raise that, or ignore some in .gitignore"
                         .into(),
                 );
             }
         }
-        folders.par_iter().try_for_each(|folder| self.folder(folder, rules.clone()))
+        folders.par_iter().try_for_each(|folder| self.folder(folder, sources.clone()))
     }
 
     /// `None` for what is left out unseen.
-    fn look_at(
-        &self,
-        child: &DirEntry,
-        path: &Path,
-        rules: &mut IncrementalIgnore,
-    ) -> Option<Seen> {
-        let is_folder = child.file_type().ok()?.is_dir();
-        let is_ours = is_folder && self.home.as_deref() == Some(path);
-        if is_ours || path.ends_with(".git") || rules.matched(path, is_folder).is_ignore() {
+    fn look_at(&self, child: &DirEntry, path: &Path, sources: &mut Sources) -> Option<Seen> {
+        let is_ours = self.home.as_deref() == Some(path);
+        if is_ours || path.ends_with(".git") || (self.has_secrets && self.scope.hides(path)) {
             return None;
         }
         let file = child.metadata().ok()?;
-        let (mode, is_settled) = (file.mode(), file.ctime() < self.settled_before);
-        let facts = (
-            mode,
-            file.ino(),
-            file.len(),
-            file.mtime(),
-            file.mtime_nsec(),
-            file.ctime(),
-            file.ctime_nsec(),
-        );
+        let is_kept = !sources.is_ignored(path, file.is_dir()) || self.scope.leads_to_covered(path);
+        Some(self.seen(path, &file, is_kept))
+    }
+
+    /// What is left out still has a stamp, so that a change to it can be named.
+    fn seen(&self, path: &Path, file: &Metadata, is_kept: bool) -> Seen {
+        let (mode, inode, bytes) = (file.mode(), file.ino(), file.len());
+        let facts =
+            (mode, inode, bytes, file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec());
         let stamp = BuildHasherDefault::<DefaultHasher>::new().hash_one(facts).cast_signed();
+        let born = file.created().or_else(|_| file.modified()).unwrap_or(UNIX_EPOCH);
+        let seen = Seen {
+            mode,
+            bytes,
+            stamp,
+            is_settled: file.ctime() < self.settled_before,
+            inode,
+            born,
+        };
+        let fits = bytes <= self.vault.config.max_file_bytes
+            || (bytes <= seam_fs::MAX_REWRITE_BYTES && self.scope.covered.contains(path));
         match Kind::of(mode) {
-            Kind::LeftOut => None,
-            Kind::Folder => Some(Seen { mode, bytes: 0, stamp: mode.into(), is_settled: true }),
-            _ if file.len() > self.config.max_file_bytes => {
-                Some(Seen { mode: LEFT_OUT, bytes: 0, stamp, is_settled })
+            Kind::Folder if is_kept => {
+                Seen { bytes: 0, stamp: mode.into(), is_settled: true, ..seen }
             }
-            _ => Some(Seen { mode, bytes: file.len(), stamp, is_settled }),
+            Kind::File | Kind::Link if is_kept && fits => seen,
+            _ => Seen { mode: LEFT_OUT, bytes: 0, ..seen },
         }
     }
 }

@@ -20,9 +20,10 @@ const MAX_LEFT_OUT_BYTES: u64 = 2 * 1024 * 1024 * 1024;
 pub(crate) fn fill(
     vault: &Vault,
     spans: &[Span],
-    workspace: &Path,
+    scope: &crate::scan::Scope,
     scratch: &Path,
 ) -> Result<Vec<String>, Fault> {
+    let workspace = &scope.root;
     let (mut objects, mut notes) = (Objects::new(vault, spans, None)?, Vec::new());
     let first = spans.iter().find(|span| span.before.is_some() || span.may_have_changed);
     let start = match first.and_then(|span| span.before.clone()).filter(|start| objects.has(start))
@@ -32,12 +33,14 @@ pub(crate) fn fill(
             notes.push(
                 "the session has no snapshot of its start, so the files are those of today".into(),
             );
-            let today = vault.take(workspace, &CancellationToken::new())?;
+            let (today, _) = vault.take(scope, &CancellationToken::new())?;
             objects = Objects::new(vault, &[], Some(&today))?;
             today
         }
     };
     let listing = objects.listing(&start)?.into_iter().map(|(path, version)| (path, Some(version)));
+    // In the copy, a secret would no longer be where the sandbox hides it.
+    let listing = listing.filter(|(path, _)| path.is_relative() && !scope.hides(path));
     let (left_out, kept): (Wanted, Wanted) =
         listing.partition(|(_, version)| Kind::LeftOut.is(version.as_ref()));
     apply(&objects, scratch, &kept)?;
@@ -49,7 +52,7 @@ pub(crate) fn fill(
     let mut paths: BTreeSet<_> = left_out.into_keys().chain(settings).collect();
     paths.retain(|path| workspace.join(path) != home);
     for path in &paths {
-        if let Err(error) = copy(&workspace.join(path), &scratch.join(path), &mut room) {
+        if let Err(error) = copy(scope, &workspace.join(path), &scratch.join(path), &mut room) {
             notes.push(format!("{} is not copied whole: {error}", path.display()));
         }
     }
@@ -74,18 +77,23 @@ pub(crate) fn catch_up(
         return Ok(());
     };
     let mut delta = objects.delta(from, to)?;
-    delta.retain(|_, versions| !versions.iter().any(|version| Kind::LeftOut.is(version.as_ref())));
+    delta.retain(|path, versions| {
+        path.is_relative() && !versions.iter().any(|version| Kind::LeftOut.is(version.as_ref()))
+    });
     apply(&objects, scratch, &delta.into_iter().map(|(path, [_, after])| (path, after)).collect())
 }
 
-fn copy(from: &Path, to: &Path, room: &mut u64) -> io::Result<()> {
+fn copy(scope: &crate::scan::Scope, from: &Path, to: &Path, room: &mut u64) -> io::Result<()> {
+    if scope.hides(from) {
+        return Ok(());
+    }
     let found = from.symlink_metadata()?;
     *room = room.checked_sub(found.len()).ok_or_else(|| io::Error::other("the limit is 2 GiB"))?;
     if found.is_dir() {
         fs::create_dir(to)?;
         for child in fs::read_dir(from)? {
             let name = child?.file_name();
-            copy(&from.join(&name), &to.join(&name), room)?;
+            copy(scope, &from.join(&name), &to.join(&name), room)?;
         }
     } else if found.is_symlink() {
         symlink(fs::read_link(from)?, to)?;

@@ -36,7 +36,7 @@ pub(crate) struct Store(Connection);
 impl Store {
     pub(crate) fn open(file: &Path) -> Result<Self> {
         let db = Connection::open(file)?;
-        db.busy_timeout(Duration::from_secs(120))?;
+        db.busy_timeout(Duration::from_secs(3))?;
         db.pragma_update(None, "synchronous", "NORMAL")?;
         if !db.table_exists(None, "version")? {
             db.execute_batch(SCHEMA)?;
@@ -50,10 +50,11 @@ impl Store {
         root: &Path,
         scan: impl FnOnce() -> Result<Scan, Fault>,
         stop: &CancellationToken,
-    ) -> Result<i64, Fault> {
+    ) -> Result<(i64, Scan), Fault> {
         // The scan is under the lock, so that two processes cannot record out of order.
         let db = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut unknown = scan()?;
+        let scan = scan()?;
+        let mut unknown = HashMap::from_iter(scan.iter().map(|(path, seen)| (&**path, seen)));
         let mut stale = stale(&db, &mut unknown)?;
         let last: Option<i64> =
             db.query_row("SELECT max(id) FROM snapshot", [], |row| row.get(0))?;
@@ -72,10 +73,10 @@ impl Store {
                 if stop.is_cancelled() {
                     return Err("it was cancelled".into());
                 }
-                let (version, content) = read(&root.join(&path), seen);
+                let (version, content) = read(&root.join(path), *seen);
                 let is_sure = seen.is_settled && version.mode == seen.mode;
                 let (stamp, old, path) =
-                    (is_sure.then_some(seen.stamp), stale.remove(&path), path.as_bytes());
+                    (is_sure.then_some(seen.stamp), stale.remove(path), path.as_bytes());
                 if old.as_ref() == Some(&version) {
                     restamp.execute(params![stamp, OPEN, path])?;
                     continue;
@@ -92,7 +93,7 @@ impl Store {
         let id = last.filter(|_| !has_changed).unwrap_or(id);
         db.execute("INSERT OR IGNORE INTO snapshot VALUES (?)", [id])?;
         db.commit()?;
-        Ok(id)
+        Ok((id, scan))
     }
 
     pub(crate) fn ids(&self) -> Result<Vec<i64>> {
@@ -148,7 +149,7 @@ fn version(row: &Row) -> Result<Version> {
 }
 
 /// Takes from `scan` each path whose stamp vouches for it, and returns the rows that are left.
-fn stale(db: &Connection, scan: &mut Scan) -> Result<HashMap<OsString, Version>> {
+fn stale(db: &Connection, scan: &mut HashMap<&OsStr, &Seen>) -> Result<HashMap<OsString, Version>> {
     let mut current = db.prepare("SELECT path, mode, hash, stamp FROM version WHERE until = ?")?;
     let (mut rows, mut stale) = (current.query([OPEN])?, HashMap::new());
     while let Some(row) = rows.next()? {

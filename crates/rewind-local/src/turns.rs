@@ -1,114 +1,210 @@
-//! Takes a turn's two snapshots, as far off its path as they can be.
+//! Follows each agent's steps, so that a span is open whenever one can change files.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use kernel::{Band, CancellationToken, Fault, Next};
 use parking_lot::Mutex;
-use seam_agent::TurnEnding;
+use seam_agent::{Agent, TurnEnding};
 use seam_llm::{ChunkStream, LlmStream};
-use seam_session::Session;
+use seam_session::{Declaration, Impact, Session, ToolKind};
 use seam_tools::{Execute, Output};
-use tokio::sync::OnceCell;
 
 use crate::LocalRewind;
-use crate::spans::{Snapshot, Snapshotted};
+use crate::authors::Claim;
+use crate::spans::{CoveredFiles, Snapshot, Snapshotted};
+use crate::work::Work;
 
-/// A turn that ends sooner, and changes nothing, never touches the disk.
+/// A model that answers sooner is not kept waiting by a look at the files.
 const HEAD_START: Duration = Duration::from_millis(100);
+/// A look at so few files takes no time worth hiding.
+const FEW_FILES: usize = 2000;
 
+type Shared = tokio::sync::Mutex<Work>;
+
+/// The snapshot that is taken while the model gives its first answer. It reads the files that
+/// have changed since the last turn, so that the one before the first change has little to do.
 #[derive(Default)]
-struct Turn {
-    before: OnceCell<Result<Snapshot, String>>,
+struct Early {
+    snapshot: Mutex<Option<Snapshot>>,
     is_begun: AtomicBool,
-    may_change: AtomicBool,
     ended: CancellationToken,
 }
 
 #[derive(Default)]
-struct Current(Mutex<Arc<Turn>>);
+struct Current(Mutex<Arc<Early>>);
 
 #[derive(Default)]
 struct Warned(AtomicBool);
 
-fn current(session: &Session) -> Arc<Turn> {
-    session.local::<Current>().0.lock().clone()
+/// The session whose log has the spans of `session`.
+fn owner(session: &Session) -> &Session {
+    Some(session.root()).filter(|root| root.workspace() == session.workspace()).unwrap_or(session)
+}
+
+/// `None` if the call itself changes no file. What a subagent or a program calls comes by itself.
+fn claim(declared: &Declaration, root: &Path) -> Option<Claim> {
+    let files = declared.writes.iter().map(|path| real(path));
+    let files = files.map(|real| real.strip_prefix(root).map_or(real.clone(), PathBuf::from));
+    let is_total = match (declared.impact, declared.kind) {
+        (Impact::ReadOnly | Impact::Session, _) => return None,
+        (Impact::Sandboxed, ToolKind::Delegate | ToolKind::Program) => return None,
+        (Impact::Sandboxed, ToolKind::Edit) => declared.writes.is_empty(),
+        _ => true,
+    };
+    Some(Claim {
+        is_total,
+        files: files.filter(|it| it.to_str().is_some_and(|it| !it.is_empty())).collect(),
+        has_jobs: false,
+    })
+}
+
+/// `path` with no links, though its end need not exist.
+fn real(path: &Path) -> PathBuf {
+    let resolve =
+        |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
+    path.ancestors().find_map(resolve).map_or(path.into(), |real| real.components().collect())
 }
 
 impl LocalRewind {
     pub(crate) fn watch_turns(self: &Arc<Self>) -> Result<(), Fault> {
-        let [asking, calling, ending] = [(); 3].map(|()| self.clone());
+        let [asking, calling, stepping, ending] = [(); 4].map(|()| self.clone());
         self.ctx.around(move |request, next| asking.clone().begin_early(request, next))?;
         self.ctx.in_band(Band::First).around(move |call, next| calling.clone().hold(call, next))?;
+        self.ctx.in_band(Band::First).around(move |step: seam_agent::PreStep, next| {
+            let this = stepping.clone();
+            async move {
+                this.end_step(&step.agent).await?;
+                next.run(step).await
+            }
+        })?;
         self.ctx.on_parallel(move |turn| ending.clone().finish(turn))?;
         Ok(())
     }
 
-    async fn before<'a>(&self, session: &Session, turn: &'a Turn) -> &'a Result<Snapshot, String> {
-        let take = || async {
-            self.take(session.workspace(), turn.ended.clone())
-                .await
-                .map_err(|fault| fault.to_string())
-        };
-        turn.before.get_or_init(take).await
-    }
-
-    /// Starts the first snapshot once the model is answering, so that its time is hidden.
     async fn begin_early(
         self: Arc<Self>,
         asked: LlmStream,
         next: Next<LlmStream>,
     ) -> Result<ChunkStream, Fault> {
         let (session, is_step) = (asked.request.session.clone(), asked.request.purpose.is_none());
-        let (chunks, turn) = (next.run(asked).await?, current(&session));
-        if is_step && session.is_stored() && !turn.is_begun.swap(true, Relaxed) {
+        let (chunks, early) = (next.run(asked).await?, session.local::<Current>().0.lock().clone());
+        let is_owner = owner(&session).id() == session.id();
+        if is_step && is_owner && session.is_stored() && !early.is_begun.swap(true, Relaxed) {
             self.ctx.clone().spawn("snapshot", |stop| async move {
                 let work = async {
                     tokio::time::sleep(HEAD_START).await;
-                    self.before(&session, &turn).await;
+                    if session.local::<Shared>().lock().await.open.is_none() {
+                        let scope = self.scope(
+                            session.workspace(),
+                            session.read(|all: &CoveredFiles| all.0.clone()),
+                        );
+                        let taken = self.take(scope, early.ended.clone()).await;
+                        *early.snapshot.lock() = taken.ok().map(|(snapshot, _)| snapshot);
+                    }
                 };
-                stop.run_until_cancelled(turn.ended.run_until_cancelled(work)).await;
+                stop.run_until_cancelled(early.ended.run_until_cancelled(work)).await;
                 Ok(())
             })?;
         }
         Ok(chunks)
     }
 
-    /// Holds the first call that can change files until the snapshot is logged. If none can be
-    /// taken the work goes on: that is said once, and again by a rewind.
+    /// Holds a call that can change files until they have been kept. If they cannot be, the work
+    /// goes on: that is said once, and again by a rewind.
     async fn hold(self: Arc<Self>, call: Execute, next: Next<Execute>) -> Result<Output, Fault> {
         let (session, cancel) = (call.0.agent.session(), call.0.cancel());
-        let turn = current(session);
-        if session.is_stored()
-            && !call.0.is_read_only()
-            && let Some(before) = cancel.run_until_cancelled(self.before(session, &turn)).await
-            && !turn.may_change.swap(true, Relaxed)
+        let owner = owner(session);
+        if let Some(claim) =
+            claim(&call.0.declared, &owner.workspace()).filter(|_| owner.is_stored())
         {
-            match before {
-                Ok(before) => {
-                    session.append(&Snapshotted::Before(before.clone()))?;
-                    session.flush().await?;
-                }
-                Err(_) if session.local::<Warned>().0.swap(true, Relaxed) => {}
-                Err(cause) => self.ctx.warn(format!("files cannot be rewound: {cause}")),
+            let shared = owner.local::<Shared>();
+            if let Some(mut work) = cancel.run_until_cancelled(shared.lock()).await {
+                self.prepare_or_warn(owner, &mut work, &claim, cancel).await;
+                work.steps.entry(session.id().clone()).or_default().add(&claim);
+                work.open.iter_mut().for_each(|open| open.tally.claim.add(&claim));
             }
         }
         next.run(call).await
     }
 
+    async fn prepare_or_warn(
+        &self,
+        owner: &Session,
+        work: &mut Work,
+        claim: &Claim,
+        stop: &CancellationToken,
+    ) {
+        let turn = Some(owner.step().turn);
+        if work.failed_turn != turn
+            && let Err(cause) = self.prepare(owner, work, claim, stop).await
+            && !stop.is_cancelled()
+        {
+            work.failed_turn = turn;
+            if !owner.local::<Warned>().0.swap(true, Relaxed) {
+                self.ctx.warn(format!("files cannot be rewound: {cause}"));
+            }
+        }
+    }
+
+    /// What changes from now until the agent's next call is not its work.
+    async fn end_step(self: Arc<Self>, agent: &Agent) -> Result<(), Fault> {
+        let (session, shared) = (agent.session(), owner(agent.session()).local::<Shared>());
+        let mut work = shared.lock().await;
+        let mut jobs = self.with.jobs.get().into_iter().flat_map(|jobs| jobs.list(agent));
+        let idle =
+            Claim { has_jobs: jobs.any(|job| !job.state().status.is_over()), ..Claim::default() };
+        let has_called =
+            work.steps.insert(session.id().clone(), idle).is_some_and(|claim| !claim.is_empty());
+        let Some(files) =
+            work.open.as_ref().filter(|_| has_called).map(|open| open.tally.seen.len())
+        else {
+            return Ok(());
+        };
+        // After a look that fails, the changes stay the step's until the next.
+        if files <= FEW_FILES {
+            let _ = self.look(&mut work, &agent.ctx().closing()).await;
+            return Ok(());
+        }
+        let (shared, session, step) = (shared.clone(), session.clone(), session.step());
+        agent.ctx().spawn("look at files", |stop| async move {
+            if stop.run_until_cancelled(tokio::time::sleep(HEAD_START)).await.is_some()
+                && session.step().step <= step.step + 1
+            {
+                let mut work = shared.lock().await;
+                if work.claim().is_empty() {
+                    let _ = self.look(&mut work, &stop).await;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(())
+    }
+
     async fn finish(self: Arc<Self>, ending: Arc<TurnEnding>) -> Result<(), Fault> {
-        let session = ending.0.session();
-        let turn = std::mem::take(&mut *session.local::<Current>().0.lock());
-        let before = turn.before.get().cloned().and_then(Result::ok);
-        turn.ended.cancel();
-        match (turn.may_change.load(Relaxed), before) {
-            _ if !session.is_stored() => return Ok(()),
-            (true, None) => return Ok(()),
-            (true, Some(before)) => session
-                .append(&Snapshotted::After(self.take(before.root, self.ctx.closing()).await?)),
-            (false, before) => session.append(&Snapshotted::Unchanged(before)),
-        }?;
+        let (session, stop) = (ending.0.session(), self.ctx.closing());
+        let (owner, early) =
+            (owner(session), std::mem::take(&mut *session.local::<Current>().0.lock()));
+        early.ended.cancel();
+        let (shared, is_owner) = (owner.local::<Shared>(), owner.id() == session.id());
+        if !is_owner {
+            self.clone().end_step(&ending.0).await?;
+        }
+        let mut work = shared.lock().await;
+        work.steps.remove(session.id());
+        // An agent that is in a turn has a step here, and ends the span when its turn ends.
+        if !owner.is_stored() || !(is_owner || work.steps.is_empty()) {
+            return Ok(());
+        }
+        self.close(owner, &mut work, &stop).await.inspect_err(|_| work.open = None)?;
+        let (turn, running) = (Some(owner.step().turn), work.claim());
+        if !running.is_empty() {
+            self.prepare_or_warn(owner, &mut work, &running, &stop).await;
+        } else if is_owner && work.last_turn != turn && work.failed_turn != turn {
+            owner.append(&Snapshotted::Unchanged(early.snapshot.lock().take()))?;
+        }
         Ok(())
     }
 }

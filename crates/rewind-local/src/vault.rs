@@ -16,7 +16,12 @@ use crate::spans::{Snapshot, spans};
 use crate::store::Store;
 use crate::version::hash;
 
+/// How long to wait for another process that is using a store.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);
+
 pub(crate) struct Vault {
+    pub(crate) ctx: kernel::Ctx,
+    pub(crate) git: source_files::Git,
     pub(crate) home: PathBuf,
     pub(crate) config: Config,
 }
@@ -35,21 +40,65 @@ impl Vault {
     }
 
     /// `None` if the workspace has no store that can be read.
-    pub(crate) fn open(&self, root: &Path) -> Option<Store> {
-        Some(self.file(root)).filter(|file| file.exists()).and_then(|file| Store::open(&file).ok())
+    pub(crate) fn open(&self, root: &Path) -> Result<Option<Store>, Fault> {
+        let Some(file) = Some(self.file(root)).filter(|file| file.exists()) else {
+            return Ok(None);
+        };
+        match self.patiently(root, &self.ctx.closing(), || Ok(Store::open(&file)?)) {
+            Err(fault) if fault.is::<rusqlite::Error>() => Ok(None),
+            opened => opened.map(Some),
+        }
     }
 
-    pub(crate) fn take(&self, root: &Path, stop: &CancellationToken) -> Result<Snapshot, Fault> {
-        let file = self.file(root);
-        let attempt = || {
+    /// Repeats `attempt` while another process has the store, and says so.
+    fn patiently<T>(
+        &self,
+        root: &Path,
+        stop: &CancellationToken,
+        attempt: impl Fn() -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let is_busy = |fault: &Fault| {
+            fault.downcast_ref().and_then(rusqlite::Error::sqlite_error_code)
+                == Some(rusqlite::ErrorCode::DatabaseBusy)
+        };
+        let (began, mut outcome) = (std::time::Instant::now(), attempt());
+        if outcome.as_ref().is_err_and(is_busy) {
+            let (seconds, root) = (PATIENCE.as_secs(), root.display());
+            self.ctx.warn(format!(
+                "waiting up to {seconds} s for another dsh, which is using the snapshots of {root}"
+            ));
+        }
+        while outcome.as_ref().is_err_and(is_busy) {
+            if began.elapsed() > PATIENCE || stop.is_cancelled() {
+                return Err(
+                    "another dsh keeps the snapshots locked; if it is suspended, resume or end it"
+                        .into(),
+                );
+            }
+            outcome = attempt();
+        }
+        outcome
+    }
+
+    pub(crate) fn take(
+        &self,
+        scope: &crate::scan::Scope,
+        stop: &CancellationToken,
+    ) -> Result<(Snapshot, crate::scan::Scan), Fault> {
+        let (root, file) = (&scope.root, self.file(&scope.root));
+        let once = || {
             DirBuilder::new().recursive(true).mode(0o700).create(self.folder())?;
             let (mut store, earlier) = (Store::open(&file)?, size(&file));
-            let id = store.take(root, || scan(root, &self.home, &self.config, stop), stop)?;
+            let (id, seen) = store.take(root, || scan(self, scope, stop), stop)?;
             if size(&file) > earlier {
                 self.make_room(&file, &mut store)?;
             }
-            Ok(Snapshot { root: root.into(), id })
+            Ok((
+                Snapshot { root: root.into(), id, head: crate::head::Head::of(&self.git, root) },
+                seen,
+            ))
         };
+        let attempt = || self.patiently(root, stop, once);
         let taken = attempt().or_else(|fault: Fault| {
             match fault.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
                 Some(DatabaseCorrupt | NotADatabase) => {
@@ -103,7 +152,7 @@ impl Vault {
             by_root.entry(snapshot.root).or_default().push(snapshot.id);
         }
         for (root, ids) in by_root {
-            let (file, Some(store)) = (self.file(&root), self.open(&root)) else { continue };
+            let (file, Some(store)) = (self.file(&root), self.open(&root)?) else { continue };
             let mut rest = size(&file);
             for id in store.ids()? {
                 let share = store.share(id)?;

@@ -37,6 +37,7 @@ pub(crate) const SECRETS: &[&str] = &[
     "$DSH_HOME/.env",
     "$DSH_HOME/.credentials.yaml",
     "$DSH_HOME/hidden/*",
+    "$DSH_HOME/snapshots",
     "/run/containerd",
     "/run/dbus/system_bus_socket",
     "/run/docker.sock",

@@ -103,6 +103,16 @@ impl kernel::Event for RestrictionsWanted {
     type Out = Vec<String>;
 }
 
+/// Asks for a digest of the code that this row runs, if that is the user's own. Two profiles can
+/// give one id to different guards.
+pub struct CodeWanted(pub String);
+
+impl kernel::Event for CodeWanted {
+    const NAME: &'static str = "policy/code";
+    type Mode = kernel::Bail;
+    type Out = String;
+}
+
 /// What happens to a call that needs consent, and has none from a rule.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

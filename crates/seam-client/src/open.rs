@@ -46,6 +46,9 @@ pub struct HostOptions {
     pub answers_approvals: bool,
     /// Whether the host answers the agent's questions.
     pub answers_questions: bool,
+    /// Whether the host closes the session after [`Client::wait`](crate::Client::wait), which then
+    /// also waits for commands that a default time limit has made jobs.
+    pub ends_when_quiet: bool,
     /// How long the session may go unused before it leaves memory; by default for ever.
     pub idle_seconds: Option<NonZeroU32>,
     /// The most output tokens of a request.

@@ -135,6 +135,8 @@ pub struct Rest {
     pub reason: Option<TurnEndReason>,
     /// The length of its log.
     pub next_seq: Seq,
+    /// The jobs that still run.
+    pub jobs: Vec<Job>,
 }
 
 /// What a user can choose from.

@@ -41,6 +41,43 @@ impl Event for WriteIntent {
     type Out = String;
 }
 
+/// An agent has been shown these lines of a file, or has written them itself.
+pub struct LinesShown {
+    /// Who.
+    pub agent: Agent,
+    /// The lines.
+    pub text: String,
+}
+
+impl Event for LinesShown {
+    const NAME: &'static str = "fs/lines-shown";
+    type Mode = Emit;
+    type Out = ();
+}
+
+/// An agent is about to write a whole file anew. An answer refuses that, and says why.
+pub struct Overwriting {
+    /// Who.
+    pub agent: Agent,
+    /// The lines that would go, each with its number.
+    pub dropped: Vec<(usize, String)>,
+}
+
+impl Event for Overwriting {
+    const NAME: &'static str = "fs/overwriting";
+    type Mode = Bail;
+    type Out = String;
+}
+
+/// Asks for the user's home folder in the agent's world.
+pub struct HomeWanted;
+
+impl Event for HomeWanted {
+    const NAME: &'static str = "fs/home-wanted";
+    type Mode = Bail;
+    type Out = PathBuf;
+}
+
 /// What a rewrite did.
 pub struct Rewritten {
     /// The old content; `None` if the file is new.
@@ -51,7 +88,18 @@ pub struct Rewritten {
 
 /// A path from the model as an absolute one.
 pub fn locate(agent: &Agent, path: &str) -> PathBuf {
-    agent.session().cwd().join(path).components().collect()
+    let (mut start, mut rest) = (agent.session().cwd(), Path::new(path));
+    if let Ok(below) = rest.strip_prefix("~") {
+        // With no home, nothing can be read or made there.
+        (start, rest) =
+            (agent.ctx().bail(&HomeWanted).ok().flatten().unwrap_or("/dev/null".into()), below);
+    }
+    // The working directory may have been removed, and `..` still leads out of it.
+    while let Ok(below) = rest.strip_prefix("..") {
+        start.pop();
+        rest = below;
+    }
+    start.join(rest).components().collect()
 }
 
 /// An agent has written a file.

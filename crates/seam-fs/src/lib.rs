@@ -9,7 +9,8 @@ mod provider;
 mod search;
 
 pub use files::{
-    Change, FileChanged, FileObserved, Files, MAX_REWRITE_BYTES, Rewritten, WriteIntent, locate,
+    Change, FileChanged, FileObserved, Files, HomeWanted, LinesShown, MAX_REWRITE_BYTES,
+    Overwriting, Rewritten, WriteIntent, locate,
 };
 pub use provider::{FileKind, FileSystem, FsError, OpenFile, OwnFiles, Stat, Version};
-pub use search::{Found, Glob, Grep, Match, Search};
+pub use search::{Found, Glob, Grep, LeftOut, Match, Omission, Search};

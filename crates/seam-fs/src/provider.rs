@@ -86,8 +86,9 @@ pub trait FileSystem: Send + Sync + 'static {
 
     /// Replaces the file at version `base`, or with `None` creates one and its folders.
     ///
-    /// A crash leaves the old or the new content whole. A symlink is followed and stays, and
-    /// so does the file's mode.
+    /// A crash leaves the old or the new content whole. Of two writes on one `base`, only one
+    /// succeeds. A symlink is followed and stays, and so do the file's owner, mode, extended
+    /// attributes and other links.
     async fn write(
         &self,
         path: &Path,

@@ -59,12 +59,44 @@ pub struct Found<T> {
     pub items: Vec<T>,
     /// Whether there are more than the limit.
     pub more: bool,
-    /// How many files or folders could not be searched.
-    pub skipped: usize,
+    /// What has not been searched.
+    pub left_out: LeftOut,
 }
 
-/// Searches regular files. It respects ignore files, includes hidden ones, skips `.git`, follows
-/// no symlink below the root, and uses memory that does not grow with the tree.
+/// Why a file or a folder has not been searched.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Omission {
+    /// It is secret, cannot be opened, or has a line that is too long.
+    Unreadable,
+    /// It is a link that leads out of the folder.
+    Link,
+    /// It has matches, and after them a NUL.
+    BinaryRest,
+    /// It has a NUL.
+    Binary,
+    /// An ignore rule fits it, and git does not track it.
+    Ignored,
+}
+
+/// For each reason, how many paths have been left out, and the shortest few.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct LeftOut(pub std::collections::BTreeMap<Omission, (usize, Vec<String>)>);
+
+impl LeftOut {
+    const NAMED: usize = 5;
+
+    /// Counts one more.
+    pub fn add(&mut self, why: Omission, path: &std::path::Path) {
+        let (count, named) = self.0.entry(why).or_default();
+        *count += 1;
+        named.push(path.to_string_lossy().into());
+        named.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+        named.truncate(Self::NAMED);
+    }
+}
+
+/// Searches regular files, hidden ones too. Unless the query names them, it leaves out `.git`, links,
+/// and what is ignored and not tracked. Its memory does not grow with the number of files.
 #[async_trait]
 pub trait Search: Send + Sync + 'static {
     /// The matching files, most recently changed first.

@@ -20,7 +20,9 @@ impl Changes {
         let left = self.left_alone.iter().map(|path| format!("Left alone: {path}\n"));
         let unknown =
             |turn| format!("Turn {turn} has no snapshot, so its changes are not known.\n");
-        left.chain(self.uncovered_turns.iter().map(unknown)).collect()
+        left.chain(self.uncovered_turns.iter().map(unknown))
+            .chain(self.notes.iter().map(|note| format!("{note}\n")))
+            .collect()
     }
 
     /// What the user should read before agreeing to the rewind that would make these changes.

@@ -82,6 +82,8 @@ pub struct Changes {
     pub left_alone: Vec<String>,
     /// The turns that ran tools and have no snapshot, so that their changes are not known.
     pub uncovered_turns: Vec<u32>,
+    /// Whatever else the user should know, in whole sentences.
+    pub notes: Vec<String>,
 }
 
 /// How one file differs.

@@ -53,6 +53,8 @@ pub struct JobHandle {
     pub kind: String,
     /// What it does.
     pub label: String,
+    /// Fires once it has ended and its agent has been told.
+    pub reported: CancellationToken,
     job: Box<dyn Job>,
     state: watch::Sender<JobState>,
 }
@@ -61,7 +63,19 @@ impl JobHandle {
     /// A handle on a job that has just started.
     pub fn new(id: String, kind: &str, label: &str, job: Box<dyn Job>) -> Self {
         let state = watch::Sender::new(JobState { status: JobStatus::Running, detail: None });
-        Self { id, kind: kind.into(), label: label.into(), job, state }
+        Self {
+            id,
+            kind: kind.into(),
+            label: label.into(),
+            reported: CancellationToken::new(),
+            job,
+            state,
+        }
+    }
+
+    /// See [`Job::is_overdue`].
+    pub fn is_overdue(&self) -> bool {
+        self.job.is_overdue()
     }
 
     /// Its state now.

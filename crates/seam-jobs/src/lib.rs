@@ -23,6 +23,11 @@ pub trait Job: Send + Sync + 'static {
 
     /// Asks it to end.
     fn kill(&self);
+
+    /// Whether the model had meant to wait for it, and only a default limit has made it a job.
+    fn is_overdue(&self) -> bool {
+        false
+    }
 }
 
 /// A job has ended by itself, and nobody was waiting for it.
@@ -40,6 +45,7 @@ impl Event for JobUnattended {
 }
 
 /// Keeps each agent's jobs.
+#[async_trait]
 pub trait Jobs: Send + Sync + 'static {
     /// Fails if `agent` cannot have another running job.
     fn check_room(&self, agent: &Agent) -> Result<(), Fault>;
@@ -52,6 +58,10 @@ pub trait Jobs: Send + Sync + 'static {
         label: &str,
         job: Box<dyn Job>,
     ) -> Result<Arc<JobHandle>, Fault>;
+
+    /// Waits until `agent` is quiet and has heard of the end of each overdue job, within a bound.
+    /// For an agent that is about to be closed.
+    async fn settle(&self, agent: &Agent);
 
     /// The jobs of this run of `agent`'s session, oldest first.
     fn list(&self, agent: &Agent) -> Vec<Arc<JobHandle>>;

@@ -138,6 +138,35 @@ impl Declaration {
     }
 }
 
+/// What a call has done to the lines of a file that was there before.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LineChange {
+    /// How many have come.
+    pub added: usize,
+    /// How many have gone.
+    pub removed: usize,
+    /// The hunks of a unified diff. A long one is cut, and then ends in `…`.
+    pub diff: String,
+}
+
+impl LineChange {
+    const MAX_DIFF_BYTES: usize = 32 * 1024;
+
+    /// The change that `diff` describes.
+    pub fn of(diff: &text::diff::Diff) -> Self {
+        let whole = diff.unified(2);
+        let cut = if whole.len() > Self::MAX_DIFF_BYTES { "\n…" } else { "" };
+        let shown = format!("{}{cut}", text::head(&whole, Self::MAX_DIFF_BYTES));
+        Self { added: diff.added(), removed: diff.removed(), diff: shown }
+    }
+
+    /// Such as `+2 −653`.
+    pub fn counts(&self) -> String {
+        format!("+{} −{}", self.added, self.removed)
+    }
+}
+
 /// How a call has ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

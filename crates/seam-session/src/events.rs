@@ -211,6 +211,9 @@ pub struct CallResult {
     /// How it has ended, if that was logged; see [`CallResult::status`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status: Option<CallStatus>,
+    /// What it has done to a file, for its card.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<crate::LineChange>,
 }
 
 /// The kind of a failed call.
@@ -234,7 +237,13 @@ impl CallResult {
     pub fn failed(at: Step, call: &CallId, failure: &Failure) -> Self {
         let message =
             Message::tool_result(call, vec![Block::text(format!("Error: {failure}"))], true);
-        Self { at, message, error: Some(failure.into()), status: Some(CallStatus::Failed) }
+        Self {
+            at,
+            message,
+            error: Some(failure.into()),
+            status: Some(CallStatus::Failed),
+            change: None,
+        }
     }
 
     /// How the call has ended.

@@ -30,7 +30,7 @@ mod sessions;
 mod store;
 mod surface;
 
-pub use declaration::{Body, CallStatus, Declaration, Impact, ToolKind};
+pub use declaration::{Body, CallStatus, Declaration, Impact, LineChange, ToolKind};
 pub use entry::{Entry, LogEvent, Placement, Replace, Seq, SurfaceOp};
 pub use events::*;
 pub use failure::Failure;

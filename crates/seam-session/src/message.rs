@@ -141,6 +141,9 @@ pub struct Source {
 }
 
 impl Source {
+    /// The detail that marks a tool's result as instructions, which pruning leaves whole.
+    pub const STANDING: &str = "standing";
+
     /// A source with no details.
     pub fn new(kind: &str) -> Self {
         Self { kind: kind.into(), details: Map::new() }

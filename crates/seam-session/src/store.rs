@@ -53,7 +53,9 @@ pub enum SessionError {
     #[error("session \"{0}\" already exists")]
     Exists(SessionId),
     /// Someone else is writing it.
-    #[error("session \"{0}\" is in use by another run; wait for that to end, or fork it")]
+    #[error(
+        "session \"{0}\" is in use by another run; wait for that to end, or copy it with `dsh sessions fork {0}`"
+    )]
     Locked(SessionId),
     /// It has been closed.
     #[error("session \"{0}\" is closed")]

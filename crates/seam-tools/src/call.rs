@@ -19,6 +19,8 @@ pub struct Call {
     pub name: String,
     /// The arguments: a JSON object.
     pub arguments: Value,
+    /// The same as they were written. Only here does a very long number have all its digits.
+    pub written: String,
     /// How many calls it is made within; 0 for the model's own.
     pub depth: usize,
     /// What it does, as its tool says.
@@ -98,6 +100,10 @@ pub struct Output {
     pub concludes_turn: bool,
     /// Whether the tool has bounded the content, and told the model how to get the rest.
     pub is_paged: bool,
+    /// What it has done to a file. That is logged, and the model does not see it.
+    pub change: Option<seam_session::LineChange>,
+    /// Whether the content is instructions, which pruning must leave whole.
+    pub is_standing: bool,
     status: Option<CallStatus>,
 }
 

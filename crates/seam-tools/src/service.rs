@@ -9,7 +9,6 @@ use kernel::{CancellationToken, Ctx, Effect};
 use seam_agent::Agent;
 use seam_llm::ToolSpec;
 use seam_session::{Failure, ToolCall};
-use serde_json::Value;
 
 use crate::events::Objection;
 use crate::{Call, DynTool, Invocation, Output};
@@ -83,7 +82,7 @@ pub trait ToolService: Send + Sync + 'static {
     async fn run(&self, batch: Batch) -> Result<BatchEnd, Failure>;
 
     /// Calls a tool on behalf of `parent`. Among one parent's calls, only safe ones overlap.
-    async fn call_within(&self, parent: &Invocation, name: &str, arguments: Value) -> Output;
+    async fn call_within(&self, parent: &Invocation, name: &str, arguments: String) -> Output;
 
     /// As `register`, for a tool that is boxed.
     fn add(&self, ctx: &Ctx, tool: Box<dyn DynTool>) -> Result<Effect, kernel::Error>;

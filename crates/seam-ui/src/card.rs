@@ -26,6 +26,8 @@ pub struct ToolUse {
     pub result: Option<String>,
     /// Whether it has failed.
     pub is_error: bool,
+    /// What it has done to a file.
+    pub change: Option<seam_session::LineChange>,
 }
 
 impl Event for ToolUse {

@@ -15,9 +15,12 @@ const MAX_PASSAGE_BYTES: usize = 256 * 1024;
 const MAX_SNIPPET_BYTES: usize = 300;
 
 const SCHEMA: &str = "
-    PRAGMA synchronous = OFF;
+        BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS session (number INTEGER PRIMARY KEY, id TEXT UNIQUE, stamp TEXT, title TEXT, workspace TEXT);
-    CREATE VIRTUAL TABLE IF NOT EXISTS passage USING fts5 (text, turn UNINDEXED, seq UNINDEXED);";
+    CREATE VIRTUAL TABLE IF NOT EXISTS passage USING fts5 (text, turn UNINDEXED, seq UNINDEXED);
+    INSERT INTO passage (passage, rank) VALUES ('secure-delete', 1);
+    PRAGMA user_version = 1;
+    COMMIT;";
 
 const SEARCH: &str = "
     SELECT id, title, turn, seq, snippet(passage, 0, '', '', '…', 24)
@@ -35,8 +38,16 @@ impl Index {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let db = Connection::open(path)?;
         db.busy_timeout(Duration::from_secs(60))?;
-        db.execute_batch(SCHEMA)?;
+        db.execute_batch("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;")?;
+        if !db.table_exists(None, "passage")? {
+            db.execute_batch(SCHEMA)?;
+        }
         Ok(Self(db))
+    }
+
+    /// Whether it has overwritten every row that it has ever removed.
+    pub(crate) fn erases(&self) -> Result<bool> {
+        self.0.pragma_query_value(None, "user_version", |row| row.get(0))
     }
 
     pub(crate) fn stamps(&self) -> Result<HashMap<SessionId, String>> {

@@ -37,9 +37,9 @@ impl Plugin for SessionIndex {
     async fn start(ctx: Ctx, (launch, sessions): Self::Needs, (): ()) -> Result<(), Fault> {
         let this = Arc::new(Self { folder: launch.home.join("cache"), sessions });
         ctx.provide::<dyn SessionSearch>(this.clone())?;
-        // A deleted row can linger in a database, and a deleted session's words must not.
-        ctx.on_serial(move |_: Arc<FilesReleased>| {
-            std::future::ready(this.discard().map(|()| None).map_err(Fault::from))
+        ctx.on_serial(move |released: Arc<FilesReleased>| {
+            let this = this.clone();
+            async move { this.forget(released.0.sessions.clone()).await.map(|()| None) }
         })?;
         Ok(())
     }
@@ -95,6 +95,19 @@ impl SessionIndex {
         }
         blocking(move || stamps.keys().try_for_each(|gone| index.remove(gone)).map(|()| index))
             .await
+    }
+
+    /// A deleted session's words must not linger, so an index that cannot erase them goes whole.
+    async fn forget(&self, sessions: Vec<seam_session::SessionId>) -> Result<(), Fault> {
+        let path = self.folder.join(FILE);
+        let erased =
+            blocking(move || match path.exists().then(|| Index::open(&path)).transpose()? {
+                Some(mut index) if index.erases()? => {
+                    sessions.iter().try_for_each(|id| index.remove(id)).map(|()| true)
+                }
+                _ => Ok(false),
+            });
+        if matches!(erased.await, Ok(true)) { Ok(()) } else { Ok(self.discard()?) }
     }
 
     fn discard(&self) -> io::Result<()> {

@@ -36,7 +36,7 @@ pub(crate) fn run(mut tree: clap::Command, launch: &Launch) -> Result<u8, Fault>
         Ok(Some(Args::Zsh)) => script(Shell::Zsh),
         Ok(Some(Args::Fish)) => script(Shell::Fish),
         Ok(Some(Args::Man)) => {
-            let root = Man::new(tree.clone());
+            let root = Man::new(tree.clone()).source(concat!("dsh ", env!("CARGO_PKG_VERSION")));
             root.render_title(&mut text)?;
             root.render_name_section(&mut text)?;
             root.render_synopsis_section(&mut text)?;
@@ -51,7 +51,12 @@ pub(crate) fn run(mut tree: clap::Command, launch: &Launch) -> Result<u8, Fault>
 fn describe_below(parent: &clap::Command, path: &str, page: &mut Vec<u8>) -> std::io::Result<()> {
     for command in parent.get_subcommands() {
         let (path, mut parts) = (format!("{path} {}", command.get_name()), Vec::new());
-        let man = Man::new(command.clone().bin_name(&path).disable_help_flag(true));
+        // The flags for every profile have their place at the top.
+        let own = command.clone().mut_args(|flag| {
+            let is_shared = flag.is_hide_long_help_set();
+            flag.hide(is_shared)
+        });
+        let man = Man::new(own.bin_name(&path).disable_help_flag(true));
         man.render_synopsis_section(&mut parts)?;
         man.render_description_section(&mut parts)?;
         man.render_options_section(&mut parts)?;

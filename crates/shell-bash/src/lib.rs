@@ -84,8 +84,10 @@ impl Shell for Bash {
         within: Confinement,
     ) -> Result<Arc<dyn Running>, Fault> {
         let mut command = Command::new("bash", cwd, within);
-        command.args = vec!["-c".into(), "--".into(), script.into()];
+        // In its arguments, the script would be found by its own `pgrep -f`, or killed by `pkill -f`.
+        command.args = vec!["-c".into(), "export -n DSH_SCRIPT; eval -- \"$DSH_SCRIPT\"".into()];
         command.env = self.variables(agent);
+        command.env.push(("DSH_SCRIPT".into(), script.into()));
         command.grace = Duration::from_millis(self.config.grace_ms);
         let Process { mut events, stop, .. } = self.processes.spawn(agent.ctx(), command).await?;
 

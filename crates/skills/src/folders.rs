@@ -20,6 +20,7 @@ const MAX_FILES: usize = 1000;
 
 pub(crate) type Needs = (Use<Launch>, Use<dyn FileSystem>, Late<dyn Search>, Late<OwnFiles>);
 
+#[derive(Clone)]
 pub(crate) enum Folder {
     /// On the user's machine.
     Own(PathBuf),
@@ -78,16 +79,21 @@ impl Finder {
             let listed = self.list(folder, globs).await;
             let paths = listed.map_err(|fault| skip(top, fault.to_string())).unwrap_or_default();
             for path in paths {
-                let stem = path.strip_prefix(top).unwrap_or(&path).with_extension("");
-                let file = self.read(folder, &path).await.map_err(|fault| fault.to_string());
-                let page = |(front, body)| Page { path: path.clone(), stem, front, body };
-                match file.and_then(|file| page::split(&file)).map(page).and_then(&make) {
+                match self.page(folder, &path).await.and_then(&make) {
                     Ok(one) => made.extend(one),
                     Err(cause) => skip(&path, cause),
                 }
             }
         }
         made
+    }
+
+    pub(crate) async fn page(&self, folder: &Folder, path: &Path) -> Result<Page, String> {
+        let (Folder::Own(top) | Folder::Project { path: top, .. }) = folder;
+        let stem = path.strip_prefix(top).unwrap_or(path).with_extension("");
+        let (front, body) =
+            page::split(&self.read(folder, path).await.map_err(|fault| fault.to_string())?)?;
+        Ok(Page { path: path.into(), found_in: folder.clone(), stem, front, body })
     }
 
     pub(crate) fn warn_once(&self, session: &Session, warning: String) {

@@ -5,6 +5,7 @@ mod arguments;
 mod catalog;
 mod commands;
 mod folders;
+mod in_use;
 mod invariant;
 mod page;
 mod skill;

@@ -10,6 +10,7 @@ const MAX_FRONT_BYTES: usize = 16 * 1024;
 
 pub(crate) struct Page {
     pub(crate) path: PathBuf,
+    pub(crate) found_in: crate::folders::Folder,
     /// Its path from the folder that was searched, without `.md`.
     pub(crate) stem: PathBuf,
     pub(crate) front: Front,

@@ -16,12 +16,15 @@ pub(crate) struct Skill {
     pub(crate) spec: Spec,
     pub(crate) is_for_model: bool,
     pub(crate) is_for_user: bool,
+    pub(crate) file: (crate::folders::Folder, PathBuf),
     folder: PathBuf,
     body: String,
 }
 
 impl Skill {
-    pub(crate) fn of(Page { path, stem, front, body }: Page) -> Result<Option<Self>, String> {
+    pub(crate) fn of(
+        Page { path, found_in, stem, front, body }: Page,
+    ) -> Result<Option<Self>, String> {
         let place = stem.iter().next().unwrap_or_default().to_string_lossy();
         let Some(description) = front.text("description") else {
             return match place.eq_ignore_ascii_case("readme") {
@@ -40,6 +43,7 @@ impl Skill {
             is_for_model: front.flag("disable-model-invocation")? != Some(true),
             is_for_user: front.flag("user-invocable")? != Some(false),
             folder: path.parent().unwrap_or(&path).into(),
+            file: (found_in, path),
             body,
         }))
     }

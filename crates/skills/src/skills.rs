@@ -24,6 +24,8 @@ use crate::skill::{GLOBS, Skill};
 const KIND: &str = "skill-catalog";
 const IN_PROJECT: [&str; 3] = [".dsh/skills", ".agents/skills", ".claude/skills"];
 
+use crate::in_use::{self, SkillLoaded};
+
 /// Settings.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -57,6 +59,10 @@ struct Listed {
     text: Option<Arc<str>>,
 }
 
+/// Where each skill was last found, by name.
+#[derive(Default)]
+struct Places(Mutex<std::collections::HashMap<String, (Folder, PathBuf)>>);
+
 impl Plugin for Skills {
     const NAME: &'static str = "skill-filesystem";
     type Config = Config;
@@ -66,7 +72,8 @@ impl Plugin for Skills {
         let (tools, launch, fs, search, own) = needs;
         let finder = Finder::new(&ctx, (launch, fs, search, own));
         let this = Arc::new(Self { row: ctx.row().into(), config, finder });
-        let [stepping, listing, calling] = [(); 3].map(|()| this.clone());
+        let [stepping, listing, calling, carrying] = [(); 4].map(|()| this.clone());
+        ctx.around(move |carried, next| carrying.clone().carry_over(carried, next))?;
         ctx.around(move |step, next| stepping.clone().announce(step, next))?;
         ctx.around(move |menu, next| listing.clone().add_to_menu(menu, next))?;
         ctx.on_serial(move |call| calling.clone().invoke(call))?;
@@ -110,7 +117,38 @@ impl Skills {
         let mut skills = self.finder.load(session, &folders, GLOBS, Skill::of).await;
         let mut names = HashSet::new();
         skills.retain(|skill| names.insert(skill.spec.name.clone()));
+        let places = skills.iter().map(|skill| (skill.spec.name.clone(), skill.file.clone()));
+        *session.local::<Places>().0.lock() = places.collect();
         skills
+    }
+
+    /// Reads only its own file, if that is still where it was.
+    async fn reread(&self, session: &Session, name: &str) -> Option<Skill> {
+        let (folder, path) = session.local::<Places>().0.lock().get(name).cloned()?;
+        Skill::of(self.finder.page(&folder, &path).await.ok()?)
+            .ok()?
+            .filter(|it| it.spec.name == name)
+    }
+
+    async fn carry_over(
+        self: Arc<Self>,
+        mut carried: seam_context::CarryOver,
+        next: Next<seam_context::CarryOver>,
+    ) -> Result<Vec<String>, Fault> {
+        let session = carried.agent.session();
+        let names = in_use::names(session);
+        if !names.is_empty() {
+            let mut note = format!(
+                "You have loaded these skills, latest first: {}. Go on following them, and load again any that is cut short below.",
+                names.join(", ")
+            );
+            let skills = self.find(session).await;
+            let in_use =
+                names.iter().filter_map(|name| skills.iter().find(|it| it.spec.name == *name));
+            note.extend(in_use.map(|skill| format!("\n{}", skill.content(None))));
+            carried.notes.push(note);
+        }
+        next.run(carried).await
     }
 
     async fn list(&self, session: &Session) -> Option<Arc<str>> {
@@ -161,6 +199,9 @@ impl Skills {
     async fn invoke(self: Arc<Self>, call: Arc<Call>) -> Result<Option<Outcome>, Fault> {
         let skills = self.find(call.agent.session()).await;
         let skill = skills.iter().find(|skill| skill.is_for_user && skill.spec.name == call.name);
+        skill
+            .map(|_| call.agent.session().append(&SkillLoaded { name: call.name.clone() }))
+            .transpose()?;
         Ok(skill.map(|skill| {
             let (content, arguments) = (skill.content(Some(&call.arguments)), &call.arguments);
             call.prompt(format!("{content}\n\nFollow this skill. {arguments}").trim_end())
@@ -186,9 +227,13 @@ impl Tool for Load {
     }
 
     async fn run(&self, args: LoadArgs, call: &Invocation) -> Result<Output, Fault> {
-        let mut skills = self.0.find(call.agent.session()).await;
+        let (session, name) =
+            (call.agent.session(), args.name.trim().trim_start_matches('/').to_lowercase());
+        let mut skills = match self.0.reread(session, &name).await {
+            Some(skill) if skill.is_for_model => vec![skill],
+            _ => self.0.find(session).await,
+        };
         skills.retain(|skill| skill.is_for_model);
-        let name = args.name.trim().trim_start_matches('/').to_lowercase();
         let Some(skill) = skills.iter().find(|skill| skill.spec.name == name) else {
             let guess = text::did_you_mean(&name, skills.iter().map(|skill| &*skill.spec.name));
             return Err(
@@ -196,6 +241,9 @@ impl Tool for Load {
             );
         };
         let content = skill.content(None);
-        Ok(Output::new(&content, json!({ "name": name, "content": content })))
+        let mut output = Output::new(&content, json!({ "name": name, "content": content }));
+        output.is_standing = true;
+        session.append(&SkillLoaded { name })?;
+        Ok(output)
     }
 }

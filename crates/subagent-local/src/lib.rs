@@ -21,36 +21,36 @@ use seam_subagent::{Activation, Answer, Provider, Subagents};
 
 const GO_ON: &str = "You were interrupted. Check what is done, and finish the task.";
 
+kernel::needs! {
+    /// What a child is made with.
+    pub struct Services {
+        subagents: Use<dyn Subagents>,
+        sessions: Use<dyn Sessions>,
+        agents: Use<Agents>,
+        launch: Use<launch::Launch>,
+        choice: Late<dyn ModelChoice>,
+        answers: Late<dyn StructuredAnswers>,
+        processes: Late<dyn Processes>,
+        policy: Late<dyn SandboxPolicy>,
+        jobs: Late<dyn seam_jobs::Jobs>,
+    }
+}
+
 /// Registers `spawn` and `fork`.
-#[derive(Clone)]
 pub struct LocalSubagents {
     forks: bool,
-    sessions: Use<dyn Sessions>,
-    agents: Use<Agents>,
-    choice: Late<dyn ModelChoice>,
-    answers: Late<dyn StructuredAnswers>,
-    processes: Late<dyn Processes>,
-    policy: Late<dyn SandboxPolicy>,
+    with: std::sync::Arc<Services>,
 }
 
 impl Plugin for LocalSubagents {
     const NAME: &'static str = "subagent-local";
     type Config = ();
-    type Needs = (
-        Use<dyn Subagents>,
-        Use<dyn Sessions>,
-        Use<Agents>,
-        Late<dyn ModelChoice>,
-        Late<dyn StructuredAnswers>,
-        Late<dyn Processes>,
-        Late<dyn SandboxPolicy>,
-    );
+    type Needs = Services;
 
-    async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
-        let (subagents, sessions, agents, choice, answers, processes, policy) = needs;
-        let spawn = Self { forks: false, sessions, agents, choice, answers, processes, policy };
-        subagents.register(&ctx, "fork", Self { forks: true, ..spawn.clone() })?;
-        subagents.register(&ctx, "spawn", spawn)?;
+    async fn start(ctx: Ctx, with: Services, (): ()) -> Result<(), Fault> {
+        let with = std::sync::Arc::new(with);
+        with.subagents.register(&ctx, "fork", Self { forks: true, with: with.clone() })?;
+        with.subagents.register(&ctx, "spawn", Self { forks: false, with: with.clone() })?;
         Ok(())
     }
 }
@@ -58,12 +58,13 @@ impl Plugin for LocalSubagents {
 #[async_trait]
 impl Provider for LocalSubagents {
     async fn run(&self, child: &mut Activation) -> Result<Answer, Fault> {
-        let session = match self.sessions.resume_child(child.parent.session(), &child.id).await {
+        let session = match self.with.sessions.resume_child(child.parent.session(), &child.id).await
+        {
             Err(SessionError::NotFound(_)) => self.create(child).await?,
             session => session?,
         };
         let has_begun = child.is_retry && session.step().turn > 0;
-        let agent = self.agents.launch_below(&child.parent, session).await?;
+        let agent = self.with.agents.launch_below(&child.parent, session).await?;
         let worked = match answer(agent.session()) {
             Ok(_) if has_begun => Ok(()),
             _ => {
@@ -76,14 +77,30 @@ impl Provider for LocalSubagents {
             }
         };
         let answer = worked.and_then(|()| answer(agent.session()));
+        let jobs = self.with.jobs.get().into_iter().flat_map(|jobs| jobs.list(&agent));
+        let running = jobs.filter(|job| !job.state().status.is_over());
+        let killed = running.map(|job| {
+            format!(
+                "\n[its job `{}` was still running, and has been killed]",
+                text::excerpt(&job.label, 200)
+            )
+        });
+        let mut notes = String::from_iter(killed);
         agent.close().await?;
-        let mut answer = answer?;
-        if child.brief.worktree {
-            let (branch, folder) = (worktree::name(child), agent.session().workspace());
-            answer.text +=
-                &format!("\n[worked on the branch dsh/{branch}, in {}]", folder.display());
+        if let (true, Some(processes), Some(policy)) =
+            (child.brief.worktree, self.with.processes.get(), self.with.policy.get())
+        {
+            let worktrees = worktree::Worktrees { processes: &*processes, policy: &*policy, child };
+            notes += &format!("\n{}", worktrees.commit(agent.session()).await);
         }
-        Ok(answer)
+        match answer {
+            Ok(answer) => Ok(Answer { text: answer.text + &notes, ..answer }),
+            Err(fault) => {
+                let mut failure = seam_session::Failure::from_fault(fault, "SUBAGENT_FAILED");
+                failure.message += &notes;
+                Err(failure.into())
+            }
+        }
     }
 
     fn takes_messages(&self) -> bool {
@@ -95,14 +112,16 @@ impl LocalSubagents {
     async fn create(&self, child: &Activation) -> Result<Session, Fault> {
         let (parent, brief) = (child.parent.session(), &child.brief);
         let missing = "a worktree needs the process and sandbox rows";
-        let worktree = match (brief.worktree, self.processes.get(), self.policy.get()) {
+        let worktree = match (brief.worktree, self.with.processes.get(), self.with.policy.get()) {
             (false, ..) => None,
-            (_, Some(processes), Some(policy)) => {
-                Some(worktree::add(&*processes, &*policy, child).await?)
-            }
+            (_, Some(processes), Some(policy)) => Some(
+                worktree::Worktrees { processes: &*processes, policy: &*policy, child }
+                    .add(&self.with.launch.home)
+                    .await?,
+            ),
             _ => return Err(missing.into()),
         };
-        let session = self.sessions.create_child(parent, child.id.clone(), self.forks).await?;
+        let session = self.with.sessions.create_child(parent, child.id.clone(), self.forks).await?;
         if let Some(root) = worktree.clone() {
             session.append(&WorkspaceChange { root })?;
         }
@@ -110,7 +129,7 @@ impl LocalSubagents {
         if cwd != session.cwd() {
             session.append(&DirectoryChange { cwd })?;
         }
-        if let Some(inherited) = self.choice.get().map(|choice| choice.current(parent)) {
+        if let Some(inherited) = self.with.choice.get().map(|choice| choice.current(parent)) {
             let (provider, model) = (Some(inherited.provider), Some(inherited.model));
             let reasoning_effort =
                 inherited.reasoning_effort.filter(|_| brief.model.model.is_none());
@@ -134,18 +153,26 @@ impl LocalSubagents {
     ) -> Result<(), Fault> {
         child.setup.iter().try_for_each(|setup| setup(agent))?;
         if let Some(schema) = &child.brief.schema {
-            self.answers
+            self.with
+                .answers
                 .get()
                 .ok_or("a schema needs the row structured-output")?
                 .require(agent, schema)?;
         }
         agent.followup(Message::user(prompt))?;
+        let jobs = self.with.jobs.get();
+        let mut done = std::pin::pin!(async {
+            match &jobs {
+                Some(jobs) => jobs.settle(agent).await,
+                None => agent.quiet().await,
+            }
+        });
         loop {
             tokio::select! {
                 biased;
                 () = child.cancel.cancelled() => break,
                 Some(text) = child.messages.recv() => agent.steer(Message::user(text))?,
-                () = agent.quiet() => return Ok(()),
+                                () = &mut done => return Ok(()),
             }
         }
         agent.cancel("parent")?;

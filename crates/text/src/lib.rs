@@ -1,5 +1,6 @@
 //! Small, total functions over text that comes from users, models and tools.
 
+pub mod diff;
 mod invariant;
 
 use std::borrow::Cow;

@@ -123,6 +123,7 @@ impl Tool for BashTool {
                 .start(&call.agent, &args.command, cwd.clone(), within.clone())
                 .await?,
             within,
+            is_overdue: !args.run_in_background && args.timeout_ms.is_none(),
         };
         let to_job =
             |jobs: Arc<dyn Jobs>| jobs.adopt(&call.agent, "bash", &args.command, run.clone());
@@ -158,6 +159,7 @@ impl Tool for BashTool {
 struct Run {
     shell: Arc<dyn Running>,
     within: Confinement,
+    is_overdue: bool,
 }
 
 impl Run {
@@ -179,6 +181,10 @@ impl Job for Run {
     fn take_output(&self) -> String {
         let exit = self.shell.exited().now_or_never();
         self.report().text(exit.is_some_and(|exit| exit != Exit::Code(0)))
+    }
+
+    fn is_overdue(&self) -> bool {
+        self.is_overdue
     }
 
     fn kill(&self) {

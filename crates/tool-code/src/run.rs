@@ -74,8 +74,9 @@ impl Tool for CodeMode {
             }
             let ((done, output), tools, parent) =
                 (tokio::sync::oneshot::channel(), self.tools.clone(), parent.clone());
-            let work =
-                async move { drop(done.send(tools.call_within(&parent, &name, args).await)) };
+            let work = async move {
+                drop(done.send(tools.call_within(&parent, &name, args.to_string()).await))
+            };
             running.lock().map_err(Error::internal)?.spawn(work);
             match output.await.map_err(Error::internal)? {
                 Output { failure: None, value, .. } => Ok(value),

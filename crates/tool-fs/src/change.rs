@@ -38,8 +38,8 @@ impl Tool for Write {
             .into()
     }
 
-    fn rewrite(args: WriteArgs, _: Option<&[u8]>) -> Option<Vec<u8>> {
-        Some(args.content.into_bytes())
+    fn rewrite(args: WriteArgs, old: Option<&[u8]>) -> Option<Vec<u8>> {
+        Some(crate::overwrite::in_style_of(old.unwrap_or_default(), &args.content))
     }
 
     fn declare(args: WriteArgs, agent: &Agent, call: &mut Declaration) {
@@ -51,8 +51,10 @@ impl Tool for Write {
         let (path, within) =
             (seam_fs::locate(&call.agent, &args.file_path), self.policy.confinement(call).await?);
         let change = |old: Option<&[u8]>| {
-            NoLossyWriteBack::check(old.unwrap_or_default(), &args.content)?;
-            Ok(args.content.into_bytes())
+            let Some(old) = old else { return Ok(args.content.into_bytes()) };
+            NoLossyWriteBack::check(old, &args.content)?;
+            let new = crate::overwrite::in_style_of(old, &args.content);
+            crate::overwrite::check(&call.agent, old, &new).map(|()| new)
         };
         let done = self.files.rewrite(&call.agent, &path, &within, change).await?;
         let (operation, text) = if done.before.is_some() {
@@ -62,7 +64,7 @@ impl Tool for Write {
         };
         let mut value = before_and_after(&path, &done);
         value["operation"] = operation.into();
-        Ok(Output::new(envelope(&path, text), value))
+        Ok(report(call, &done, value, |counts| envelope(&path, &format!("{text}{counts}"))))
     }
 }
 
@@ -112,8 +114,29 @@ impl Tool for Edit {
             Ok(replace(old, &args.old_string, &args.new_string, args.replace_all)?)
         };
         let done = self.files.rewrite(&call.agent, &path, &within, change).await?;
-        Ok(Output::new(format!("Edited {}.", path.display()), before_and_after(&path, &done)))
+        Ok(report(call, &done, before_and_after(&path, &done), |counts| {
+            format!("Edited {}{counts}.", path.display())
+        }))
     }
+}
+
+/// The result of a rewrite. `words` is given the counts of lines, unless the file is new.
+pub(crate) fn report(
+    call: &Invocation,
+    done: &Rewritten,
+    value: Value,
+    words: impl FnOnce(&str) -> String,
+) -> Output {
+    let diff = text::diff::Diff::of(done.before.as_deref().unwrap_or_default(), &done.after);
+    let written =
+        Vec::from_iter(diff.hunks.iter().flat_map(|hunk| diff.new[hunk.new.clone()].concat()));
+    let text = String::from_utf8_lossy(&written).into();
+    call.agent.ctx().emit(&seam_fs::LinesShown { agent: call.agent.clone(), text });
+    let change = done.before.as_ref().map(|_| seam_session::LineChange::of(&diff));
+    let counts = change.as_ref().map(|it| format!(" (+{} -{} lines)", it.added, it.removed));
+    let mut output = Output::new(words(&counts.unwrap_or_default()), value);
+    output.change = change;
+    output
 }
 
 fn before_and_after(path: &std::path::Path, done: &Rewritten) -> Value {

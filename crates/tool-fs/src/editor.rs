@@ -107,17 +107,21 @@ impl Tool for Editor {
 
     async fn run(&self, args: EditorArgs, call: &Invocation) -> Result<Output, Fault> {
         let path = seam_fs::locate(&call.agent, &args.path);
-        let text = match args.command {
-            Verb::View => self.view(&path, args.view_range, call).await?,
-            _ => {
-                let within = self.policy.confinement(call).await?;
-                let change = |old: Option<&[u8]>| changed(&path, old, &args);
-                let done = self.files.rewrite(&call.agent, &path, &within, change).await?;
-                let verb = if done.before.is_some() { "Edited" } else { "Created" };
-                format!("{verb} {}.", path.display())
-            }
-        };
-        Ok(Output::new(&text, text.as_str().into()))
+        if let Verb::View = args.command {
+            let text = self.view(&path, args.view_range, call).await?;
+            let lines = text.lines().filter_map(|line| Some([line.split_once('\t')?.1, "\n"]));
+            call.agent.ctx().emit(&seam_fs::LinesShown {
+                agent: call.agent.clone(),
+                text: lines.flatten().collect(),
+            });
+            return Ok(Output::new(&text, text.as_str().into()));
+        }
+        let within = self.policy.confinement(call).await?;
+        let change = |old: Option<&[u8]>| changed(&path, old, &args);
+        let done = self.files.rewrite(&call.agent, &path, &within, change).await?;
+        let verb = if done.before.is_some() { "Edited" } else { "Created" };
+        let words = |counts: &str| format!("{verb} {}{counts}.", path.display());
+        Ok(crate::change::report(call, &done, words("").into(), words))
     }
 }
 

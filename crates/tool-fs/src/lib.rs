@@ -5,6 +5,7 @@ mod editor;
 mod invariant;
 mod lossless;
 mod nearest;
+mod overwrite;
 mod read;
 mod read_image;
 mod replace;

@@ -57,6 +57,10 @@ impl Tool for Read {
         );
         let window =
             self.files.read(&call.agent, &path, |file| window.fill(file, call.cancel())).await?;
+        call.agent.ctx().emit(&seam_fs::LinesShown {
+            agent: call.agent.clone(),
+            text: window.lines.join("\n"),
+        });
         let lines: Value = (window.first..)
             .zip(&window.lines)
             .map(|(n, text)| json!({ "number": n, "text": text }))

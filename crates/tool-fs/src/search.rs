@@ -7,10 +7,12 @@ use std::time::Duration;
 use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
 use seam_agent::Agent;
-use seam_fs::{Files, Found, Glob, Grep};
+use seam_fs::{Files, Found, Glob, Grep, Omission};
 use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
 use serde_json::{Value, json};
+
+const INCLUDE: &str = " To search one, give it as path.";
 
 /// Registers the tools.
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -62,6 +64,24 @@ struct GlobArgs {
     path: Option<String>,
 }
 
+impl GlobArgs {
+    /// The folder, and the pattern below it. A pattern that starts elsewhere names its own folder.
+    fn locate(self, agent: &Agent) -> (std::path::PathBuf, String) {
+        let is_elsewhere = self.pattern.starts_with("~/")
+            || (self.path.is_none() && self.pattern.starts_with('/'));
+        let plain =
+            &self.pattern[..self.pattern.find(['*', '?', '[', '{']).unwrap_or(self.pattern.len())];
+        match plain
+            .rfind('/')
+            .filter(|_| is_elsewhere)
+            .map(|slash| self.pattern.split_at(slash + 1))
+        {
+            Some((folder, rest)) => (seam_fs::locate(agent, folder), format!("./{rest}")),
+            None => (seam_fs::locate(agent, self.path.as_deref().unwrap_or(".")), self.pattern),
+        }
+    }
+}
+
 impl Tool for GlobTool {
     const NAME: &'static str = "glob";
     const KIND: ToolKind = ToolKind::Search;
@@ -70,7 +90,7 @@ impl Tool for GlobTool {
     type Args = GlobArgs;
 
     fn description(&self) -> String {
-        "Find files by name, newest first. Skips git-ignored files.".into()
+        "Find files by name, newest first. Skips git-ignored files unless you name them.".into()
     }
 
     fn timeout(&self) -> Option<Duration> {
@@ -78,14 +98,14 @@ impl Tool for GlobTool {
     }
 
     fn declare(args: GlobArgs, agent: &Agent, call: &mut Declaration) {
-        call.reads.push(seam_fs::locate(agent, args.path.as_deref().unwrap_or(".")));
+        call.reads.push(args.locate(agent).0);
     }
 
     async fn run(&self, args: GlobArgs, call: &Invocation) -> Result<Output, Fault> {
-        let root = seam_fs::locate(&call.agent, args.path.as_deref().unwrap_or("."));
+        let (root, pattern) = args.locate(&call.agent);
         let query = Glob {
             root: root.clone(),
-            pattern: args.pattern,
+            pattern,
             limit: self.limits.glob_max_results,
             within: self.files.confinement(&call.agent),
         };
@@ -120,7 +140,7 @@ impl Tool for GrepTool {
     type Args = GrepArgs;
 
     fn description(&self) -> String {
-        "Search file contents, and get the matching lines with their numbers. Skips git-ignored and binary files.".into()
+        "Search file contents, and get the matching lines with their numbers. Skips git-ignored and binary files unless you name them.".into()
     }
 
     fn timeout(&self) -> Option<Duration> {
@@ -187,8 +207,20 @@ fn caveats<T>(found: &Found<T>, call: &Invocation) -> Result<String, Fault> {
             found.items.len()
         )?;
     }
-    if found.skipped > 0 {
-        write!(notes, "\n\n({} files or directories could not be searched.)", found.skipped)?;
+    for (why, (count, named)) in &found.left_out.0 {
+        let (what, fix) = match why {
+            Omission::Unreadable => ("could not be searched", ""),
+            Omission::Link => ("links were not followed", INCLUDE),
+            Omission::BinaryRest => ("files were searched only up to a NUL byte", INCLUDE),
+            // The tool's description says this much, and most projects have some of each.
+            Omission::Binary | Omission::Ignored if !found.items.is_empty() => continue,
+            Omission::Binary => ("binary files were not searched", INCLUDE),
+            Omission::Ignored => ("git-ignored paths were not searched", INCLUDE),
+        };
+        let cwd = call.agent.session().cwd();
+        let names = Vec::from_iter(named.iter().map(|path| shown(path.as_ref(), &cwd))).join(", ");
+        let more = if *count > named.len() { ", …" } else { "" };
+        write!(notes, "\n\n({count} {what}: {names}{more}.{fix})")?;
     }
     Ok(notes)
 }

@@ -123,12 +123,17 @@ async fn finish(
     let ready = ResultReady { agent: agent.clone(), call: pending.written, output };
     agent.ctx().emit(&ready);
     let status = Some(ready.output.status());
-    let Output { content, failure, context, concludes_turn, .. } = ready.output;
-    let message = Message::tool_result(&ready.call.id, content, failure.is_some());
+    let Output { content, failure, context, concludes_turn, change, is_standing, .. } =
+        ready.output;
+    let mut message = Message::tool_result(&ready.call.id, content, failure.is_some());
+    if is_standing {
+        message.source = message.source.with(seam_session::Source::STANDING, true);
+    }
     let (at, error) = (agent.session().step(), failure.as_ref().map(Into::into));
-    agent
-        .session()
-        .append_at(&CallResult { at, message, error, status }, Placement::caused_by(logged))?;
+    agent.session().append_at(
+        &CallResult { at, message, error, status, change },
+        Placement::caused_by(logged),
+    )?;
     context.into_iter().try_for_each(|message| agent.inject(message))?;
     Ok(concludes_turn)
 }

@@ -18,7 +18,6 @@ use seam_tools::{
     Batch, BatchEnd, DynTool, Filter, Guard, Invocation, Output, PreExecute, ToolService, Tools,
     ToolsMode,
 };
-use serde_json::Value;
 
 use crate::invariant::LoggedOnce;
 
@@ -128,7 +127,7 @@ impl ToolService for Pipeline {
         self.run_batch(batch).await
     }
 
-    async fn call_within(&self, parent: &Invocation, name: &str, arguments: Value) -> Output {
+    async fn call_within(&self, parent: &Invocation, name: &str, arguments: String) -> Output {
         self.nest(parent, name, arguments).await.unwrap_or_else(Output::from)
     }
 

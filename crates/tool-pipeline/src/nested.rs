@@ -15,7 +15,7 @@ impl Pipeline {
         &self,
         parent: &Invocation,
         name: &str,
-        arguments: Value,
+        arguments: String,
     ) -> Result<Output, Failure> {
         if parent.depth >= MAX_DEPTH {
             return Err(Failure::new("DENIED", format!("tools may call tools {MAX_DEPTH} deep")));
@@ -27,8 +27,8 @@ impl Pipeline {
         let number = room.made.fetch_add(1, std::sync::atomic::Ordering::Relaxed) + 1;
         let (parent_call_id, call_id) =
             (parent.id.clone(), CallId::from(&*format!("{}.{number}", parent.id)));
-        let written =
-            ToolCall { id: call_id.clone(), name: name.into(), arguments: arguments.to_string() };
+        let written = ToolCall { id: call_id.clone(), name: name.into(), arguments };
+        let arguments: Value = serde_json::from_str(&written.arguments).unwrap_or_default();
         let resolve = || self.resolve(&parent.agent, &written, parent.depth + 1);
         let share = match resolve().is_ok_and(|tool| !tool.call.is_read_only()) {
             true => NESTED_AT_ONCE,

@@ -54,6 +54,7 @@ impl Pipeline {
             id: written.id.clone(),
             name: written.name.clone(),
             arguments,
+            written: written.arguments.clone(),
             depth,
         };
         Ok(Resolved { call: Arc::new(call), entry })

@@ -110,5 +110,5 @@ pub fn diff_between(old: &str, new: &str) -> Markup {
         "" => String::new(),
         _ => visible(text) + "\n",
     };
-    diff(&diffy::create_patch(&lines(old), &lines(new)).to_string())
+    diff(&text::diff::Diff::of(lines(old).as_bytes(), lines(new).as_bytes()).unified(3))
 }

@@ -32,6 +32,10 @@ fn card(call: &ToolUse) -> Card {
     let text = |name: &String| arguments[name].as_str().unwrap_or_default();
     let result = html! { @if let Some(text) = &call.result { (ui_kit::plain(text)) } };
     let body = match (&declared.body, &declared.command, declared.kind) {
+        _ if let Some(change) = &call.change => {
+            is_open = change.diff.lines().count() <= MAX_OPEN_LINES;
+            ui_kit::diff(&change.diff)
+        }
         (Some(Body::Change { old, new }), ..) => {
             let (old, new) = (old.as_ref().map_or("", text), text(new));
             let is_short = old.lines().count() + new.lines().count() <= MAX_OPEN_LINES;
@@ -54,7 +58,9 @@ fn card(call: &ToolUse) -> Card {
         (None, None, ToolKind::Read | ToolKind::Search | ToolKind::Fetch) => result,
         (None, None, _) => html! { (ui_kit::json(arguments)) (result) },
     };
-    let mut card = Card::new(summary, body).with_icon(icon(declared.kind));
+    let counts = call.change.as_ref().map(|change| format!("  {}", change.counts()));
+    let mut card = Card::new(&format!("{summary}{}", counts.unwrap_or_default()), body)
+        .with_icon(icon(declared.kind));
     card.is_open = is_open;
     card
 }

@@ -23,16 +23,9 @@ pub(crate) async fn of(call: &Review<'_>, fs: Option<Arc<dyn FileSystem>>) -> Op
     let after = as_text((call.rewrite)(before.as_deref().map(str::as_bytes))?)?;
     let name = path.display().to_string();
     let compare = move || {
-        let mut options = diffy::DiffOptions::new();
-        options.set_original_filename(if before.is_some() {
-            name.clone()
-        } else {
-            "/dev/null".into()
-        });
-        options
-            .set_modified_filename(name)
-            .create_patch(&before.unwrap_or_default(), &after)
-            .to_string()
+        let old = before.as_deref().unwrap_or_default().as_bytes();
+        text::diff::Diff::of(old, after.as_bytes())
+            .patch(if before.is_some() { &name } else { "/dev/null" }, &name)
     };
     tokio::task::spawn_blocking(compare).await.ok()
 }

@@ -105,6 +105,7 @@ impl FarSide {
                 to_value(self.patience.send_modify(|it| *it = Duration::from_millis(patience_ms)))
             }
             Ask::Checkup => to_value(Checkup::run(&self.ctx).await?),
+            Ask::Home => to_value(self.launch.user_home()),
             Ask::Stat(path) => to_value(self.fs.stat(&path).await),
             Ask::Open(path, within) => to_value(match self.fs.open(&path, &within).await {
                 Ok(file) => Ok(held.keep_file(file).await?),

@@ -78,7 +78,7 @@ impl RemoteWorld {
         cancel: CancellationToken,
     ) -> Result<Found<T>, FsError> {
         let found = cancel.run_until_cancelled(self.about(root, ask)).await;
-        found.unwrap_or(Ok(Found { items: Vec::new(), more: false, skipped: 0 }))
+        found.unwrap_or(Ok(Found { items: Vec::new(), more: false, left_out: Default::default() }))
     }
 }
 

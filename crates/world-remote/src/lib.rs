@@ -48,6 +48,8 @@ fn half_a_minute() -> u64 {
 /// Makes another machine the agent's world. It connects at the first use.
 pub struct RemoteWorld {
     carrier: Carrier,
+    /// The far user's, once there has been a link.
+    home: std::sync::OnceLock<Option<PathBuf>>,
     link: tokio::sync::Mutex<Option<Arc<Link>>>,
 }
 
@@ -72,11 +74,13 @@ impl Plugin for RemoteWorld {
         }
         let workspace = config.workspace.clone();
         let carrier = Carrier { ctx: ctx.clone(), config, processes, cwd: launch.cwd.clone() };
-        let this = Arc::new(Self { carrier, link: None.into() });
+        let this = Arc::new(Self { carrier, home: Default::default(), link: None.into() });
         ctx.provide::<dyn FileSystem>(this.clone())?;
         ctx.provide::<dyn Search>(this.clone())?;
         ctx.provide::<dyn Processes>(this.clone())?;
         ctx.provide(this.clone())?;
+        let world = this.clone();
+        ctx.on_bail(move |_: &seam_fs::HomeWanted| Ok(world.home.get().cloned().flatten()))?;
         ctx.on_bail(move |_: &WorkspaceWanted| Ok(Some(workspace.clone())))?;
         ctx.around(move |mut checkup: Checkup, next| {
             let this = this.clone();
@@ -96,7 +100,12 @@ impl RemoteWorld {
         let mut link = self.link.lock().await;
         match link.clone().filter(|link| link.is_up()) {
             Some(link) => Ok(link),
-            None => Ok(link.insert(Link::open(&self.carrier).await?).clone()),
+            None => {
+                let opened = Link::open(&self.carrier).await?;
+                let home = opened.ask(Ask::Home).await?;
+                self.home.get_or_init(|| home);
+                Ok(link.insert(opened).clone())
+            }
         }
     }
 

@@ -26,6 +26,7 @@ pub(crate) enum Ask {
         patience_ms: u64,
     },
     Checkup,
+    Home,
     Stat(PathBuf),
     Open(PathBuf, Confinement),
     Read(Handle),

@@ -277,3 +277,21 @@ async fn a_host_can_ask_for_compaction() {
     assert_has(&checkpoint(&model.last()), "NOTES");
     assert!(model.last().results().is_empty());
 }
+
+#[test]
+fn a_skill_in_use_outlasts_pruning_and_a_summary() {
+    for (filler, count, bytes) in [(0, 40, 3000), (1500, 8, 20_000)] {
+        let project = windowed(40_000);
+        let half = "Do it.\n".repeat(filler / 2);
+        project.write(
+            ".agents/skills/ship.md",
+            format!("---\ndescription: Ships\n---\n{half}Tag it marzipan.\n{half}"),
+        );
+        let load = testkit::tool("skill", serde_json::json!({ "name": "ship" }));
+        let model =
+            summarising([load].into_iter().chain(steps(count, bytes)), notes).with_window(40_000);
+        project.run(&model, &["go"]).succeeds();
+        assert!(!summaries(&model).is_empty() || !project.logged("compaction/prune").is_empty());
+        assert_has(&model.last().raw, "Tag it marzipan.");
+    }
+}

@@ -177,10 +177,8 @@ fn search_respects_ignore_files_and_includes_hidden_ones() {
         tool("grep", json!({ "pattern": "(" })),
     ])]);
     let matches = "Found 2 matches\n\n.hidden/b.rs\nLine 2: needle\n\nsrc/c.rs\nLine 1: needle";
-    assert_eq!(
-        results[..5],
-        [".hidden/b.rs\nsrc/c.rs", "src/d.txt", "build/a.rs", matches, "No matches found"]
-    );
+    assert_eq!(results[..4], [".hidden/b.rs\nsrc/c.rs", "src/d.txt", "build/a.rs", matches]);
+    assert!(results[4].starts_with("No matches found\n"), "{}", results[4]);
     assert_has(&results[5], "Error: invalid pattern");
 }
 

@@ -13,6 +13,7 @@ mod confinement;
 mod cost;
 mod credentials;
 mod durability;
+mod endings;
 mod eval;
 mod examples;
 mod files;
@@ -23,6 +24,7 @@ mod hooks;
 mod hosts;
 mod images;
 mod import;
+mod kept_work;
 mod kv_cache;
 mod live;
 mod mcp;
@@ -42,6 +44,7 @@ mod rewind;
 mod rpc;
 mod sandbox;
 mod sdk;
+mod searches;
 mod sessions;
 mod settings;
 mod shell;
@@ -76,6 +79,45 @@ fn through(wrapper: &[&str], command: &Command) -> Command {
     wrapped.current_dir(command.get_current_dir().unwrap()).env_clear();
     wrapped.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     wrapped
+}
+
+/// `command`, bound by the modes of files even if root runs it.
+fn unprivileged(command: &Command) -> Command {
+    match rustix::process::geteuid().is_root() {
+        true => {
+            through(&["setpriv", "--bounding-set=-dac_override,-chown", "--inh-caps=-all"], command)
+        }
+        false => through(&["env"], command),
+    }
+}
+
+/// A parent that starts one subagent with `more` arguments, and a child that follows `script`.
+fn delegating(
+    mut more: serde_json::Value,
+    script: impl IntoIterator<Item = testkit::Reply>,
+) -> testkit::Model {
+    (more["description"], more["prompt"]) = ("d".into(), "child".into());
+    let (mut start, mut script) =
+        (Some(testkit::tool("subagent", more)), Vec::from_iter(script).into_iter());
+    testkit::Model::answering(move |request| {
+        let is_child = request.said_by("user").iter().any(|it| it == "child");
+        if is_child { script.next() } else { start.take() }
+            .unwrap_or(testkit::Reply::saying("DONE"))
+    })
+}
+
+/// Runs a script of the user's in the workspace, and returns what it prints.
+#[track_caller]
+fn sh(project: &Project, script: &str) -> String {
+    testkit::Outcome::of(&mut shell(project, script)).succeeds().stdout
+}
+
+fn shell(project: &Project, script: &str) -> Command {
+    let identity = "[user]\nname = a\nemail = a@example.com\n[init]\ndefaultBranch = main\n";
+    project.write(project.user_home.join(".gitconfig"), identity);
+    let mut shell = Command::new("bash");
+    shell.args(["-ec", script]).current_dir(&project.work).env("HOME", &project.user_home);
+    shell
 }
 
 /// Panics unless `text` has `part`, and shows both.

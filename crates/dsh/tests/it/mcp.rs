@@ -303,3 +303,23 @@ fn signing_in_stores_tokens_which_are_renewed_and_forgotten() {
     dsh(&project, &["mcp", "logout", "s"]).succeeds();
     assert!(refused());
 }
+
+#[test]
+fn long_numbers_reach_a_server_digit_for_digit() {
+    let arguments = "{\"text\": \"a\",\n \"n\": 1234567890123456789012, \"deep\": [{\"x\": -98765432109876543210}]}";
+    let forwarded = format!("{{\"name\": \"mcp__s__echo\", \"arguments\": {arguments}}}");
+    for (name, written, more) in [
+        ("mcp__s__echo", arguments, ""),
+        ("call_mcp_tool", &*forwarded, "- {id: mcp, merge: {maxSchemaBytes: 1}}"),
+    ] {
+        let (project, mut call) = (project(), tool(name, json!({})));
+        call.calls[0].arguments = written.into();
+        let server =
+            json!({ "command": "sh", "args": ["-c", "tee sent | python3 $0 stdio", SERVER] });
+        serve(&project, server, more).finish([call]);
+        assert_has(
+            &project.read("sent"),
+            "\"n\":1234567890123456789012,\"deep\":[{\"x\": -98765432109876543210}]",
+        );
+    }
+}

@@ -47,11 +47,13 @@ fn pruning_by_age_has_a_dry_run_and_takes_spills_and_snapshots_too() {
     assert!(snapshot_bytes(&project) < snapshots - 150_000);
     assert_eq!(json(&project, &["rewind", &new])["uncoveredTurns"], json!([]));
 
-    sessions(&project, &["search", "go"]).succeeds();
+    crate::assert_has(&sessions(&project, &["search", "urandom"]).succeeds().stdout, "urandom");
     sessions(&project, &["delete", &new[8..14]]).succeeds();
+    let index = std::fs::read(project.home.join("cache/search-v1.sqlite")).unwrap();
+    let index = String::from_utf8_lossy(&index);
     assert_eq!(
-        (snapshot_bytes(&project), project.home.join("cache/search-v1.sqlite").exists()),
-        (0, false)
+        (snapshot_bytes(&project), index.contains(&new), index.contains("urandom")),
+        (0, false, false)
     );
     sessions(&project, &["delete", "their"]).fails_with("not in dsh's own store");
     assert!(theirs.exists());

@@ -4,19 +4,14 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::json;
-use testkit::{Model, Outcome, Project, bash, tool, wait_until};
+use testkit::{Model, Project, bash, tool, wait_until};
 
 use crate::sessions::{json, sessions, turn};
-use crate::{assert_has, project};
+use crate::{assert_has, project, sh};
 
-fn sh(project: &Project, script: &str) {
-    let mut shell = Command::new("bash");
-    shell.args(["-ec", script]).current_dir(&project.work).env("HOME", &project.user_home);
-    Outcome::of(&mut shell).succeeds();
-}
+mod safety;
 
 /// Each path's mode, and its content or target.
 fn tree(path: &Path) -> BTreeMap<PathBuf, (u32, String)> {

@@ -82,6 +82,46 @@ fn a_session_does_not_go_on_without_its_profiles_guard() {
 }
 
 #[test]
+fn another_guard_of_the_same_name_or_another_project_does_not_lift_a_restriction() {
+    let (project, model) = (project(), Model::scripted([]));
+    for (folder, code) in
+        [("a b", GUARD), ("c", "export const apply = ctx => ctx.tools.guard(() => {})")]
+    {
+        project.write(format!("{folder}/g.js"), code);
+        project.write(format!("{folder}/p.yml"), "- insert: [{name: ./g.js, optional: false}]");
+    }
+    project.run(&model, &["--patch", "a b/p.yml", "go"]).succeeds();
+    project.run(&model, &["--patch", "c/p.yml", "--continue", "go"]).fails_with("/a b/p.yml'`");
+
+    let project = crate::project();
+    project.write(".dsh/cordis.patch.yml", "- {id: approval, merge: {rules: {bash: deny}}}");
+    dsh(&project, "trust --yes").succeeds();
+    project.run(&model, &["go"]).succeeds();
+    let moved = ["--session-id", &project.session_id(), "--cwd", "../outside", "go"];
+    project.run(&model, &moved).fails_with("RESTRICTED");
+}
+
+#[test]
+fn a_subagents_session_keeps_its_parents_terms_when_it_is_opened_by_itself() {
+    let project = project();
+    project.run(&crate::delegating(json!({}), []), &["--permission", "read-only", "go"]).succeeds();
+    let sessions = crate::sessions::json(&project, &["list"]);
+    let child = sessions.as_array().unwrap().iter().find(|it| it["delegated"] == true).unwrap();
+    assert_has(
+        &result(&project, &["--session-id", child["id"].as_str().unwrap()], bash("touch f")),
+        "denied",
+    );
+    assert!(!project.work.join("f").exists());
+}
+
+#[test]
+fn a_miswritten_name_in_touches_is_refused() {
+    let project = project();
+    with_script(&project, &TOOLS.replace("writes: ['target']", "writes: ['traget']"), "");
+    project.run(&Model::scripted([]), &["go"]).fails_with("did you mean `target`");
+}
+
+#[test]
 fn one_guard_stops_every_tool_that_writes() {
     let project = project();
     with_script(&project, GUARD, "");
@@ -107,6 +147,7 @@ fn a_new_tool_is_logged_ruled_and_planned_by_what_it_declares() {
         (&declared["kind"], &declared["writes"]),
         (&json!("edit"), &json!([project.work.join("a.txt")]))
     );
+    assert_eq!(declared["subject"], "a.txt");
     assert_eq!(project.logged("tool/result")[1]["status"], "refused");
 
     project.run(&Model::scripted([]), &["--continue", "/plan"]).succeeds();

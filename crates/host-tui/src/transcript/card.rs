@@ -101,10 +101,16 @@ impl Card {
         result: &str,
         has_failed: bool,
         status: CallStatus,
+        change: Option<&seam_session::LineChange>,
     ) -> (Vec<Para>, Option<Vec<Para>>) {
         let (mark, kind) = (Mark::ended(status.is_failure()), self.declared.kind);
         let said = Vec::from_iter(output::lines(result).map(|line| Para::new(line, DIM)));
-        let (note, body, shown) = match self.declared.change(&self.arguments) {
+        let asked = || {
+            self.declared
+                .change(&self.arguments)
+                .map(|(old, new)| diff::between(old.unwrap_or_default(), new))
+        };
+        let (note, body, shown) = match change.cloned().or_else(asked) {
             _ if has_failed => {
                 let lines = Vec::from_iter(Para::lines(result, BAD));
                 (String::new(), lines, 0..OUTPUT_LINES)
@@ -117,10 +123,7 @@ impl Card {
             {
                 return (Vec::new(), None);
             }
-            Some((old, new)) => {
-                let (counts, lines) = diff::between(old.unwrap_or_default(), new);
-                (counts, lines, 0..DIFF_LINES)
-            }
+            Some(change) => (format!("  {}", change.counts()), diff::lines(&change), 0..DIFF_LINES),
             // What these find interests the model alone.
             None if matches!(kind, ToolKind::Read | ToolKind::Search | ToolKind::Fetch) => {
                 (String::new(), said, 0..0)

@@ -1,12 +1,8 @@
 //! Changes, in colour.
 
-use diffy::{DiffOptions, Line};
+use seam_session::LineChange;
 
 use crate::para::{ACCENT, BAD, BOLD, DIM, Fit, GOOD, PLAIN, Para};
-
-/// Comparing more than this could take seconds.
-const MAX_COMPARED_BYTES: usize = 64 * 1024;
-const CONTEXT_LINES: usize = 2;
 
 /// Whether `text` has a unified diff in it.
 pub(crate) fn is_diff(text: &str) -> bool {
@@ -27,31 +23,22 @@ pub(crate) fn coloured(diff: &str) -> impl Iterator<Item = Para> {
     })
 }
 
-/// How many lines come and go, and the lines.
-pub(super) fn between(old: &str, new: &str) -> (String, Vec<Para>) {
+/// The change that a call's arguments spell out.
+pub(super) fn between(old: &str, new: &str) -> LineChange {
     let whole = |text: &str| String::from_iter(text.lines().flat_map(|line| [line, "\n"]));
-    let (old, new) = (whole(old), whole(new));
-    let (patch, mut lines);
-    if old.len().min(new.len()) > MAX_COMPARED_BYTES {
-        lines = Vec::from_iter(old.lines().map(Line::Delete).chain(new.lines().map(Line::Insert)));
-    } else {
-        patch = DiffOptions::new().set_context_len(CONTEXT_LINES).create_patch(&old, &new);
-        lines = Vec::new();
-        for hunk in patch.hunks() {
-            lines.extend((!lines.is_empty()).then_some(Line::Context("…")));
-            lines.extend(hunk.lines());
-        }
-    }
-    let (mut added, mut removed) = (0, 0);
-    let paras = Vec::from_iter(lines.into_iter().map(|line| {
-        let (sign, text, style) = match line {
-            Line::Insert(text) => ('+', text, GOOD),
-            Line::Delete(text) => ('-', text, BAD),
-            Line::Context(text) => (' ', text, DIM),
-        };
-        added += usize::from(sign == '+');
-        removed += usize::from(sign == '-');
-        Para::new(format!("{sign} {}", text.trim_end()), style)
-    }));
-    (format!("  +{added} −{removed}"), paras)
+    LineChange::of(&text::diff::Diff::of(whole(old).as_bytes(), whole(new).as_bytes()))
+}
+
+/// Its lines, with a mark between two hunks.
+pub(super) fn lines(change: &LineChange) -> Vec<Para> {
+    let line = |line: &str| {
+        Some(match line.split_at_checked(1) {
+            Some(("\\", _)) => return None,
+            Some((sign @ "+", text)) => Para::new(format!("{sign} {}", text.trim_end()), GOOD),
+            Some((sign @ "-", text)) => Para::new(format!("{sign} {}", text.trim_end()), BAD),
+            Some((" ", text)) => Para::new(format!("  {}", text.trim_end()), DIM),
+            _ => Para::new("  …", DIM),
+        })
+    };
+    change.diff.lines().skip(1).filter_map(line).collect()
 }

@@ -63,6 +63,7 @@ impl Call {
             arguments: self.start.input(),
             declared: self.start.declared.clone(),
             result: result.map(Message::text),
+            change: self.result.as_ref().and_then(|it| it.0.change.clone()),
             is_error,
         };
         let plain = plain_card(&call.arguments, call.result.as_deref());

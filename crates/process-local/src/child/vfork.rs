@@ -5,13 +5,12 @@
 
 use std::convert::Infallible;
 use std::ffi::{CString, c_char, c_int, c_void};
-use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::ptr;
+use std::{io, ptr};
 
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use seam_sandbox::Entry;
@@ -40,30 +39,29 @@ pub(super) fn start(program: &Program, entry: &Entry) -> io::Result<Child> {
     let env: Vec<_> = env.map(CString::new).collect::<Result<_, _>>()?;
     let (argv, envp, mut failure) = (pointers(&args), pointers(&env), None);
 
-    let become_program = |mask: &libc::sigset_t| -> io::Result<Infallible> {
+    let become_program = || -> io::Result<Infallible> {
         for (number, stream) in (0..).zip(&program.stdio) {
             // SAFETY: the child has its own table of descriptors.
             checked(unsafe { libc::dup2(stream.as_raw_fd(), number) })?;
         }
         entry.take()?;
         begin_session(program.has_terminal)?;
-        drop_handlers();
-        set_mask(mask);
+
         // SAFETY: each list ends in a null, and its strings outlive the call.
         unsafe { libc::execvpe(file.as_ptr(), argv.as_ptr(), envp.as_ptr()) };
         Err(io::Error::last_os_error())
     };
     // For a script with no `#!`, `execvpe` copies the arguments to the stack.
-    let (process, pidfd) = clone(STACK + argv.len(), |mask| failure = become_program(mask).err())?;
+    let (process, pidfd) = clone(STACK + argv.len(), || failure = become_program().err())?;
     failure.map_or(Ok(()), Err)?;
     // SAFETY: an `OwnedFd` stays open, and the same, until it is dropped.
     let ended = unsafe { AsyncFd::register_with_interest(pidfd, Interest::READABLE) }?;
     Ok(Child { process, ended })
 }
 
-/// Runs `body` in a child, which starts with all signals blocked and is given the usual mask. This
+/// Runs `body` in a child, which starts with all signals blocked. This
 /// thread stands still until the child has become a program or `body` has returned.
-fn clone(stack: usize, mut body: impl FnMut(&libc::sigset_t)) -> io::Result<(Unreaped, OwnedFd)> {
+fn clone(stack: usize, mut body: impl FnMut()) -> io::Result<(Unreaped, OwnedFd)> {
     extern "C" fn run(body: *mut c_void) -> c_int {
         // SAFETY: this is the pointer from below, and nothing else uses the closure meanwhile.
         (unsafe { &mut *body.cast::<&mut dyn FnMut()>() })();
@@ -76,7 +74,7 @@ fn clone(stack: usize, mut body: impl FnMut(&libc::sigset_t)) -> io::Result<(Unr
         libc::sigfillset(every_signal.as_mut_ptr());
         every_signal.assume_init_ref()
     });
-    let mut body: &mut dyn FnMut() = &mut || body(&usual);
+    let mut body: &mut dyn FnMut() = &mut body;
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_PIDFD | libc::SIGCHLD;
     let (top, body) = (stack.as_mut_ptr_range().end.cast(), (&raw mut body).cast());
     // SAFETY: the stack and the closure outlive the child's use of them, since the call returns
@@ -86,19 +84,6 @@ fn clone(stack: usize, mut body: impl FnMut(&libc::sigset_t)) -> io::Result<(Unr
     let process = Unreaped(Pid::from_raw(pid?));
     // SAFETY: the kernel has just opened it for us.
     Ok((process, unsafe { OwnedFd::from_raw_fd(checked(pidfd)?) }))
-}
-
-/// Our handlers would act on our memory. What we ignore stays ignored, but for `SIGPIPE`, which
-/// only Rust's runtime has turned off.
-fn drop_handlers() {
-    for signal in 1..=libc::SIGRTMAX() {
-        // SAFETY: the child has its own table of handlers, and neither value is a function.
-        unsafe {
-            if libc::signal(signal, libc::SIG_DFL) == libc::SIG_IGN && signal != libc::SIGPIPE {
-                libc::signal(signal, libc::SIG_IGN);
-            }
-        }
-    }
 }
 
 /// Returns the mask that this thread had.
