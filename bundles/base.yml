@@ -64,6 +64,7 @@
     - { id: permission, name: permission-presets }
     - { id: fs-observation-policy, name: fs-observation-policy }
     - { id: spill-policy, name: spill-policy }
+    - { id: secret-mask, name: secret-mask }
 
     # The world
     - { id: files, name: files }

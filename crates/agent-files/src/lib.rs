@@ -28,7 +28,8 @@ kernel::needs! {
         search: Late<dyn Search>,
         own: Late<OwnFiles>,
         policy: Use<dyn SandboxPolicy>,
-        launch: Use<Launch>,
+                launch: Use<Launch>,
+        secrets: Late<dyn seam_credentials::Secrets>,
     }
 }
 
@@ -122,8 +123,14 @@ impl Files for AgentFiles {
             }
             Err(error) => return Err(error.into()),
         };
+        // The model changes the file as it has seen it, with marks for secrets.
+        let mask = self.secrets.get().map(|it| it.mask(agent.session())).unwrap_or_default();
+        let (real, before) = (
+            before.as_deref().unwrap_or_default(),
+            before.as_deref().map(|it| mask.hide(it).into_owned()),
+        );
         let after = change(before.as_deref())?;
-        let stat = self.fs.write(path, after.clone(), base, within).await?;
+        let stat = self.fs.write(path, mask.restore(real, after.clone())?, base, within).await?;
         agent.session().append(&FileChanged { path: path.into() })?;
         agent.ctx().emit(&FileObserved { agent: agent.clone(), stat });
         Ok(Rewritten { before, after })

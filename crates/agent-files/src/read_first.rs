@@ -36,14 +36,16 @@ pub struct ReadBeforeWrite;
 impl Plugin for ReadBeforeWrite {
     const NAME: &'static str = "fs-observation-policy";
     type Config = ();
-    type Needs = ();
+    type Needs = kernel::Late<dyn seam_credentials::Secrets>;
 
-    async fn start(ctx: Ctx, (): (), (): ()) -> Result<(), Fault> {
+    async fn start(ctx: Ctx, secrets: Self::Needs, (): ()) -> Result<(), Fault> {
         ctx.on(|FileObserved { agent, stat }: &FileObserved| {
             agent.session().local::<Seen>().0.insert(stat.real_path.clone(), stat.version.clone());
             Ok(())
         })?;
-        ctx.on(|seam_fs::LinesShown { agent, text }: &seam_fs::LinesShown| {
+        ctx.on(move |seam_fs::LinesShown { agent, text }: &seam_fs::LinesShown| {
+            let mut text = text.clone();
+            secrets.get().iter().for_each(|it| it.mask(agent.session()).hide_in(&mut text));
             let known = agent.session().local::<KnownLines>();
             for line in text.lines() {
                 known.0.insert(hash(line));

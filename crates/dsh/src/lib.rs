@@ -170,6 +170,7 @@ fn catalog() -> Catalog {
         .with::<process_local::LocalProcesses>()
         .with::<fs_local::FilesHere>()
         .with::<process_local::ProcessesHere>()
+        .with::<secret_mask::SecretMask>()
         .with::<sandbox_rules::LocalRules>()
         .with::<sandbox_local::LocalSandbox>()
         .with::<world_remote::RemoteWorld>()

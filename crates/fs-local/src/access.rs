@@ -7,7 +7,8 @@ use seam_fs::FsError;
 use seam_sandbox::{Access, Confinement, Rules};
 
 /// What git would run or obey, in any repository, however new.
-const GIT_CONTROLS: [&str; 5] = ["hooks", "config", "config.worktree", "commondir", "modules"];
+const GIT_CONTROLS: [&str; 6] =
+    ["worktrees", "hooks", "config", "config.worktree", "commondir", "modules"];
 
 pub(crate) struct Limits {
     pub(crate) rules: Rules,

@@ -87,7 +87,10 @@ impl LocalFs {
     ) -> Result<T, FsError> {
         let (resolver, within) = (self.resolver.clone(), within.clone());
         blocking(path, move |path| {
-            work(path, &Limits { rules: resolver.for_files(&within), within })
+            work(
+                &resolver.locate(&within, path),
+                &Limits { rules: resolver.for_files(&within), within },
+            )
         })
         .await
     }
@@ -129,16 +132,22 @@ impl Search for LocalFs {
         cancel: CancellationToken,
     ) -> Result<Found<PathBuf>, FsError> {
         let (root, within, git) = (query.root.clone(), query.within.clone(), self.git.clone());
-        self.confined(&root, &within, move |_, limits| {
-            search::glob(&query, walk::Walk { limits, git: &git, cancel: &cancel })
+        self.confined(&root, &within, move |root, limits| {
+            search::glob(
+                &Glob { root: root.into(), ..query },
+                walk::Walk { limits, git: &git, cancel: &cancel },
+            )
         })
         .await
     }
 
     async fn grep(&self, query: Grep, cancel: CancellationToken) -> Result<Found<Match>, FsError> {
         let (root, within, git) = (query.root.clone(), query.within.clone(), self.git.clone());
-        self.confined(&root, &within, move |_, limits| {
-            search::grep(&query, walk::Walk { limits, git: &git, cancel: &cancel })
+        self.confined(&root, &within, move |root, limits| {
+            search::grep(
+                &Grep { root: root.into(), ..query },
+                walk::Walk { limits, git: &git, cancel: &cancel },
+            )
         })
         .await
     }

@@ -77,7 +77,11 @@ impl TempFolders {
         let (table, forgotten) = (self.state.clone(), key.clone());
         owner.defer("temp folder", async move {
             table.lock().by_owner.remove(&forgotten);
-            Ok(tokio::task::spawn_blocking(|| drop((folder, parent))).await?)
+            Ok(tokio::task::spawn_blocking(|| {
+                // The sandbox keeps the owner's `/tmp` beside it.
+                drop((Private(folder.path().with_extension("tmp")), folder, parent));
+            })
+            .await?)
         })?;
         state.by_owner.insert(key, path.clone());
         Ok(path)

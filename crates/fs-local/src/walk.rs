@@ -59,7 +59,7 @@ impl Walk<'_> {
             (&start, &found.real_path, &Mutex::new(LeftOut::default()));
         let may_meet_secrets = real_start.parent().is_none()
             || real_start.starts_with("/proc")
-            || self.limits.rules.with(Access::Hidden).any(|secret| secret.starts_with(real_start));
+            || self.limits.rules.hides_below(real_start);
         let sources = Sources::of(real_start, RuleFiles::GitAndSearch, self.git);
         let mut walker = WalkBuilder::new(start);
         walker.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");

@@ -36,7 +36,12 @@ impl User {
         call.content.push(question.reason.as_str().into());
         let reject =
             acp::PermissionOption::new("reject", "Reject", acp::PermissionOptionKind::RejectOnce);
-        let options = question.choices.iter().map(consent).chain([reject]).collect();
+        let options = question
+            .choices
+            .iter()
+            .map(|span| consent(span, &question.similar))
+            .chain([reject])
+            .collect();
         let chosen = self.choose(call, options).await?;
         let span = chosen.and_then(|position| question.choices.get(position));
         Ok(span.copied().map_or(Answer::Reject(None), Answer::Allow))
@@ -84,13 +89,18 @@ impl User {
     }
 }
 
-fn consent(span: &Span) -> acp::PermissionOption {
+fn consent(span: &Span, similar: &[String]) -> acp::PermissionOption {
     use acp::PermissionOptionKind::{AllowAlways, AllowOnce};
     match span {
         Span::Once => acp::PermissionOption::new("once", "Allow", AllowOnce),
         Span::Session => {
             acp::PermissionOption::new("session", "Allow in this session", AllowAlways)
         }
+        Span::Similar => acp::PermissionOption::new(
+            "similar",
+            format!("Allow {} in this session", similar.join(", ")),
+            AllowAlways,
+        ),
         Span::Always => {
             acp::PermissionOption::new("always", "Always allow in this project", AllowAlways)
         }

@@ -44,6 +44,12 @@ async fn approve(user: &User, question: &ApprovalPrompt, preface: Vec<Para>) -> 
         menu = match span {
             Span::Once => menu.with("Yes, once", ""),
             Span::Session => menu.with("Yes, for this session", &rules),
+            Span::Similar if matches!(question.action, Action::Write { .. }) => {
+                menu.with("Yes, all edits in this session", "")
+            }
+            Span::Similar => {
+                menu.with("Yes, with any arguments in this session", question.similar.join(", "))
+            }
             Span::Always => menu.with("Yes, always in this project", &rules),
         };
     }

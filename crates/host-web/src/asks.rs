@@ -20,6 +20,7 @@ fn verdict(form: &Params) -> Answer {
     match form.get("allow") {
         "once" => Answer::Allow(Span::Once),
         "session" => Answer::Allow(Span::Session),
+        "similar" => Answer::Allow(Span::Similar),
         "always" => Answer::Allow(Span::Always),
         _ => Answer::Reject(typed(form.get("reason"))),
     }

@@ -31,8 +31,11 @@ impl Preset {
         let refuses =
             |it: Self| it.approval == Policy::Never && it.sandbox != Mode::DangerFullAccess;
         let narrower = if self.sandbox < default.sandbox { self } else { default };
-        let approval =
-            if refuses(self) || refuses(default) { Policy::Never } else { narrower.approval };
+        let approval = match () {
+            () if refuses(self) || refuses(default) => Policy::Never,
+            () if [self.approval, default.approval].contains(&Policy::Always) => Policy::Always,
+            () => narrower.approval,
+        };
         Self { approval, ..narrower }
     }
 }
@@ -41,7 +44,7 @@ impl Preset {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
-    /// Presets besides the three that are named after the modes.
+    /// Presets besides the four built-in ones.
     presets: BTreeMap<String, Preset>,
     /// The one that sessions start with; by default, what the sandbox and approval rows say.
     default_preset: Option<String>,
@@ -74,6 +77,8 @@ impl Plugin for PermissionPresets {
         ] {
             this.presets.entry(sandbox.to_string()).or_insert(Preset { sandbox, approval });
         }
+        let careful = Preset { sandbox: Mode::WorkspaceWrite, approval: Policy::Always };
+        this.presets.entry("workspace-ask".into()).or_insert(careful);
         this.default_preset.as_ref().map(|name| this.find(name)).transpose()?;
         let this = Arc::new(this);
         ctx.provide::<dyn Permissions>(this.clone())?;

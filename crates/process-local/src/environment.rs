@@ -5,19 +5,6 @@ use std::path::{Path, PathBuf};
 
 use launch::Launch;
 
-const SECRET_WORDS: [&str; 7] =
-    ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"];
-/// These only look like the words above, and tools break without them.
-const HARMLESS_WORDS: [&str; 8] = [
-    "GIT_CONFIG_KEY_",
-    "KEYBOARD",
-    "KEYMAP",
-    "KEYRING",
-    "KEYTIMEOUT",
-    "MAX_TOKENS",
-    "MONKEY",
-    "TOKENIZER",
-];
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 pub(crate) struct Environment {
@@ -32,7 +19,8 @@ impl Environment {
         let folders = std::env::split_paths(launch.var("PATH").unwrap_or(DEFAULT_PATH));
         let inherit = |(name, value): (&OsString, &OsString)| {
             let is_kept = keep.iter().any(|kept| **kept == *name);
-            (is_kept || !is_secret(name)).then(|| (name.clone(), value.clone(), is_kept))
+            (is_kept || !seam_credentials::is_secret_name(&name.to_string_lossy()))
+                .then(|| (name.clone(), value.clone(), is_kept))
         };
         Self {
             variables: launch.env.iter().filter_map(inherit).collect(),
@@ -52,10 +40,4 @@ impl Environment {
         which::which_in(program, Some(&self.search_path), cwd)
             .map_err(|_| format!("`{program}` is not on PATH; install it"))
     }
-}
-
-fn is_secret(name: &OsStr) -> bool {
-    let name = name.to_string_lossy().to_uppercase();
-    let rest = HARMLESS_WORDS.iter().fold(name, |name, word| name.replace(word, "_"));
-    SECRET_WORDS.iter().any(|word| rest.contains(word))
 }

@@ -70,11 +70,16 @@ impl Plugin for ProcessesHere {
 #[async_trait]
 impl Processes for LocalProcesses {
     async fn spawn(&self, owner: &Ctx, command: Command) -> Result<Process, Fault> {
-        if !command.cwd.is_dir() {
+        let resolver = self.resolver.get();
+        if !resolver
+            .map_or(command.cwd.clone(), |it| it.locate(&command.confinement, &command.cwd))
+            .is_dir()
+        {
             return Err(format!("the directory {} does not exist", command.cwd.display()).into());
         }
         let file = self.environment.find(&command.program, &command.cwd)?;
-        let (confined, forbidden) = self.confine(&command, &file).await?;
+        let (notes, noted) = tokio::sync::mpsc::unbounded_channel();
+        let (confined, forbidden) = self.confine(&command, &file, notes).await?;
         let (streams, stdio) = streams::connect(command.input)?;
         let has_terminal = streams.terminal.is_some();
         let (name, args, env) = (&command.program, &command.args, self.variables(&command));
@@ -85,7 +90,7 @@ impl Processes for LocalProcesses {
             }
             _ => format!("cannot start {name}: {error}"),
         })?;
-        supervise::start(owner, child, streams, command.grace, forbidden)
+        supervise::start(owner, child, streams, command.grace, forbidden, noted)
     }
 }
 
@@ -103,6 +108,7 @@ impl LocalProcesses {
         &self,
         command: &Command,
         file: &Path,
+        notes: seam_sandbox::Notes,
     ) -> Result<(Confined, Vec<PathBuf>), Fault> {
         if !command.confinement.is_confined() {
             let mut plain = std::process::Command::new(file);
@@ -112,8 +118,14 @@ impl LocalProcesses {
         let missing = "the command did not run: no sandbox row is active to confine it";
         let resolver = self.resolver.awaited().await.ok_or(missing)?;
         let confiner = self.confiner.awaited().await.ok_or(missing)?;
-        let rules = resolver.for_command(&command.confinement);
-        Ok((confiner.confine(file, &command.cwd, &rules)?, rules.forbidden))
+        let words = self
+            .variables(command)
+            .into_values()
+            .chain([file.as_os_str()])
+            .filter_map(OsStr::to_str);
+        let words = Vec::from_iter(words.chain(command.args.iter().map(String::as_str)));
+        let rules = resolver.for_command(&command.confinement, &words)?;
+        Ok((confiner.confine(file, &command.cwd, &rules, notes)?, rules.forbidden))
     }
 
     fn variables<'a>(&'a self, command: &'a Command) -> BTreeMap<&'a OsStr, &'a OsStr> {

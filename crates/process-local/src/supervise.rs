@@ -32,13 +32,14 @@ pub(crate) fn start(
     mut streams: Streams,
     grace: Duration,
     forbidden: Vec<PathBuf>,
+    notes: mpsc::UnboundedReceiver<String>,
 ) -> Result<Process, Fault> {
     let (id, stop) = (child.id(), owner.closing());
     let group = Group::new(id, streams.terminal.take())?;
     let (report, events) = mpsc::channel(QUEUED);
     let ((input, typed), (signals, signalled)) = (mpsc::channel(QUEUED), mpsc::channel(QUEUED));
     let supervisor = Supervisor { child, group, stop: stop.clone(), grace, forbidden };
-    owner.spawn("process", |_| supervisor.run(streams, report, typed, signalled))?;
+    owner.spawn("process", |_| supervisor.run(streams, report, typed, signalled, notes))?;
     Ok(Process { id, events, input, signals, stop })
 }
 
@@ -49,6 +50,7 @@ impl Supervisor {
         events: Sender<ProcessEvent>,
         mut typed: Receiver<Bytes>,
         signals: Receiver<Signal>,
+        mut notes: mpsc::UnboundedReceiver<String>,
     ) -> Result<(), Fault> {
         let exited = CancellationToken::new();
         let feed = async move {
@@ -57,10 +59,21 @@ impl Supervisor {
                 && input.write_all(&bytes).await.is_ok()
             {}
         };
+        let tell = async {
+            while let Some(note) = exited
+                .run_until_cancelled(notes.recv())
+                .await
+                .flatten()
+                .or_else(|| notes.try_recv().ok())
+            {
+                let _ = events.send(ProcessEvent::Stderr(format!("{note}\n").into())).await;
+            }
+        };
         let (exit, ..) = tokio::join!(
             self.wait(signals, &exited),
             join_all(outputs.iter_mut().map(|output| output.pump(&events, &exited))),
             exited.run_until_cancelled(feed),
+            tell,
         );
         if let Some(removed) = self.sweep() {
             // Nobody has to listen.

@@ -88,7 +88,7 @@ pub(crate) fn scan(vault: &Vault, scope: &Scope, stop: &CancellationToken) -> Re
         vault.home.canonicalize().ok().and_then(|home| Some(home.strip_prefix(root).ok()?.into()));
     let settled_before =
         SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs().cast_signed() - SETTLING_SECONDS;
-    let has_secrets = scope.rules.with(Access::Hidden).any(|secret| secret.starts_with(root));
+    let has_secrets = scope.rules.hides_below(root);
     let scanner =
         Scanner { vault, scope, home, has_secrets, stop, settled_before, found: Mutex::default() };
     let threads = THREADS.as_ref().map_err(ToString::to_string)?;

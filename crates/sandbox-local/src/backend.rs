@@ -10,8 +10,35 @@ use seam_sandbox::{Confined, Rules};
 use crate::bubblewrap::Bubblewrap;
 use crate::seatbelt::Seatbelt;
 
+/// How a backend reaches the rest of dsh while a command runs.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+pub(crate) struct Contact {
+    pub(crate) ctx: kernel::Ctx,
+    pub(crate) notes: seam_sandbox::Notes,
+}
+
 pub(crate) trait Backend: Send + Sync {
-    fn confine(&self, program: &Path, cwd: &Path, rules: &Rules) -> Result<Confined, Fault>;
+    fn confine(
+        &self,
+        program: &Path,
+        cwd: &Path,
+        rules: &Rules,
+        contact: Option<Contact>,
+    ) -> Result<Confined, Fault>;
+
+    /// Why it cannot hold commands to a list of hosts, if it cannot.
+    fn lacks_list(&self) -> Option<String> {
+        Some("only the backend `namespaces` can".into())
+    }
+
+    fn has_private_tmp(&self) -> bool {
+        false
+    }
+
+    /// What else does not work under it on this machine.
+    fn flaw(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Whether it can protect a path inside a writable folder.
     fn protects_inside(&self) -> bool {
@@ -71,7 +98,8 @@ impl Choice {
 
 fn try_out(backend: &dyn Backend) -> Result<(), Fault> {
     let (canary, shell) = (tempfile::NamedTempFile::new(), Path::new("/bin/sh"));
-    let mut command = backend.confine(shell, "/".as_ref(), &Rules::default())?.into_command(shell);
+    let mut command =
+        backend.confine(shell, "/".as_ref(), &Rules::default(), None)?.into_command(shell);
     // With nowhere to put the canary, this shows only that a command can start.
     command.args(["-c", "(echo escaped >\"$1\"); true", "sh"]);
     command.args(canary.iter().map(tempfile::NamedTempFile::path));

@@ -21,17 +21,30 @@ impl Bubblewrap {
 }
 
 impl Backend for Bubblewrap {
-    fn confine(&self, program: &Path, cwd: &Path, rules: &Rules) -> Result<Confined, Fault> {
+    fn has_private_tmp(&self) -> bool {
+        true
+    }
+
+    fn confine(
+        &self,
+        program: &Path,
+        cwd: &Path,
+        rules: &Rules,
+        _: Option<crate::backend::Contact>,
+    ) -> Result<Confined, Fault> {
         let mut command = Command::new(&self.0);
         let root = if rules.access("/".as_ref()) == Access::Write { "--bind" } else { "--ro-bind" };
         command.args(["--unshare-user", "--cap-drop", "ALL", root, "/", "/", "--dev", "/dev"]);
         command.args(rules.offline.then_some("--unshare-net"));
-        let mut mounts = layout::of(rules);
+        let mut mounts = layout::with_tmp(rules)?;
         // It has a `/dev` of its own, and would follow a symlink rather than hold it in place.
         mounts.retain(|mount| !mount.path.is_symlink());
         mounts.retain(|mount| mount.access == Access::Write || !mount.path.starts_with("/dev"));
         for mount in &mounts {
             match mount.access {
+                _ if let layout::Source::Folder(folder) = &mount.source => {
+                    command.arg("--bind").arg(folder)
+                }
                 Access::Write => command.arg("--bind").arg(&mount.path),
                 Access::Read => command.arg("--ro-bind").arg(&mount.path),
                 Access::Hidden if mount.is_folder => command.arg("--tmpfs"),

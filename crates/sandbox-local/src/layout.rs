@@ -11,8 +11,20 @@ pub(crate) struct Mount {
     pub(crate) path: PathBuf,
     pub(crate) access: Access,
     pub(crate) is_folder: bool,
+    pub(crate) source: Source,
     /// A mount goes with the file that it covers, so a replaced file needs a new one.
-    identity: (u64, u64, Option<std::time::SystemTime>),
+    pub(crate) identity: (u64, u64, Option<std::time::SystemTime>),
+}
+
+/// What a mount shows.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Source {
+    /// What is at its path.
+    Itself,
+    Folder(PathBuf),
+    /// A file of the user's own with this content.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    Content(std::sync::Arc<[u8]>),
 }
 
 /// Outer before inner.
@@ -30,8 +42,53 @@ pub(crate) fn of(rules: &Rules) -> Vec<Mount> {
     mounts
 }
 
-fn mount(path: &Path, access: Access) -> Option<Mount> {
+/// The same, with the session's own `/tmp` if it has one.
+pub(crate) fn with_tmp(rules: &Rules) -> std::io::Result<Vec<Mount>> {
+    let (mut mounts, real) = (of(rules), Path::new("/tmp"));
+    let Some(tmp) = &rules.tmp else { return Ok(mounts) };
+    std::fs::create_dir_all(&tmp.folder)?;
+    mounts.retain(|it| {
+        !it.path.starts_with(real) || it.path.ancestors().any(|above| tmp.shared.contains(above))
+    });
+    for entry in &tmp.shared {
+        let ruled = mounts.iter().position(|it| it.path == *entry).map(|at| mounts.remove(at));
+        let Some(mut shared) = ruled.or_else(|| mount(entry, rules.access(entry))) else {
+            continue;
+        };
+        // A mount needs a place, and goes when a command removes that.
+        let place = tmp.folder.join(entry.file_name().unwrap_or_default());
+        let _ = if shared.is_folder {
+            std::fs::create_dir(&place)
+        } else {
+            std::fs::File::create_new(&place).map(drop)
+        };
+        if let Some(place) = mount(&place, Access::Read)
+            .filter(|it| it.is_folder == shared.is_folder && !place.is_symlink())
+        {
+            shared.identity = (shared.identity.1, place.identity.1, place.identity.2);
+            mounts.push(shared);
+        } else {
+            mounts.retain(|it| !it.path.starts_with(entry));
+        }
+    }
+    let own = mount(&tmp.folder, Access::Write).map(|it| Mount {
+        path: real.into(),
+        source: Source::Folder(it.path),
+        ..it
+    });
+    mounts.extend(own);
+    mounts.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(mounts)
+}
+
+pub(crate) fn mount(path: &Path, access: Access) -> Option<Mount> {
     let found = path.symlink_metadata().ok()?;
     let identity = (found.dev(), found.ino(), found.created().ok());
-    Some(Mount { path: path.into(), access, is_folder: found.is_dir(), identity })
+    Some(Mount {
+        path: path.into(),
+        access,
+        is_folder: found.is_dir(),
+        source: Source::Itself,
+        identity,
+    })
 }

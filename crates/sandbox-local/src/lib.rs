@@ -21,7 +21,8 @@ use backend::{Choice, Chosen};
 use placeholders::Placeholders;
 
 const PARTIAL: &str = "commands can write git hooks, .git/config and .dsh in the workspace";
-const FIX: &str = "allow unprivileged user namespaces, or install bubblewrap";
+const OPEN: &str = "commands can reach any host, since the list cannot be enforced here";
+const APPARMOR: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 
 /// Settings.
 #[derive(Clone, Default, serde::Deserialize, schemars::JsonSchema)]
@@ -71,7 +72,13 @@ impl Plugin for LocalSandbox {
 }
 
 impl Confiner for LocalSandbox {
-    fn confine(&self, program: &Path, cwd: &Path, rules: &Rules) -> Result<Confined, Fault> {
+    fn confine(
+        &self,
+        program: &Path,
+        cwd: &Path,
+        rules: &Rules,
+        notes: seam_sandbox::Notes,
+    ) -> Result<Confined, Fault> {
         let unavailable = |cause: &dyn std::fmt::Display| {
             format!(
                 "the command did not run: the sandbox is unavailable ({cause}); the user can \
@@ -80,11 +87,26 @@ impl Confiner for LocalSandbox {
         };
         let Chosen { backend, .. } = self.chosen().map_err(|cause| unavailable(cause))?;
         if backend.protects_inside() {
-            rules.reserved.iter().for_each(|folder| self.placeholders.make(folder));
-        } else if self.choice == Choice::Auto {
-            self.warning.call_once(|| self.ctx.warn(format!("{PARTIAL}; see `dsh doctor`")));
+            rules.reserved.iter().for_each(|folder| self.placeholders.folder(folder));
+            rules.git_configs.iter().for_each(|file| self.placeholders.file(file));
         }
-        Ok(backend.confine(program, cwd, rules).map_err(|cause| unavailable(&cause))?)
+        let is_open = rules.hosts.is_some() && backend.lacks_list().is_some();
+        let is_partial = !backend.protects_inside() && self.choice == Choice::Auto;
+        let gaps = Vec::from_iter(
+            [is_open.then_some(OPEN), is_partial.then_some(PARTIAL)].into_iter().flatten(),
+        );
+        if !gaps.is_empty() {
+            self.warning
+                .call_once(|| self.ctx.warn(format!("{}; see `dsh doctor`", gaps.join(", and "))));
+        }
+        let contact = backend::Contact { ctx: self.ctx.clone(), notes };
+        Ok(backend
+            .confine(program, cwd, rules, Some(contact))
+            .map_err(|cause| unavailable(&cause))?)
+    }
+
+    fn has_private_tmp(&self) -> bool {
+        self.chosen().is_ok_and(|chosen| chosen.backend.has_private_tmp())
     }
 }
 
@@ -98,11 +120,16 @@ impl LocalSandbox {
             Ok(chosen) => chosen,
             Err(cause) => {
                 let what = format!("no confined command can run: {cause}");
-                return vec![Finding::broken("sandbox", what, format!("enable Landlock, {FIX}"))];
+                return vec![Finding::broken(
+                    "sandbox",
+                    what,
+                    format!("enable Landlock, or {}", fix()),
+                )];
             }
         };
         let holds = |what: &str| Finding::fine("sandbox", what);
-        vec![
+        let flaw = backend.flaw().map(|flaw| Finding::weak("sandbox", flaw, fix()));
+        let mut findings = vec![
             holds(&format!("commands are confined by {name}")),
             holds("writes stay in the workspace, the temp folder and the download caches"),
             holds("keys and secret stores cannot be read"),
@@ -110,8 +137,35 @@ impl LocalSandbox {
             if backend.protects_inside() {
                 holds("git hooks, .git/config and .dsh cannot be written")
             } else {
-                Finding::weak("sandbox", format!("{PARTIAL}{passed_over}"), FIX)
+                Finding::weak("sandbox", format!("{PARTIAL}{passed_over}"), fix())
             },
-        ]
+            match backend.lacks_list() {
+                None => holds("commands reach only this machine and the listed hosts"),
+                Some(cause) => Finding::weak(
+                    "sandbox",
+                    format!("{OPEN} ({cause})"),
+                    format!("use `--network off`, or {}", fix()),
+                ),
+            },
+        ];
+        findings.extend(flaw);
+        findings
     }
+}
+
+/// What gives the backend `namespaces`.
+fn fix() -> String {
+    match (std::fs::read(APPARMOR).is_ok_and(|it| it.starts_with(b"1")), std::env::current_exe()) {
+        (true, Ok(binary)) => apparmor_step(&binary.to_string_lossy()),
+        _ => "allow unprivileged user namespaces".into(),
+    }
+}
+
+/// Ubuntu gives user namespaces only to programs whose profile says so.
+fn apparmor_step(binary: &str) -> String {
+    let profile = format!("abi <abi/4.0>, profile dsh {binary:?} flags=(unconfined) {{ userns, }}");
+    let quoted = shlex::try_quote(&profile).unwrap_or_default();
+    format!(
+        "let dsh make user namespaces: echo {quoted} | sudo tee /etc/apparmor.d/dsh && sudo apparmor_parser -r /etc/apparmor.d/dsh"
+    )
 }

@@ -5,6 +5,7 @@ mod landlock;
 mod mounts;
 mod namespace;
 mod seccomp;
+mod supervisor;
 
 use std::ffi::CString;
 use std::fs::File;
@@ -18,7 +19,7 @@ use kernel::Fault;
 use rustix::thread::CapabilitySet;
 use seam_sandbox::{Confined, Entry, Rules};
 
-use crate::backend::Backend;
+use crate::backend::{Backend, Contact};
 use crate::layout;
 
 pub(crate) use namespace::Namespaces;
@@ -34,9 +35,26 @@ const HARMLESS: CapabilitySet = CapabilitySet::CHOWN
 pub(crate) struct LandlockAlone;
 
 impl Backend for LandlockAlone {
-    fn confine(&self, _: &Path, cwd: &Path, rules: &Rules) -> Result<Confined, Fault> {
+    fn confine(
+        &self,
+        _: &Path,
+        cwd: &Path,
+        rules: &Rules,
+        _: Option<Contact>,
+    ) -> Result<Confined, Fault> {
         let ruleset = landlock::reads_and_writes(rules)?.ok_or("this kernel does not have it")?;
-        Ok(Confined::Entry(entry(Vec::new(), cwd, rules, Some(ruleset))?))
+        let refused = seccomp::Refused {
+            internet: rules.offline,
+            local_sockets: rules.offline,
+            truncation: landlock::abi() < 3,
+        };
+        Ok(Confined::Entry(entry(Vec::new(), cwd, refused, Some(ruleset), None)?))
+    }
+
+    fn flaw(&self) -> Option<&'static str> {
+        (landlock::abi() < 2).then_some(
+            "before Linux 5.19, Landlock lets no file move between folders, so rustc and npm fail",
+        )
     }
 
     fn protects_inside(&self) -> bool {
@@ -45,18 +63,46 @@ impl Backend for LandlockAlone {
 }
 
 impl Backend for Namespaces {
-    fn confine(&self, program: &Path, cwd: &Path, rules: &Rules) -> Result<Confined, Fault> {
-        let ruleset = landlock::writes(rules)?;
-        // Sessions can share a view if Landlock is there to keep each to its own temp folder.
-        let (has_landlock, mut shared) = (ruleset.is_some(), rules.clone());
-        if let Some(temp) = rules.temp.as_ref().filter(|_| has_landlock)
-            && let Some((access, all)) = shared.paths.remove(temp).zip(temp.parent())
-        {
-            shared.paths.insert(all.into(), access);
-        }
-        let is_all_writable = rules.paths.contains_key(Path::new("/"));
-        let namespaces = self.of(layout::of(&shared), is_all_writable)?;
-        let confined = Confined::Entry(entry(namespaces.into(), cwd, rules, ruleset)?);
+    fn lacks_list(&self) -> Option<String> {
+        self.network().as_ref().err().cloned()
+    }
+
+    fn has_private_tmp(&self) -> bool {
+        true
+    }
+
+    fn confine(
+        &self,
+        program: &Path,
+        cwd: &Path,
+        rules: &Rules,
+        contact: Option<Contact>,
+    ) -> Result<Confined, Fault> {
+        let mut mounts = layout::with_tmp(rules)?;
+        // The mounts are enough, and the first Landlock would forbid every move between folders.
+        let ruleset = if landlock::abi() < 2 { None } else { landlock::writes(rules)? };
+        let (has_landlock, is_private) =
+            (ruleset.is_some(), rules.offline || rules.hosts.is_some());
+        let contact = contact.filter(|_| is_private || !rules.git_configs.is_empty());
+        let supervised = contact.and_then(|contact| Some((contact, self.network().as_ref().ok()?)));
+        let network = supervised
+            .as_ref()
+            .filter(|_| is_private)
+            .map(|(_, network)| network.namespace.clone());
+        mounts.extend(self.stand_ins(rules, network.is_some()));
+        mounts.sort_by(|a, b| a.path.cmp(&b.path));
+        let namespaces =
+            self.of(mounts, rules.paths.contains_key(Path::new("/")))?.into_iter().chain(network);
+        let refused = seccomp::Refused {
+            internet: rules.offline,
+            local_sockets: rules.offline && supervised.is_none(),
+            truncation: false,
+        };
+        let handover = supervised
+            .map(|(contact, network)| supervisor::start(rules, contact, network))
+            .transpose()?;
+        let confined =
+            Confined::Entry(entry(namespaces.collect(), cwd, refused, ruleset, handover)?);
         // It is Landlock that keeps one command from tracing another.
         Ok(if has_landlock { confined } else { confined.into_command(program).into() })
     }
@@ -74,11 +120,12 @@ fn close_inherited() {
 fn entry(
     namespaces: Vec<Arc<File>>,
     cwd: &Path,
-    rules: &Rules,
+    refused: seccomp::Refused,
     ruleset: Option<landlock::Ruleset>,
+    handover: Option<supervisor::Handover>,
 ) -> Result<Entry, Fault> {
     let cwd = CString::new(cwd.as_os_str().as_bytes())?;
-    let filter = rules.offline.then(seccomp::offline).transpose()?;
+    let filter = refused.filters()?;
     let steps = move || {
         for namespace in &namespaces {
             rustix::thread::move_into_link_name_space(namespace.as_fd(), None)?;
@@ -92,8 +139,11 @@ fn entry(
         }
         rustix::thread::set_capabilities(None, held)?;
         ruleset.as_ref().map_or(Ok(()), landlock::Ruleset::bind)?;
-        let filtered = filter.as_deref().map_or(Ok(()), seccompiler::apply_filter);
-        filtered.map_err(|_| io::Error::last_os_error())
+        filter
+            .iter()
+            .try_for_each(|it| seccompiler::apply_filter(it))
+            .map_err(|_| io::Error::last_os_error())?;
+        handover.as_ref().map_or(Ok(()), supervisor::Handover::install)
     };
     #[expect(unsafe_code)]
     // SAFETY: the closure only makes system calls, with what has been prepared here.

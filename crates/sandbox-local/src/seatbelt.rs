@@ -24,7 +24,13 @@ const OFFLINE: &str = "(deny network* (local ip) (remote ip))\n";
 pub(crate) struct Seatbelt;
 
 impl Backend for Seatbelt {
-    fn confine(&self, program: &Path, cwd: &Path, rules: &Rules) -> Result<Confined, Fault> {
+    fn confine(
+        &self,
+        program: &Path,
+        cwd: &Path,
+        rules: &Rules,
+        _: Option<crate::backend::Contact>,
+    ) -> Result<Confined, Fault> {
         let (mut command, mut profile) =
             (Command::new("/usr/bin/sandbox-exec"), OPENING.to_owned());
         let mut parameters = 0..;
@@ -66,7 +72,8 @@ mod tests {
         rules.paths.insert("/w\")/.dsh".into(), Access::Read);
         rules.paths.insert("/w\")".into(), Access::Write);
         let shell = Path::new("/bin/sh");
-        let command = Seatbelt.confine(shell, "/".as_ref(), &rules).unwrap().into_command(shell);
+        let command =
+            Seatbelt.confine(shell, "/".as_ref(), &rules, None).unwrap().into_command(shell);
         let args: Vec<_> = command.get_args().map(|arg| arg.to_str().unwrap()).collect();
         assert_eq!(args[..3], ["-DP0=/w\")", "-DP1=/w\")/.dsh", "-p"]);
         assert!(args[3].ends_with("(deny file-write* (subpath (param \"P1\")))\n"));

@@ -8,7 +8,7 @@ use seam_sandbox::{Network, ReachSet, SandboxPolicy};
 
 use crate::ModePolicy;
 
-const HINT: &str = "[on|off]";
+const HINT: &str = "[on|listed|off]";
 
 pub(crate) fn register(ctx: &Ctx, policy: Arc<ModePolicy>) -> Result<(), Fault> {
     let spec = Spec::new("network", HINT, "Show or change whether commands may use the network");
@@ -20,6 +20,7 @@ fn run(policy: &ModePolicy, call: &Call) -> Result<Outcome, Fault> {
     let network = match &*call.arguments.to_lowercase() {
         "" => None,
         "on" => Some(Network::On),
+        "listed" => Some(Network::Listed),
         "off" => Some(Network::Off),
         _ => return Err(call.misuse(HINT)),
     };
@@ -33,6 +34,9 @@ fn run(policy: &ModePolicy, call: &Call) -> Result<Outcome, Fault> {
                 "With full access there is no sandbox, so the network is on."
             }
             Network::On => "The network is on.",
+            Network::Listed => {
+                "Commands reach this machine and the listed hosts, and you are asked about others."
+            }
             Network::Off => "The network is off.",
         }
         .into(),

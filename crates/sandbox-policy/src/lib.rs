@@ -2,6 +2,7 @@
 
 mod command;
 mod escalation;
+mod hosts;
 mod invariant;
 
 use std::path::{Path, PathBuf};
@@ -29,7 +30,7 @@ pub struct Config {
     mode: Mode,
     /// The folder that `workspace-write` opens; by default the session's workspace.
     workspace_root: Option<PathBuf>,
-    /// Whether confined commands may use the network; by default, unless the mode is `read-only`.
+    /// Whether confined commands may use the network; by default `listed`, and in `read-only` `off`.
     network: Option<Network>,
     /// More folders that `workspace-write` opens.
     writable: Vec<String>,
@@ -56,20 +57,32 @@ pub struct ModePolicy {
     config: Config,
     fs: Late<dyn FileSystem>,
     credentials: Late<dyn Credentials>,
+    with: hosts::Services,
+    calls: std::sync::Arc<hosts::Calls>,
 }
 
 impl Plugin for ModePolicy {
     const NAME: &'static str = "sandbox-policy";
     const PROVIDES: &'static [&'static str] = &[<dyn SandboxPolicy>::KEY];
     type Config = Config;
-    type Needs = (Use<Tools>, Use<Launch>, Late<dyn FileSystem>, Late<dyn Credentials>);
+    type Needs =
+        (Use<Tools>, Use<Launch>, Late<dyn FileSystem>, Late<dyn Credentials>, hosts::Services);
 
     async fn start(ctx: Ctx, needs: Self::Needs, mut config: Config) -> Result<(), Fault> {
-        let (tools, launch, fs, credentials) = needs;
+        let (tools, launch, fs, credentials, with) = needs;
         // A plugin's program is confined as it starts, and must be kept from the keys by then.
         credentials.awaited().await;
         config.workspace_root = config.workspace_root.map(|root| launch.path(&root));
-        let policy = Arc::new(Self { ctx: ctx.clone(), config, fs, credentials });
+        let policy = Arc::new(Self {
+            ctx: ctx.clone(),
+            config,
+            fs,
+            credentials,
+            with,
+            calls: Default::default(),
+        });
+        let deciding = policy.clone();
+        ctx.on_serial(move |wanted| deciding.clone().decide(wanted))?;
         ctx.provide::<dyn SandboxPolicy>(policy.clone())?;
         command::register(&ctx, policy.clone())?;
         let restrictions = policy.config.restrictions();
@@ -89,9 +102,23 @@ impl SandboxPolicy for ModePolicy {
         let mode = WiderOnlyIfApproved::mode(self.mode_of(session), asked, call.is_approved())?;
         let mut confinement = self.under(mode, session);
         if let Some(fs) = self.fs.get() {
-            confinement.temp = Some(fs.temp_folder(call.agent.ctx()).await?);
+            // Subagents share it, so that a file in `/tmp` can be handed over.
+            let root = std::iter::successors(Some(&call.agent), |it| it.parent())
+                .last()
+                .unwrap_or(&call.agent);
+            confinement.temp = Some(fs.temp_folder(root.ctx()).await?);
+            session.root().local::<Temp>().0.lock().clone_from(&confinement.temp);
         }
+        if let Some(folder) = folder(call).filter(|_| confinement.is_confined()) {
+            call.is_approved().then_some(()).ok_or("that folder was not approved for this call")?;
+            confinement.folders.push(folder);
+        }
+        self.calls.note(call)?;
         Ok(confinement)
+    }
+
+    async fn admit(&self, call: &Invocation, host: &seam_sandbox::Host) -> Result<(), String> {
+        self.admit_call(call, host).await
     }
 
     fn standing(&self, session: &Session) -> Confinement {
@@ -120,7 +147,18 @@ impl ModePolicy {
     }
 
     fn under(&self, mode: Mode, session: &Session) -> Confinement {
-        self.assemble(mode, session.workspace(), ReachSet::of(session.root()))
+        let mut confinement =
+            self.assemble(mode, session.workspace(), ReachSet::of(session.root()));
+        confinement.temp = session.root().local::<Temp>().0.lock().clone();
+        confinement.hosts.session = Some(session.id().to_string());
+        // Long output is saved for the model to read, and a fork is told of its ancestors'.
+        let kin = std::iter::successors(Some(session), |it| it.parent());
+        let kin = kin.flat_map(|it| it.header().ancestors.iter().chain([it.id()]));
+        confinement
+            .places
+            .readable
+            .extend(kin.map(|id| format!("$DSH_HOME/spills/{}", id.file_stem())));
+        confinement
     }
 
     fn assemble(&self, mode: Mode, workspace: PathBuf, reach: ReachSet) -> Confinement {
@@ -131,7 +169,10 @@ impl ModePolicy {
             confinement.network = reach.network.or(network).unwrap_or(confinement.network);
         }
         confinement.folders = reach.folders;
-        confinement.places = Places { writable, protected, secrets, readable };
+        let (denied, hosts) =
+            self.ctx.bail(&seam_sandbox::RulesWanted).ok().flatten().unwrap_or_default();
+        (confinement.places, confinement.hosts) =
+            (Places { writable, protected, secrets, readable, denied }, hosts);
         if let Some(footprint) = self.credentials.get().map(|store| store.footprint()) {
             let files = footprint.files.iter().map(|file| file.to_string_lossy().into());
             confinement.places.secrets.extend(files);
@@ -141,7 +182,17 @@ impl ModePolicy {
     }
 
     fn object(&self, call: &Call) -> Option<Objection> {
-        let Escalation { sandbox_permissions, justification } = escalation(call);
+        let Escalation { sandbox_permissions, justification, .. } = escalation(call);
+        if let Some(folder) =
+            folder(call).filter(|_| self.mode_of(call.agent.session()) != Mode::DangerFullAccess)
+        {
+            return Some(match (justification, sandbox_permissions, self.mode_of(call.agent.session())) {
+                (Some(reason), None | Some(Mode::WorkspaceWrite), Mode::WorkspaceWrite) => {
+                    Objection::Ask(format!("it wants to write in {}: {}", folder.display(), text::excerpt(&reason, 500)))
+                }
+                _ => Objection::Deny("sandbox_folder needs a justification and workspace-write, and no sandbox_permissions".into()),
+            });
+        }
         let wider =
             sandbox_permissions.filter(|asked| *asked > self.mode_of(call.agent.session()))?;
         Some(match justification.filter(|reason| !reason.trim().is_empty()) {
@@ -151,6 +202,15 @@ impl ModePolicy {
             None => Objection::Deny("sandbox_permissions needs a justification".into()),
         })
     }
+}
+
+/// The temp folder of a session and its subagents, once a call has needed it.
+#[derive(Default)]
+struct Temp(parking_lot::Mutex<Option<PathBuf>>);
+
+fn folder(call: &Call) -> Option<PathBuf> {
+    let asked = escalation(call).sandbox_folder.filter(|it| !it.is_empty())?;
+    Some(seam_fs::locate(&call.agent, &asked))
 }
 
 fn escalation(call: &Call) -> Escalation {

@@ -3,20 +3,47 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::denied::GENERATED;
+
 const MAX_POINTER_BYTES: u64 = 4096;
+/// How much of a workspace is searched for the repositories in it.
+const MAX_FOLDERS: usize = 20_000;
+const MAX_MODULE_DEPTH: usize = 12;
 
 #[derive(Default)]
 pub(crate) struct Repository {
     /// The git folder, which may lie outside the workspace.
     pub(crate) writable: Option<PathBuf>,
     pub(crate) protected: Vec<PathBuf>,
+    /// The protected files in which harmless keys may change.
+    pub(crate) configs: Vec<PathBuf>,
     pub(crate) reserved: Vec<PathBuf>,
     pub(crate) forbidden: Vec<PathBuf>,
 }
 
+/// The folders below `project` that have a `.git`.
+pub(crate) fn nested(project: &Path) -> Vec<PathBuf> {
+    let (mut folders, mut found, mut done) = (vec![project.to_owned()], Vec::new(), 0);
+    while let Some(folder) = folders.get(done).filter(|_| done < MAX_FOLDERS).cloned() {
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            if name == ".git" {
+                found.extend((done > 0).then(|| folder.clone()));
+            } else if entry.file_type().is_ok_and(|it| it.is_dir())
+                && GENERATED.iter().all(|it| name != *it)
+            {
+                folders.push(entry.path());
+            }
+        }
+        done += 1;
+    }
+    found
+}
+
 impl Repository {
-    /// The repository that holds `folder`, if one does.
-    pub(crate) fn around(folder: &Path) -> Self {
+    /// The repository that holds `folder`, if one does. `is_agents` tells a linked worktree that the
+    /// agent has made, and may remove again.
+    pub(crate) fn around(folder: &Path, is_agents: &dyn Fn(&Path) -> bool) -> Self {
         let mut markers = folder.ancestors().map(|above| above.join(".git"));
         let Some((marker, kind)) =
             markers.find_map(|marker| Some((marker.clone(), marker.symlink_metadata().ok()?)))
@@ -26,24 +53,44 @@ impl Repository {
         let common = if kind.is_dir() { Some(marker.clone()) } else { pointed_to(&marker) };
         let mut this = Self::default();
         if let Some(common) = common.filter(|common| common.join("HEAD").is_file()) {
-            this.open(common);
+            this.protect(&common, is_agents, 0);
+            this.writable = Some(common);
         }
         this.protected.extend((!kind.is_dir()).then_some(marker));
         this
     }
 
-    fn open(&mut self, common: PathBuf) {
-        self.protected = ["config", "hooks", "modules"].map(|name| common.join(name)).into();
+    fn protect(&mut self, common: &Path, is_agents: &dyn Fn(&Path) -> bool, depth: usize) {
+        self.configs.extend(["config", "config.worktree"].map(|name| common.join(name)));
         self.reserved.push(common.join("hooks"));
         // With this file, git takes its config and hooks from wherever it says.
         self.forbidden.push(common.join("commondir"));
-        self.protected.extend(["commondir", "config.worktree"].map(|name| common.join(name)));
-        for linked in common.join("worktrees").read_dir().into_iter().flatten().flatten() {
-            let names = ["commondir", "config.worktree", "gitdir"];
-            self.protected.extend(names.map(|name| linked.path().join(name)));
+        self.protected.extend(["hooks", "commondir"].map(|name| common.join(name)));
+        self.protect_modules(&common.join("modules"), is_agents, depth);
+        for linked in folders(&common.join("worktrees")) {
+            let marker = text(&linked.join("gitdir")).map(|it| linked.join(it));
+            if !marker.is_some_and(|marker| marker.parent().is_some_and(is_agents)) {
+                self.protected.extend(["commondir", "gitdir"].map(|name| linked.join(name)));
+                self.configs.push(linked.join("config.worktree"));
+                self.protect_modules(&linked.join("modules"), is_agents, depth);
+            }
         }
-        self.writable = Some(common);
     }
+
+    /// A submodule's name can have slashes.
+    fn protect_modules(&mut self, folder: &Path, is_agents: &dyn Fn(&Path) -> bool, depth: usize) {
+        for module in folders(folder).filter(|_| depth < MAX_MODULE_DEPTH) {
+            match module.join("config").is_file() {
+                true => self.protect(&module, is_agents, depth + 1),
+                false => self.protect_modules(&module, is_agents, depth + 1),
+            }
+        }
+    }
+}
+
+fn folders(parent: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = parent.read_dir().into_iter().flatten().flatten();
+    entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path())
 }
 
 /// The git folder behind a `.git` file. The file comes with the workspace and may lie, so it is
@@ -62,8 +109,12 @@ fn pointed_to(marker: &Path) -> Option<PathBuf> {
 }
 
 fn follow(pointer: &Path, prefix: &str) -> Option<PathBuf> {
-    let mut text = String::new();
-    let file = pointer.is_file().then(|| std::fs::File::open(pointer))?.ok()?;
+    pointer.parent()?.join(text(pointer)?.strip_prefix(prefix)?.trim()).canonicalize().ok()
+}
+
+fn text(pointer: &Path) -> Option<String> {
+    let (file, mut text) =
+        (pointer.is_file().then(|| std::fs::File::open(pointer))?.ok()?, String::new());
     file.take(MAX_POINTER_BYTES).read_to_string(&mut text).ok()?;
-    pointer.parent()?.join(text.strip_prefix(prefix)?.trim()).canonicalize().ok()
+    Some(text.trim().into())
 }

@@ -1,24 +1,29 @@
 //! Works out what a confinement means on this machine. It looks at the files anew for each call,
 //! since the user may have made a repository or stored a key meanwhile.
 
+mod denied;
 mod git;
+mod hosts;
 mod invariant;
 mod lists;
 mod patterns;
 mod real;
 mod roots;
+mod tmp;
+
+/// How many sessions' first looks are remembered.
+const LOOKS_KEPT: usize = 4096;
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use git::Repository;
 use kernel::{Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
-use seam_sandbox::{Access, Confinement, Mode, Network, Resolver, Rules};
-
-use git::Repository;
 use real::RealPaths;
 use roots::StaysPut;
+use seam_sandbox::{Access, Confinement, Mode, Network, Resolver, Rules};
 
 /// Provides the resolver.
 pub struct LocalRules {
@@ -27,6 +32,19 @@ pub struct LocalRules {
     roots: StaysPut,
     built_in: OnceLock<BuiltIn>,
     for_commands: OnceLock<Vec<PathBuf>>,
+    users_hosts: OnceLock<hosts::Users>,
+    confiner: kernel::Late<dyn seam_sandbox::Confiner>,
+    /// By project and session.
+    first_looks: parking_lot::Mutex<FirstLooks>,
+}
+
+type FirstLooks = std::collections::HashMap<(PathBuf, Option<String>), Arc<FirstLook>>;
+
+/// What a project had before a session's first command, and so is the user's own doing.
+#[derive(Default)]
+struct FirstLook {
+    remotes: OnceLock<Vec<String>>,
+    repositories: OnceLock<Vec<PathBuf>>,
 }
 
 /// The built-in lists, with their variables replaced.
@@ -34,17 +52,28 @@ struct BuiltIn {
     secrets: Vec<String>,
     readable: Vec<String>,
     protected: Vec<String>,
+    key_folders: Vec<String>,
+    agents: Vec<String>,
 }
 
 impl Plugin for LocalRules {
     const NAME: &'static str = "sandbox-rules";
     const PROVIDES: &'static [&'static str] = &[<dyn Resolver>::KEY];
     type Config = ();
-    type Needs = Use<Launch>;
+    type Needs = (Use<Launch>, kernel::Late<dyn seam_sandbox::Confiner>);
 
-    async fn start(ctx: Ctx, launch: Self::Needs, (): ()) -> Result<(), Fault> {
-        let (roots, built_in, for_commands) = Default::default();
-        let this = Self { ctx: ctx.clone(), launch, roots, built_in, for_commands };
+    async fn start(ctx: Ctx, (launch, confiner): Self::Needs, (): ()) -> Result<(), Fault> {
+        let (roots, built_in, for_commands, users_hosts, first_looks) = Default::default();
+        let this = Self {
+            ctx: ctx.clone(),
+            launch,
+            roots,
+            built_in,
+            for_commands,
+            users_hosts,
+            confiner,
+            first_looks,
+        };
         ctx.provide::<dyn Resolver>(Arc::new(this))?;
         Ok(())
     }
@@ -52,21 +81,91 @@ impl Plugin for LocalRules {
 
 impl Resolver for LocalRules {
     fn for_files(&self, confinement: &Confinement) -> Rules {
-        self.resolve(confinement, &[])
+        let (mut rules, denials) = (
+            self.resolve(confinement, None),
+            denied::of(confinement, self.launch.user_home().as_deref()),
+        );
+        rules.globs = denials.into_iter().map(|it| (it.glob, it.access)).collect();
+        rules.paths.extend(tmp::folder(confinement).map(|folder| (folder, Access::Write)));
+        rules
     }
 
-    fn for_command(&self, confinement: &Confinement) -> Rules {
-        match confinement.mode {
-            Mode::WorkspaceWrite => {
-                self.resolve(confinement, self.for_commands.get_or_init(|| self.make_caches()))
+    fn for_command(&self, to: &Confinement, words: &[&str]) -> Result<Rules, Fault> {
+        let caches = (to.mode == Mode::WorkspaceWrite)
+            .then(|| &self.for_commands.get_or_init(|| self.make_caches())[..]);
+        let mut rules = self.resolve(to, Some(caches.unwrap_or_default()));
+        for denial in denied::of(to, self.launch.user_home().as_deref()) {
+            for path in denial.matches()? {
+                rules
+                    .paths
+                    .retain(|inner, access| !inner.starts_with(&path) || *access <= denial.access);
+                rules
+                    .paths
+                    .extend((rules.access(&path) > denial.access).then_some((path, denial.access)));
             }
-            _ => self.resolve(confinement, &[]),
         }
+        // Taken even while the network is open, so that no remote which a command adds counts later.
+        let listed = (to.mode == Mode::WorkspaceWrite || to.network == Network::Listed)
+            .then(|| self.listed_hosts(to));
+        rules.hosts =
+            listed.filter(|_| to.network == Network::Listed).map(|listed| seam_sandbox::Hosts {
+                listed,
+                proxies: self.users_hosts().proxies.clone(),
+                rules: to.hosts.clone(),
+            });
+        rules.tmp = self.private_tmp(to).map(|folder| tmp::of(folder, to, &rules, words));
+        Ok(rules)
+    }
+
+    fn locate(&self, to: &Confinement, path: &Path) -> PathBuf {
+        let own = tmp::top(path)
+            .zip(tmp::folder(to))
+            .filter(|(top, folder)| !tmp::is_shared(folder, top));
+        let own = own.and_then(|_| self.private_tmp(to)).zip(path.strip_prefix("/tmp").ok());
+        own.map_or(path.into(), |(folder, below)| folder.join(below))
+    }
+
+    fn listed_hosts(&self, to: &Confinement) -> Vec<String> {
+        let look = self.first_look(&to.workspace, to);
+        let remotes = look.remotes.get_or_init(|| {
+            let nested = look
+                .repositories
+                .get_or_init(|| git::nested(&to.workspace))
+                .iter()
+                .chain([&to.workspace]);
+            let folders =
+                nested.filter_map(|folder| Repository::around(folder, &|_| false).writable);
+            folders
+                .flat_map(|folder| hosts::of_remotes(&folder.join("config"), &self.launch))
+                .collect()
+        });
+        [&self.users_hosts().hosts[..], remotes].concat()
     }
 }
 
 impl LocalRules {
-    fn resolve(&self, to: &Confinement, more: &[PathBuf]) -> Rules {
+    fn users_hosts(&self) -> &hosts::Users {
+        self.users_hosts.get_or_init(|| hosts::of_user(&self.launch))
+    }
+
+    fn first_look(&self, project: &Path, to: &Confinement) -> Arc<FirstLook> {
+        let mut looks = self.first_looks.lock();
+        if looks.len() >= LOOKS_KEPT {
+            looks.clear();
+        }
+        // Subagents have their root's temp folder, and so its view of what the user has made.
+        let session =
+            to.temp.as_ref().map(|temp| temp.to_string_lossy().into()).or(to.hosts.session.clone());
+        looks.entry((project.into(), session)).or_default().clone()
+    }
+
+    fn private_tmp(&self, to: &Confinement) -> Option<PathBuf> {
+        tmp::folder(to)
+            .filter(|_| self.confiner.get().is_some_and(|confiner| confiner.has_private_tmp()))
+    }
+
+    /// `more` is what a command may write besides; `None` for a file tool.
+    fn resolve(&self, to: &Confinement, more: Option<&[PathBuf]>) -> Rules {
         let (mut rules, mut real) = (Rules::default(), RealPaths::default());
         if !to.is_confined() {
             rules.paths.insert("/".into(), Access::Write);
@@ -79,7 +178,6 @@ impl LocalRules {
             all.flat_map(|pattern| patterns::paths(pattern, &to.workspace)).collect()
         };
         rules.offline = to.network == Network::Off;
-        rules.temp = to.temp.clone();
         rules.paths.extend(to.temp.iter().map(|temp| (temp.clone(), Access::Write)));
         if to.mode == Mode::WorkspaceWrite {
             let mut projects = listed(&[], &to.places.writable);
@@ -87,7 +185,17 @@ impl LocalRules {
             let protected = listed(&built_in.protected, &to.places.protected);
             self.open(&mut rules, &mut real, to, &projects, more, protected);
         }
-        for secret in listed(&built_in.secrets, &to.places.secrets) {
+        let agents = listed(if rules.offline { &built_in.agents } else { &[] }, &[]);
+        let key_folders = listed(&built_in.key_folders, &to.places.secrets);
+        let inside = key_folders
+            .iter()
+            .flat_map(|folder| folder.read_dir().into_iter().flatten().flatten().take(200));
+        let links = inside
+            .filter(|it| it.file_type().is_ok_and(|kind| kind.is_symlink()))
+            .map(|it| it.path());
+        for secret in
+            listed(&built_in.secrets, &to.places.secrets).into_iter().chain(agents).chain(links)
+        {
             // What is missing needs no hiding, unless it could be made.
             let is_at_risk = |path: &PathBuf| rules.access(path) == Access::Write;
             let found = real.of(&secret).or_else(|| Some(secret).filter(is_at_risk));
@@ -109,20 +217,47 @@ impl LocalRules {
         real: &mut RealPaths,
         to: &Confinement,
         projects: &[PathBuf],
-        more: &[PathBuf],
+        more: Option<&[PathBuf]>,
         mut protected: Vec<PathBuf>,
     ) {
         let mut unmoved = |root: &PathBuf| {
             self.roots.check(root, real.of(root)?).map_err(|moved| self.ctx.warn(moved)).ok()
         };
-        rules.paths.extend(more.iter().filter_map(&mut unmoved).map(|root| (root, Access::Write)));
+        rules.paths.extend(
+            more.into_iter().flatten().filter_map(&mut unmoved).map(|root| (root, Access::Write)),
+        );
         for project in projects.iter().filter_map(&mut unmoved) {
-            let repository = Repository::around(&project);
-            let writable = repository.writable.into_iter().chain([project]);
-            rules.paths.extend(writable.map(|root| (root, Access::Write)));
-            protected.extend(repository.protected);
-            rules.reserved.extend(repository.reserved);
-            rules.forbidden.extend(repository.forbidden);
+            // The file tools keep out of every `.git` by its name.
+            let look = more.map(|_| self.first_look(&project, to));
+            let nested = look
+                .as_ref()
+                .map_or(&[][..], |look| look.repositories.get_or_init(|| git::nested(&project)));
+            let is_agents = |tree: &Path| {
+                let is_scratch =
+                    to.temp.iter().any(|temp| tree.starts_with(temp)) || !tree.exists();
+                is_scratch
+                    || (tree.starts_with(&project)
+                        && tree != project
+                        && !nested.iter().any(|it| it == tree))
+            };
+            let own = Repository::around(&project, &is_agents);
+            rules.paths.extend(
+                own.writable.iter().chain([&project]).map(|root| (root.clone(), Access::Write)),
+            );
+            let nested = nested
+                .iter()
+                .filter(|it| it.join(".git").exists())
+                .map(|it| Repository::around(it, &is_agents));
+            for repository in nested.chain([own]) {
+                let is_open = |path: &PathBuf| rules.access(path) == Access::Write;
+                let [configs, reserved, forbidden] =
+                    [repository.configs, repository.reserved, repository.forbidden]
+                        .map(|paths| Vec::from_iter(paths.into_iter().filter(is_open)));
+                protected.extend(repository.protected.into_iter().chain(configs.iter().cloned()));
+                rules.git_configs.extend(configs);
+                rules.reserved.extend(reserved);
+                rules.forbidden.extend(forbidden);
+            }
         }
         if let Some(workspace) = unmoved(&to.workspace) {
             protected.push(workspace.join(".dsh"));
@@ -137,7 +272,7 @@ impl LocalRules {
                 rules.paths.insert(path, Access::Read);
             }
         }
-        rules.reserved.retain(|folder| folder.symlink_metadata().is_err());
+
         rules.forbidden.retain(|file| file.symlink_metadata().is_err());
     }
 
@@ -157,7 +292,13 @@ impl LocalRules {
             secrets.extend(disks.map(|disk| disk.path().to_string_lossy().into()));
         }
         let (readable, protected) = (self.expand(lists::READABLE), self.expand(lists::PROTECTED));
-        BuiltIn { secrets, readable, protected }
+        BuiltIn {
+            secrets,
+            readable,
+            protected,
+            key_folders: self.expand(lists::KEY_FOLDERS),
+            agents: self.expand(lists::AGENTS),
+        }
     }
 
     fn make_caches(&self) -> Vec<PathBuf> {

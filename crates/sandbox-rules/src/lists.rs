@@ -1,5 +1,7 @@
 //! The built-in paths. One that names an unset variable is left out.
 
+const IS_MAC: bool = cfg!(target_os = "macos");
+
 /// Stores of secrets, and sockets of services that would run anything outside the sandbox.
 pub(crate) const SECRETS: &[&str] = &[
     "~/.ssh",
@@ -19,6 +21,9 @@ pub(crate) const SECRETS: &[&str] = &[
     "~/.password-store",
     "~/.local/share/keyrings",
     "~/Library/Keychains",
+    "~/Library/Cookies",
+    "~/Library/Safari",
+    "~/Library/Application Support/{Firefox,Google,Chromium,BraveSoftware,Microsoft Edge,Arc}",
     "~/.mozilla",
     "~/.claude/.credentials.json",
     "~/.codex/auth.json",
@@ -37,7 +42,13 @@ pub(crate) const SECRETS: &[&str] = &[
     "$DSH_HOME/.env",
     "$DSH_HOME/.credentials.yaml",
     "$DSH_HOME/hidden/*",
+    "$DSH_HOME/attachments",
+    "$DSH_HOME/cache",
+    "$DSH_HOME/session-logs",
+    "$DSH_HOME/sessions",
     "$DSH_HOME/snapshots",
+    "$DSH_HOME/spills",
+    "/run/WSL",
     "/run/containerd",
     "/run/dbus/system_bus_socket",
     "/run/docker.sock",
@@ -49,6 +60,16 @@ pub(crate) const SECRETS: &[&str] = &[
     "/run/user/$UID/systemd",
     "/tmp/tmux-$UID",
 ];
+
+/// People keep links in these, to keys that lie in a repository of dotfiles.
+pub(crate) const KEY_FOLDERS: &[&str] =
+    &["~/.ssh", "~/.aws", "~/.azure", "~/.oci", "~/.kube", "~/.gnupg/private-keys-v1.d"];
+
+/// Sockets of services that use the network for whoever asks.
+pub(crate) const AGENTS: &[&str] = &["$SSH_AUTH_SOCK", "/run/user/$UID/gnupg"];
+
+/// What programs find by a fixed name in the real `/tmp`.
+pub(crate) const IN_TMP: [&str; 4] = [".X11-unix", ".s.PGSQL.5432", ".s.PGSQL.5433", "mysql.sock"];
 
 /// What `ssh` needs to work through an agent.
 pub(crate) const READABLE: &[&str] = &["~/.ssh/{*.pub,config,known_hosts}"];
@@ -72,9 +93,15 @@ pub(crate) const PROTECTED: &[&str] = &[
 /// Each package manager's download caches; never its programs or its config.
 pub(crate) const CACHES: &[(&str, &[&str])] = &[
     ("cargo", &["$CARGO_HOME/registry", "$CARGO_HOME/git"]),
-    ("npm", &["$npm_config_cache/_cacache", "$npm_config_cache/_logs"]),
-    ("pnpm", &["$XDG_CACHE_HOME/pnpm", "~/.local/share/pnpm/store"]),
-    ("yarn", &["$XDG_CACHE_HOME/yarn", "~/.yarn/berry/cache"]),
+    ("npm", &["$npm_config_cache/_cacache", "$npm_config_cache/_logs", "$npm_config_cache/_npx"]),
+    (
+        "pnpm",
+        &[
+            "$CACHES/pnpm",
+            if IS_MAC { "~/Library/pnpm/store" } else { "~/.local/share/pnpm/store" },
+        ],
+    ),
+    ("yarn", &["$CACHES/yarn", "~/.yarn/berry/cache"]),
     ("bun", &["~/.bun/install/cache"]),
     ("pip3", &["$PIP_CACHE_DIR"]),
     ("uv", &["$UV_CACHE_DIR"]),
@@ -89,10 +116,11 @@ pub(crate) const COMMANDS_MAY_WRITE: &[&str] =
 /// What these variables stand for when they are unset.
 pub(crate) const DEFAULTS: &[(&str, &str)] = &[
     ("CARGO_HOME", "~/.cargo"),
-    ("GOCACHE", "$XDG_CACHE_HOME/go-build"),
+    ("CACHES", if IS_MAC { "~/Library/Caches" } else { "$XDG_CACHE_HOME" }),
+    ("GOCACHE", "$CACHES/go-build"),
     ("GOMODCACHE", "$GOPATH/pkg/mod"),
     ("GOPATH", "~/go"),
-    ("PIP_CACHE_DIR", "$XDG_CACHE_HOME/pip"),
+    ("PIP_CACHE_DIR", "$CACHES/pip"),
     ("UV_CACHE_DIR", "$XDG_CACHE_HOME/uv"),
     ("XDG_CACHE_HOME", "~/.cache"),
     ("XDG_CONFIG_HOME", "~/.config"),

@@ -67,6 +67,9 @@ pub enum Ruling {
     Cancelled,
 }
 
+/// Why there is no consent where no host can ask.
+pub const NOBODY: &str = "nobody is available to give it";
+
 impl Ruling {
     /// The refusal of a call that needs consent for `reason`, and lacks it for `cause`.
     pub fn without_consent(reason: &str, cause: &str) -> Self {
@@ -75,7 +78,7 @@ impl Ruling {
 
     /// The refusal of a call that needs consent for `reason`, with nobody to ask.
     pub fn unanswered(reason: &str) -> Self {
-        Self::without_consent(reason, "nobody is available to give it")
+        Self::without_consent(reason, NOBODY)
     }
 }
 
@@ -84,6 +87,14 @@ impl Ruling {
 pub trait Approval: Send + Sync + 'static {
     /// Applies the rules, and asks if need be. A fault on the way is a refusal.
     async fn review(&self, call: Review<'_>) -> Ruling;
+
+    /// The same for a connection that `call` has begun. A listed host needs no consent.
+    async fn review_host(
+        &self,
+        call: Review<'_>,
+        host: &seam_sandbox::Host,
+        is_listed: bool,
+    ) -> Ruling;
 
     /// The policy of a session that has logged none in this run.
     fn default_policy(&self) -> Policy;
@@ -120,6 +131,8 @@ pub enum Policy {
     /// A person is asked.
     #[default]
     Ask,
+    /// The same, and every edit and command needs consent.
+    Always,
     /// It is rejected without asking.
     Never,
 }

@@ -70,6 +70,9 @@ pub struct ApprovalPrompt {
     pub choices: Vec<Span>,
     /// What a consent that outlasts this call would allow, as rules.
     pub rules: Vec<String>,
+    /// What [`Span::Similar`] would allow, as rules.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub similar: Vec<String>,
 }
 
 /// How long a consent holds.
@@ -82,6 +85,8 @@ pub enum Span {
     Session,
     /// In every session of this workspace.
     Always,
+    /// As `Session`, and for calls of its kind too: all edits, or the command with any arguments.
+    Similar,
 }
 
 /// A person's answer.

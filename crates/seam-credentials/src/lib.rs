@@ -1,6 +1,9 @@
 //! The seam for secrets. A config names a credential, and never holds one.
 
 mod invariant;
+mod mask;
+
+pub use mask::{Mask, Secrets, is_secret_name};
 
 use async_trait::async_trait;
 use seam_session::Failure;

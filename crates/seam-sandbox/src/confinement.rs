@@ -32,6 +32,8 @@ impl std::fmt::Display for Mode {
 pub enum Network {
     /// They may.
     On,
+    /// They may reach this machine and the listed hosts. For any other, the user is asked.
+    Listed,
     /// They may not, loopback included.
     Off,
 }
@@ -48,6 +50,18 @@ pub struct Places {
     pub secrets: Vec<String>,
     /// Exceptions to the secrets.
     pub readable: Vec<String>,
+    /// What the user's rules forbid.
+    pub denied: Denied,
+}
+
+/// What rules forbid. Paths are globs from the root or the home folder, or else from the workspace,
+/// and each stands for all below it too.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Denied {
+    /// Paths that may not be read.
+    pub reads: Vec<String>,
+    /// Paths that may not be written.
+    pub writes: Vec<String>,
 }
 
 /// What one call may touch.
@@ -68,6 +82,8 @@ pub struct Confinement {
     pub temp: Option<PathBuf>,
     /// Variables that hold keys, whatever their names suggest.
     pub withheld: Vec<String>,
+    /// What the user's rules say of hosts.
+    pub hosts: crate::HostRules,
 }
 
 impl Confinement {
@@ -75,12 +91,17 @@ impl Confinement {
     pub fn new(mode: Mode, workspace: PathBuf) -> Self {
         Self {
             mode,
-            network: if mode == Mode::ReadOnly { Network::Off } else { Network::On },
+            network: match mode {
+                Mode::ReadOnly => Network::Off,
+                Mode::WorkspaceWrite => Network::Listed,
+                Mode::DangerFullAccess => Network::On,
+            },
             workspace,
             folders: Vec::new(),
             places: Places::default(),
             temp: None,
             withheld: Vec::new(),
+            hosts: Default::default(),
         }
     }
 

@@ -12,8 +12,20 @@ use crate::Rules;
 /// Makes the operating system enforce rules on a local command.
 pub trait Confiner: Send + Sync + 'static {
     /// The way to run `program` in `cwd`, and all its descendants, under `rules` or not at all.
-    fn confine(&self, program: &Path, cwd: &Path, rules: &Rules) -> Result<Confined, Fault>;
+    fn confine(
+        &self,
+        program: &Path,
+        cwd: &Path,
+        rules: &Rules,
+        notes: Notes,
+    ) -> Result<Confined, Fault>;
+
+    /// Whether it can give a command a `/tmp` of its own.
+    fn has_private_tmp(&self) -> bool;
 }
+
+/// Takes lines for the command's standard error, that say what the sandbox has just refused.
+pub type Notes = tokio::sync::mpsc::UnboundedSender<String>;
 
 impl Service for dyn Confiner {
     const KEY: &'static str = "confiner";

@@ -5,12 +5,14 @@ use serde::Deserialize;
 
 use crate::{Confinement, Mode};
 
-/// The two parameters by which one call asks for a wider mode. Flatten it into a tool's arguments.
+/// The parameters by which one call asks for more. Flatten it into a tool's arguments.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 pub struct Escalation {
     /// Only after a sandbox denial: asks the user to approve wider access for this call.
     #[schemars(with = "Option<String>", extend("enum" = ["workspace-write", "danger-full-access"]))]
     pub sandbox_permissions: Option<Mode>,
+    /// The same, narrower: asks to write in just this folder too.
+    pub sandbox_folder: Option<String>,
     /// Why that access is needed.
     pub justification: Option<String>,
 }
@@ -28,7 +30,13 @@ impl Confinement {
             .temp
             .as_ref()
             .map(|temp| format!(" Scratch files can go in $TMPDIR, which is {}.", temp.display()));
-        format!("{}{} {}", self.marker("file"), scratch.unwrap_or_default(), retry(wider))
+        let narrower = match self.mode {
+            Mode::WorkspaceWrite => {
+                " If one more folder is enough, name it in sandbox_folder instead."
+            }
+            _ => "",
+        };
+        format!("{}{} {}{narrower}", self.marker("file"), scratch.unwrap_or_default(), retry(wider))
     }
 
     /// What the model is told when it has asked to read a secret.
@@ -38,7 +46,11 @@ impl Confinement {
 
     /// What the model is told when a command has found the network closed.
     pub fn network_denial(&self) -> String {
-        format!("{} {}", self.marker("network"), retry("\"danger-full-access\""))
+        format!(
+            "{} {} The user can also type /network listed.",
+            self.marker("network"),
+            retry("\"danger-full-access\"")
+        )
     }
 
     fn marker(&self, what: &str) -> String {

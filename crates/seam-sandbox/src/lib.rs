@@ -6,6 +6,7 @@
 mod confinement;
 mod confiner;
 mod escalation;
+mod hosts;
 mod invariant;
 mod rules;
 
@@ -17,10 +18,11 @@ use seam_session::Session;
 use seam_tools::Invocation;
 use serde::{Deserialize, Serialize};
 
-pub use confinement::{Confinement, Mode, Network, Places};
-pub use confiner::{Confined, Confiner, Entry};
+pub use confinement::{Confinement, Denied, Mode, Network, Places};
+pub use confiner::{Confined, Confiner, Entry, Notes};
 pub use escalation::Escalation;
-pub use rules::{Access, Rules};
+pub use hosts::{Host, HostRules, HostWanted, RulesWanted};
+pub use rules::{Access, Hosts, PrivateTmp, Rules};
 
 /// The session's permission preset.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -66,7 +68,10 @@ pub trait SandboxPolicy: Send + Sync + 'static {
     /// The session's confinement, or the wider one that the call has had approved.
     async fn confinement(&self, call: &Invocation) -> Result<Confinement, Fault>;
 
-    /// The session's confinement, without a temp folder.
+    /// Whether `call` itself may connect to `host`, by the same list and rules as a command.
+    async fn admit(&self, call: &Invocation, host: &Host) -> Result<(), String>;
+
+    /// The session's confinement. It has a temp folder only if a call has had one.
     fn standing(&self, session: &Session) -> Confinement;
 
     /// `read-only` in `workspace`, for work that is no session's.
@@ -85,8 +90,15 @@ pub trait Resolver: Send + Sync + 'static {
     /// The rules for a file tool.
     fn for_files(&self, confinement: &Confinement) -> Rules;
 
-    /// The rules for a command, which also gets download caches and scratch devices.
-    fn for_command(&self, confinement: &Confinement) -> Rules;
+    /// The rules for a command, which also gets download caches and scratch devices. It sees what
+    /// `words`, such as its arguments and variables, name in the real `/tmp`.
+    fn for_command(&self, confinement: &Confinement, words: &[&str]) -> Result<Rules, Fault>;
+
+    /// Where the file is that a command sees at `path`. Only below `/tmp` is that elsewhere.
+    fn locate(&self, confinement: &Confinement, path: &Path) -> PathBuf;
+
+    /// The hosts that need no rule.
+    fn listed_hosts(&self, confinement: &Confinement) -> Vec<String>;
 }
 
 impl Service for dyn Resolver {

@@ -15,14 +15,20 @@ pub enum Access {
 }
 
 /// What may be touched on this machine. No folder in any of its paths is a symlink.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Rules {
     /// Each applies to all below it, down to the next. The rest may be read. Some may not exist.
     pub paths: BTreeMap<PathBuf, Access>,
-    /// A writable folder, among others of its kind that belong to other sessions.
-    pub temp: Option<PathBuf>,
-    /// Protected folders that are missing. They have to be made to be protected.
+    /// Globs that take access away, for a file tool. A command has their matches in `paths`.
+    pub globs: Vec<(globset::GlobMatcher, Access)>,
+    /// What a command sees as `/tmp`.
+    pub tmp: Option<PrivateTmp>,
+    /// Protected config files of git, in which harmless keys may change all the same.
+    pub git_configs: Vec<PathBuf>,
+    /// The hosts that may be reached, unless that is all or none.
+    pub hosts: Option<Hosts>,
+    /// Protected folders. One that is missing has to be made to be protected.
     pub reserved: Vec<PathBuf>,
     /// Protected files that are missing and do harm just by being there.
     pub forbidden: Vec<PathBuf>,
@@ -30,10 +36,43 @@ pub struct Rules {
     pub offline: bool,
 }
 
+/// A `/tmp` of the session's own.
+#[derive(Debug, Clone)]
+pub struct PrivateTmp {
+    /// Where it really is.
+    pub folder: PathBuf,
+    /// The entries of the real `/tmp` that show in it.
+    pub shared: std::collections::BTreeSet<PathBuf>,
+}
+
+/// What decides on a command's connections.
+#[derive(Debug, Clone)]
+pub struct Hosts {
+    /// Patterns of the hosts that need no rule.
+    pub listed: Vec<String>,
+    /// The user's own proxies. It is the host behind one that counts.
+    pub proxies: Vec<crate::Host>,
+    /// The user's rules.
+    pub rules: crate::HostRules,
+}
+
 impl Rules {
+    /// Whether anything below `folder` may be hidden.
+    pub fn hides_below(&self, folder: &Path) -> bool {
+        !self.globs.is_empty() || self.with(Access::Hidden).any(|secret| secret.starts_with(folder))
+    }
+
     /// What may be done with `path`, which has no symlinks or `..`.
     pub fn access(&self, path: &Path) -> Access {
-        path.ancestors().find_map(|above| self.paths.get(above)).map_or(Access::Read, |own| *own)
+        let own = path
+            .ancestors()
+            .find_map(|above| self.paths.get(above))
+            .map_or(Access::Read, |own| *own);
+        let fitting = self
+            .globs
+            .iter()
+            .filter(|(glob, _)| path.ancestors().any(|above| glob.is_match(above)));
+        fitting.fold(own, |least, (_, access)| least.min(*access))
     }
 
     /// What could be done with `path` if it had no rule of its own.

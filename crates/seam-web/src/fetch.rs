@@ -33,7 +33,15 @@ pub enum Body {
 #[async_trait]
 pub trait Fetcher: Send + Sync + 'static {
     /// The page at `url`. A model has chosen that, so the provider has to guard where it leads.
-    async fn fetch(&self, url: &str) -> Result<Page, Fault>;
+    /// It asks `gate` before it looks up any host, that of a redirect too.
+    async fn fetch(&self, url: &str, gate: &dyn Gate) -> Result<Page, Fault>;
+}
+
+/// Decides which hosts a fetch may reach.
+#[async_trait]
+pub trait Gate: Send + Sync {
+    /// This may wait for a person. The error is for the model.
+    async fn admit(&self, host: &str, port: u16) -> Result<(), String>;
 }
 
 /// Looks up host names for a [`Fetcher`], in place of the system.

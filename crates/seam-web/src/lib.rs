@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use kernel::{Ctx, Effect, Fault, Registered, Registry, Service};
 
-pub use fetch::{Body, Fetcher, Page, Resolver};
+pub use fetch::{Body, Fetcher, Gate, Page, Resolver};
 pub use search::{Searcher, Source};
 
 /// Holds the providers.

@@ -93,6 +93,11 @@ fn prepare(session: &Session, cue: &Cue) -> Result<(), Fault> {
     session.append(&ModeSet {
         mode: if cue.is_read_only { Mode::ReadOnly } else { Mode::WorkspaceWrite },
     })?;
+    // What has been sent once must not be sent again.
+    session.append(&seam_sandbox::ReachSet {
+        folders: Vec::new(),
+        network: Some(seam_sandbox::Network::Off),
+    })?;
     cue.policy.iter().try_for_each(|policy| session.append(policy).map(drop))?;
     cue.selections.iter().try_for_each(|selected| session.append(selected).map(drop))?;
     cue.preset.iter().try_for_each(|preset| session.append(preset).map(drop))?;

@@ -51,20 +51,22 @@ pub struct Bash {
     launch: Use<Launch>,
     processes: Use<dyn Processes>,
     spills: Late<dyn Spills>,
+    secrets: Late<dyn seam_credentials::Secrets>,
 }
 
 impl Plugin for Bash {
     const NAME: &'static str = "bash-sandbox";
     const PROVIDES: &'static [&'static str] = &[<dyn Shell>::KEY];
     type Config = Config;
-    type Needs = (Use<Launch>, Use<dyn Processes>, Late<dyn Spills>);
+    type Needs =
+        (Use<Launch>, Use<dyn Processes>, Late<dyn Spills>, Late<dyn seam_credentials::Secrets>);
 
     async fn start(
         ctx: Ctx,
-        (launch, processes, spills): Self::Needs,
+        (launch, processes, spills, secrets): Self::Needs,
         config: Config,
     ) -> Result<(), Fault> {
-        ctx.provide::<dyn Shell>(Arc::new(Self { config, launch, processes, spills }))?;
+        ctx.provide::<dyn Shell>(Arc::new(Self { config, launch, processes, spills, secrets }))?;
         Ok(())
     }
 }
@@ -103,17 +105,25 @@ impl Shell for Bash {
         let run =
             Arc::new(Run { tails: [stdout.tail(), stderr.tail()], exit: SetOnce::new(), stop });
         let (running, ctx, script) = (run.clone(), agent.ctx().clone(), Arc::<str>::from(script));
+        let (secrets, session) = (self.secrets.get(), agent.session().clone());
         agent.ctx().spawn("capture", |_| async move {
+            // Masked here, a secret reaches no spill, and is not cut in two with the output.
+            let (mut unshown_out, mut unshown_err) = (Vec::new(), Vec::new());
             let exit = loop {
-                let (stream, bytes) = match events.recv().await {
-                    Some(ProcessEvent::Stdout(bytes)) => (&mut stdout, bytes),
-                    Some(ProcessEvent::Stderr(bytes)) => (&mut stderr, bytes),
+                let (stream, unshown, bytes) = match events.recv().await {
+                    Some(ProcessEvent::Stdout(bytes)) => (&mut stdout, &mut unshown_out, bytes),
+                    Some(ProcessEvent::Stderr(bytes)) => (&mut stderr, &mut unshown_err, bytes),
                     Some(ProcessEvent::Exited(exit)) => break exit,
                     None => break Exit::Code(-1),
                 };
+                unshown.extend(bytes);
+                let bytes =
+                    secrets.as_ref().map(|it| it.mask(&session)).unwrap_or_default().drain(unshown);
                 stream.record(&bytes).await;
-                ctx.emit(&Printed::new(script.clone(), bytes.into()));
+                ctx.emit(&Printed::new(script.clone(), bytes));
             };
+            stdout.record(&unshown_out).await;
+            stderr.record(&unshown_err).await;
             Ok(run.exit.set(exit)?)
         })?;
         Ok(running)

@@ -198,6 +198,10 @@ impl Reader {
         inner.into_iter().try_for_each(|inner| {
             self.deeper(|this| match inner {
                 Inner::Command(words) => this.run(words),
+                Inner::Perhaps(words) => {
+                    this.parts.push(Part::Wrap(Command(words)));
+                    Some(())
+                }
                 Inner::Script(source) => this.script(&source),
                 Inner::Unknown => None,
             })

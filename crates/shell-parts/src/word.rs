@@ -119,6 +119,29 @@ impl Command {
         Some(self.0.iter().map(quote).collect::<Option<Vec<_>>>()?.join(" "))
     }
 
+    /// The text of a pattern for it with any other arguments, such as `git log *`. `None` for a
+    /// program whose arguments say all that it does.
+    pub fn generalised(&self) -> Option<String> {
+        const EXACT_ONLY: &str = "rm mv cp dd chmod chown curl wget ssh scp rsync kill pkill find sed awk sudo doas sh bash zsh source . node python python3 perl ruby";
+        const WITH_VERBS: &str = "git npm pnpm yarn bun npx cargo go uv uvx pip pip3 poetry docker kubectl gh dotnet bundle mvn gradle make";
+        const RUNS_NAMED: &str = "run exec dlx -m";
+        let words = Vec::from_iter(self.0.iter().map_while(Word::text));
+        let lists = |list: &str, at: usize| {
+            words.get(at).is_some_and(|word| {
+                list.split(' ').any(|it| it == word.rsplit('/').next().unwrap_or(word))
+            })
+        };
+        let kept = match () {
+            () if lists(RUNS_NAMED, 1) && (lists(WITH_VERBS, 0) || lists("python python3", 0)) => 3,
+            () if lists(WITH_VERBS, 0) => 2,
+            () => 1,
+        };
+        let is_open =
+            words.get(kept - 1).is_none_or(|last| last.starts_with('-') || last.contains('='))
+                || lists(EXACT_ONLY, kept - 1);
+        Some(Self(self.0.get(..kept).filter(|_| !is_open)?.into()).exact()? + " *")
+    }
+
     /// Its words, without quotes. A `*` stays as it is; a word with any other expansion is `None`.
     pub fn words(&self) -> Vec<Option<String>> {
         let spell = |piece: &Piece| match piece {

@@ -5,6 +5,8 @@ use crate::word::{Command, Word};
 /// What a command runs in its turn.
 pub(crate) enum Inner {
     Command(Vec<Word>),
+    /// It may run this, so a rule against that applies.
+    Perhaps(Vec<Word>),
     Script(String),
     Unknown,
 }
@@ -40,6 +42,10 @@ const PREFIXES: [Prefix; 8] = [
 /// These run a command that is not worked out here.
 const OPAQUE: &str = "alias busybox chroot chrt coproc csh fish flock ksh nsenter parallel runuser script \
     strace su taskset trap unshare watch zsh";
+/// These may run a command that starts at any of their arguments.
+const RUNNERS: &str = "asdf bun bundle bunx caffeinate chronic conda cross-env direnv doppler dotenv entr fakeroot hatch hyperfine \
+                       ltrace micromamba mise nix npm npx op pdm perf pipenv pixi pnpm poetry prlimit proxychains setarch setpriv \
+                       systemd-run unbuffer uv uvx valgrind watchexec xvfb-run yarn";
 /// Where the grammar takes one of these for a program, it has misread the script.
 const KEYWORDS: &str =
     "! { } case do done elif else esac fi for function if select then until while";
@@ -71,6 +77,11 @@ pub(crate) fn unwrap(words: &[Word]) -> (bool, Vec<Inner>) {
                             .map_or(Inner::Unknown, |texts| Inner::Script(texts.join(" "))),
                     ],
                 )
+            }
+            _ if lists(RUNNERS, &name) => {
+                let starts = (0..arguments.len().min(12))
+                    .filter(|at| arguments[*at].text().is_some_and(|it| !it.starts_with('-')));
+                (false, starts.map(|at| Inner::Perhaps(arguments[at..].into())).collect())
             }
             ("find", _) => (false, find(arguments)),
             _ => (
@@ -109,7 +120,12 @@ impl Prefix {
         }
         rest.split_off(..self.own_words)?.iter().try_for_each(|own| own.text().map(drop))?;
         let is_assignment = |word: &&Word| {
-            lists("env sudo time", name) && word.text().is_some_and(|text| text.contains('='))
+            lists("env sudo time", name)
+                && word
+                    .0
+                    .iter()
+                    .take_while(|piece| !piece.is_open())
+                    .any(|piece| *piece == crate::word::Piece::Char('='))
         };
         let (assignments, command) = rest.split_at(rest.iter().take_while(is_assignment).count());
         let mut commands: Vec<_> = assignments.chunks(1).map(Vec::from).collect();
@@ -121,7 +137,12 @@ impl Prefix {
                 }
             });
         }
-        Some(commands.into_iter().map(Inner::Command).collect())
+        // Unquoted, a value can be split into more words, and so be the command.
+        let spilled = assignments
+            .iter()
+            .any(|it| it.0.contains(&crate::word::Piece::Unknown))
+            .then(|| Inner::Perhaps(vec![Word::unknown()]));
+        Some(commands.into_iter().map(Inner::Command).chain(spilled).collect())
     }
 }
 

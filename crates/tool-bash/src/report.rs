@@ -18,6 +18,9 @@ const FILE_SIGNS: [&str; 6] = [
     "eacces",
     "erofs",
 ];
+/// Hardly anything but a sandbox causes these, and a pipe or git can hide the failure.
+const SURE_SIGNS: [&str; 3] =
+    [": read-only file system", ": device or resource busy", "bad owner or permissions on"];
 const NETWORK_SIGNS: [&str; 7] = [
     "network is unreachable",
     "enetunreach",
@@ -47,13 +50,15 @@ impl Report<'_> {
         if !self.stderr.text.is_empty() {
             add_line(&mut text, &format!("[stderr]\n{}", stream(&self.stderr)));
         }
-        // Output can say anything, so it earns a hint at most, and only beside a real failure.
-        if has_failed && self.within.is_confined() {
+        // Output can say anything, so it earns a hint at most.
+        if self.within.is_confined() {
             let lowered = text.to_lowercase();
             let shows = |signs: &[&str]| signs.iter().any(|sign| lowered.contains(sign));
-            if self.within.network == Network::Off && shows(&NETWORK_SIGNS) {
+            if self.within.network == Network::Off
+                && shows(&NETWORK_SIGNS[..if has_failed { NETWORK_SIGNS.len() } else { 1 }])
+            {
                 add_line(&mut text, &self.within.network_denial());
-            } else if shows(&FILE_SIGNS) {
+            } else if shows(&SURE_SIGNS) || (has_failed && shows(&FILE_SIGNS)) {
                 add_line(&mut text, &self.within.denial());
             }
         }

@@ -34,7 +34,7 @@ impl Default for WebTools {
     fn default() -> Self {
         Self {
             search: true,
-            fetch: false,
+            fetch: true,
             search_max_results: const { NonZeroUsize::new(8).unwrap() },
             search_max_queries: const { NonZeroUsize::new(4).unwrap() },
             search_timeout_ms: 60_000,
@@ -46,13 +46,13 @@ impl Default for WebTools {
 impl Plugin for WebTools {
     const NAME: &'static str = "tool-web";
     type Config = Self;
-    type Needs = (Use<Tools>, Use<Web>);
+    type Needs = (Use<Tools>, Use<Web>, kernel::Late<dyn seam_sandbox::SandboxPolicy>);
 
-    async fn start(ctx: Ctx, (tools, web): Self::Needs, config: Self) -> Result<(), Fault> {
+    async fn start(ctx: Ctx, (tools, web, policy): Self::Needs, config: Self) -> Result<(), Fault> {
         if config.fetch {
             tools.register(
                 &ctx,
-                fetch::Fetch { web: web.clone(), timeout_ms: config.fetch_timeout_ms },
+                fetch::Fetch { web: web.clone(), policy, timeout_ms: config.fetch_timeout_ms },
             )?;
         }
         if config.search {

@@ -49,6 +49,9 @@ pub(crate) struct Ruled {
     pub(crate) call_id: CallId,
     pub(crate) outcome: Outcome,
     pub(crate) rules: Vec<String>,
+    /// The host, if it is a connection of the call that they have settled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) host: Option<String>,
 }
 
 seam_session::log_events!(Asked => "approval/asked", Decided => "approval/decided", Ruled => "approval/ruled");
@@ -57,6 +60,17 @@ seam_session::log_events!(Asked => "approval/asked", Decided => "approval/decide
 /// so that removing one takes effect at once.
 #[derive(Default)]
 pub(crate) struct Granted(pub(crate) Rules);
+
+impl Granted {
+    /// With what those above `session` have been granted.
+    pub(crate) fn to(session: &seam_session::Session) -> Rules {
+        let mut all = Rules::default();
+        for one in std::iter::successors(Some(session), |it| it.parent()) {
+            all.extend(one.read(|granted: &Self| granted.0.clone()));
+        }
+        all
+    }
+}
 
 impl Projection for Granted {
     fn apply(&mut self, entry: &Entry) {

@@ -22,7 +22,7 @@ pub(crate) enum Finding {
     /// By these rules; by none, if it needs none.
     Allowed(Vec<String>),
     /// A person must decide. `lacking` has the rules that would settle it, if there can be such.
-    Open { reasons: Vec<String>, lacking: Vec<String> },
+    Open { reasons: Vec<String>, lacking: Vec<String>, similar: Vec<String> },
 }
 
 impl Case<'_> {
@@ -69,7 +69,15 @@ impl Case<'_> {
         }
         let lacking: Option<BTreeSet<_>> =
             open.iter().map(|operation| rule::exactly(self.tool, operation, self.world)).collect();
+        let similar: Option<BTreeSet<_>> =
+            open.iter().map(|it| rule::similar(self.tool, it, self.world)).collect();
         Finding::Open {
+            // Only an exact command may leave the sandbox.
+            similar: Vec::from_iter(
+                similar
+                    .filter(|it| self.needs == Verdict::Allow && Some(it) != lacking.as_ref())
+                    .unwrap_or_default(),
+            ),
             reasons: Vec::from_iter(reasons),
             lacking: Vec::from_iter(lacking.unwrap_or_default()),
         }

@@ -2,6 +2,7 @@
 
 mod diff;
 mod events;
+mod hosts;
 mod invariant;
 mod judge;
 mod operation;
@@ -37,7 +38,7 @@ const MAX_REJECTION_BYTES: usize = 4000;
 pub struct Config {
     /// What happens to a call that needs consent, and has none from a rule.
     policy: Policy,
-    /// By `TOOL`, `bash(COMMAND)`, `read(PATH)` or `write(PATH)`.
+    /// By `TOOL`, `bash(COMMAND)`, `read(PATH)`, `write(PATH)` or `net(HOST)`.
     #[schemars(with = "std::collections::BTreeMap<String, Verdict>")]
     rules: Rules,
 }
@@ -70,6 +71,8 @@ impl Plugin for UserApproval {
     ) -> Result<(), Fault> {
         sessions.enforce::<invariant::DecidedOnceAsked>(&ctx)?;
         report::register(&ctx, &config.rules, tools)?;
+        let for_sandbox = hosts::for_sandbox(&config.rules);
+        ctx.on_bail(move |_: &seam_sandbox::RulesWanted| Ok(Some(for_sandbox.clone())))?;
         let saved = Saved::in_home(&launch.home);
         ctx.provide::<dyn Approval>(Arc::new(Self { config, saved, launch, fs, sandbox }))?;
         Ok(())
@@ -79,7 +82,10 @@ impl Plugin for UserApproval {
 #[async_trait]
 impl Approval for UserApproval {
     async fn review(&self, call: Review<'_>) -> Ruling {
-        if call.concerns.is_empty() && self.config.rules.is_empty() {
+        if call.concerns.is_empty()
+            && self.config.rules.is_empty()
+            && self.policy(call.agent.session()) != Policy::Always
+        {
             return Ruling::Pass;
         }
         self.rule_on(&call).await.unwrap_or_else(|fault| {
@@ -88,6 +94,17 @@ impl Approval for UserApproval {
                 "this call did not run, since its approval has failed: {fault}"
             ))
         })
+    }
+
+    async fn review_host(
+        &self,
+        call: Review<'_>,
+        host: &seam_sandbox::Host,
+        is_listed: bool,
+    ) -> Ruling {
+        self.rule_on_host(&call, host, is_listed)
+            .await
+            .unwrap_or_else(|fault| Ruling::Refused(fault.to_string()))
     }
 
     fn default_policy(&self) -> Policy {
@@ -109,50 +126,57 @@ impl UserApproval {
         // Whoever chooses read-only does not expect an earlier rule to lift the sandbox.
         let rules_reach =
             wider != Some(Mode::DangerFullAccess) || self.mode(call) != Mode::ReadOnly;
-        let mut granted = session.read(|granted: &Granted| granted.0.clone());
-        for above in std::iter::successors(session.parent(), |it| it.parent()) {
-            granted.extend(above.read(|granted: &Granted| granted.0.clone()));
+        let (mut granted, mut configured) = (Granted::to(session), self.config.rules.clone());
+        if self.policy(session) == Policy::Always {
+            configured.extend(
+                std::collections::BTreeMap::from(
+                    ["bash", "write"].map(|it| (it.into(), Verdict::Ask)),
+                )
+                .try_into()?,
+            );
         }
-        let mut finding = case.judge(&self.config.rules, rules_reach, &granted);
+        let mut finding = case.judge(&configured, rules_reach, &granted);
         if rules_reach && matches!(finding, Finding::Open { .. }) {
             let saved = self.saved.of(session.workspace()).await;
             granted.extend(
                 saved.inspect_err(|fault| call.agent.ctx().warn(fault)).unwrap_or_default(),
             );
-            finding = case.judge(&self.config.rules, rules_reach, &granted);
+            finding = case.judge(&configured, rules_reach, &granted);
         }
 
         let log = |outcome, rules| {
-            session.append(&Ruled { call_id: call.call_id.clone(), outcome, rules })
+            session.append(&Ruled { call_id: call.call_id.clone(), outcome, rules, host: None })
         };
         // Rules answer the sandbox. What any other guard wants to ask always goes to a person.
         let needs_person = call.concerns.len() > usize::from(wider.is_some());
-        let (reasons, mut rules) = match finding {
+        let (reasons, mut rules, mut similar) = match finding {
             Finding::Denied(rule) => {
                 log(Outcome::Rejected, vec![rule.clone()])?;
                 return Ok(Ruling::Refused(format!(
                     "the user's rule `{rule}` forbids this call; do not work around it"
                 )));
             }
-            Finding::Allowed(_) if needs_person => (Vec::new(), Vec::new()),
+            Finding::Allowed(_) if needs_person => Default::default(),
             Finding::Allowed(rules) => {
                 if !rules.is_empty() {
                     log(Outcome::Allowed, rules)?;
                 }
                 return Ok(if wider.is_some() { Ruling::Approved } else { Ruling::Pass });
             }
-            Finding::Open { reasons, lacking } => (reasons, lacking),
+            Finding::Open { reasons, lacking, similar } => (reasons, lacking, similar),
         };
         // A rule cannot name the program that a here-document feeds to an interpreter.
         if needs_person
             || call.declared.command.as_ref().is_some_and(|command| command.contains("<<"))
         {
             rules.clear();
+            similar.clear();
         }
         let spans = [
             Some(Span::Once),
             (!rules.is_empty()).then_some(Span::Session),
             (!rules.is_empty() && rules_reach).then_some(Span::Always),
+            (!similar.is_empty()).then_some(Span::Similar),
         ];
         let question = ApprovalPrompt {
             call_id: call.call_id.clone(),
@@ -165,8 +189,17 @@ impl UserApproval {
             sandbox: wider.map(|mode| mode.to_string()),
             choices: spans.into_iter().flatten().collect(),
             rules,
+            similar,
         };
-        self.ask(call, question, case.needs).await
+        let reason = question.reason.clone();
+        self.ask(call, question, case.needs, |cause| Ruling::without_consent(&reason, cause)).await
+    }
+
+    fn policy(&self, session: &seam_session::Session) -> Policy {
+        session
+            .root()
+            .latest_of_this_run()
+            .map_or(self.config.policy, |PolicySet { policy }| policy)
     }
 
     fn mode(&self, call: &Review) -> Mode {
@@ -179,9 +212,10 @@ impl UserApproval {
         call: &Review<'_>,
         question: ApprovalPrompt,
         verdict: Verdict,
+        refusal: impl Fn(&str) -> Ruling,
     ) -> Result<Ruling, Fault> {
         let (session, ctx) = (call.agent.session(), call.agent.ctx());
-        let ApprovalPrompt { call_id, reason, choices, rules, .. } = question.clone();
+        let ApprovalPrompt { call_id, reason, choices, rules, similar, .. } = question.clone();
         session.append(&Asked {
             call_id: call_id.clone(),
             tool_name: call.tool.into(),
@@ -193,14 +227,9 @@ impl UserApproval {
             reason: None,
             rules: Default::default(),
         };
-        if session
-            .root()
-            .latest_of_this_run()
-            .map_or(self.config.policy, |PolicySet { policy }| policy)
-            == Policy::Never
-        {
+        if self.policy(session) == Policy::Never {
             session.append(&decided)?;
-            return Ok(Ruling::without_consent(&reason, "the approval policy is `never`"));
+            return Ok(refusal("the approval policy is `never`"));
         }
 
         // The wait can be long, and may end with the process.
@@ -212,7 +241,7 @@ impl UserApproval {
         (decided.outcome, ruling) =
             match answer.map(|answer| answer.inspect_err(|fault| ctx.warn(fault))) {
                 None => (Outcome::Cancelled, Ruling::Cancelled),
-                Some(Ok(None) | Err(_)) => (Outcome::Unavailable, Ruling::unanswered(&reason)),
+                Some(Ok(None) | Err(_)) => (Outcome::Unavailable, refusal(seam_approval::NOBODY)),
                 Some(Ok(Some(Answer::Reject(words)))) => {
                     decided.reason = words
                         .map(|words| text::head(words.trim(), MAX_REJECTION_BYTES).to_owned())
@@ -222,10 +251,7 @@ impl UserApproval {
                         .as_ref()
                         .map(|words| format!(", saying: {words}"))
                         .unwrap_or_default();
-                    (
-                        Outcome::Rejected,
-                        Ruling::without_consent(&reason, &format!("the user rejected it{said}")),
-                    )
+                    (Outcome::Rejected, refusal(&format!("the user rejected it{said}")))
                 }
                 Some(Ok(Some(Answer::Allow(span))))
                     if span == Span::Once || !choices.contains(&span) =>
@@ -233,7 +259,10 @@ impl UserApproval {
                     (Outcome::AllowedOnce, Ruling::Approved)
                 }
                 Some(Ok(Some(Answer::Allow(span)))) => {
-                    decided.rules = rules.into_iter().map(|rule| (rule, verdict)).collect();
+                    decided.rules = if span == Span::Similar { similar } else { rules }
+                        .into_iter()
+                        .map(|rule| (rule, verdict))
+                        .collect();
                     let is_saved = span == Span::Always
                         && self
                             .saved

@@ -12,7 +12,7 @@ use shell_parts::{Fit, Pattern};
 use crate::operation::{Operation, World};
 
 const MAX_GLOB_BYTES: usize = 1000;
-const FORMS: &str = "write it as TOOL, bash(COMMAND), read(PATH) or write(PATH)";
+const FORMS: &str = "write it as TOOL, bash(COMMAND), read(PATH), write(PATH) or net(HOST)";
 
 /// The names that stand for whichever tool runs commands, reads files or changes them.
 pub(crate) const FAMILIES: [&str; 4] = ["bash", "read", "write", "edit"];
@@ -87,6 +87,7 @@ impl Rules {
 pub(crate) enum Target {
     Tool(GlobMatcher),
     Command(Pattern),
+    Host(String),
     Path { writes: bool, anchor: Anchor, glob: GlobMatcher },
 }
 
@@ -117,10 +118,22 @@ impl FromStr for Target {
                     .into())
             }
             "bash" => pattern.parse().map(Self::Command),
+            "net" => host(pattern),
             "read" => path(false, pattern),
             "write" | "edit" => path(true, pattern),
             _ => Err(FORMS.into()),
         }
+    }
+}
+
+fn host(pattern: &str) -> Result<Target, String> {
+    let rest = pattern.strip_prefix("*.").or(pattern.strip_prefix("*:")).unwrap_or(pattern);
+    match pattern == "*"
+        || (!rest.is_empty()
+            && rest.chars().all(|c| c.is_ascii_alphanumeric() || ".-_:[]".contains(c)))
+    {
+        true => Ok(Target::Host(pattern.into())),
+        false => Err("a host is NAME or *.NAME, with any :PORT, and has no scheme or path".into()),
     }
 }
 
@@ -211,6 +224,19 @@ impl Rule {
             _ => Fit::No,
         }
     }
+}
+
+/// A rule for all that is like `operation`: any edit in the workspace, or a command with any arguments.
+pub(crate) fn similar(tool: &str, operation: &Operation, world: &World) -> Option<String> {
+    let text = match operation {
+        Operation::Run(command) => {
+            format!("bash({})", command.generalised().or_else(|| command.exact())?)
+        }
+        Operation::File { writes: true, .. } => "write(./**)".into(),
+        _ => return exactly(tool, operation, world),
+    };
+    let rule = Rule { target: text.parse().ok()?, text, verdict: Verdict::Allow };
+    (rule.fit(tool, operation, world) == Fit::Yes).then_some(rule.text)
 }
 
 /// The rule that fits `operation` and no other; `None` if there is none.

@@ -75,17 +75,46 @@ impl Plugin for HttpFetcher {
 
 #[async_trait]
 impl Fetcher for HttpFetcher {
-    async fn fetch(&self, url: &str) -> Result<Page, Fault> {
-        let limit = self.config.timeout_ms;
-        let page = async { self.read(self.follow(url).await?).await };
-        let page = tokio::time::timeout(Duration::from_millis(limit), page).await;
-        page.map_err(|_| format!("timed out after {limit}ms"))?
+    async fn fetch(&self, url: &str, gate: &dyn seam_web::Gate) -> Result<Page, Fault> {
+        let mut time = Duration::from_millis(self.config.timeout_ms);
+        let response = self.follow(url, gate, &mut time).await?;
+        self.within(&mut time, self.read(response)).await
     }
 }
 
 impl HttpFetcher {
-    async fn follow(&self, url: &str) -> Result<Response, Fault> {
-        let mut response = self.get(guard::parse(url, None)?).await?;
+    /// Takes what `work` needs from the `time` that is left. A wait for the user is not counted.
+    async fn within<T>(
+        &self,
+        time: &mut Duration,
+        work: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
+        let (began, outcome) = (std::time::Instant::now(), tokio::time::timeout(*time, work).await);
+        *time = time.saturating_sub(began.elapsed());
+        outcome.map_err(|_| format!("timed out after {}ms", self.config.timeout_ms))?
+    }
+
+    async fn visit(
+        &self,
+        url: Url,
+        gate: &dyn seam_web::Gate,
+        time: &mut Duration,
+    ) -> Result<Response, Fault> {
+        let host = url.host_str().unwrap_or_default();
+        // Nobody is asked about an address that would be refused anyway.
+        let literal = Vec::from_iter(host.trim_matches(['[', ']']).parse().ok());
+        guard::check(host, &literal, &self.config.allow_addresses)?;
+        gate.admit(host, url.port_or_known_default().unwrap_or_default()).await?;
+        self.within(time, self.get(url)).await
+    }
+
+    async fn follow(
+        &self,
+        url: &str,
+        gate: &dyn seam_web::Gate,
+        time: &mut Duration,
+    ) -> Result<Response, Fault> {
+        let mut response = self.visit(guard::parse(url, None)?, gate, time).await?;
         let mut left = self.config.max_redirects;
         while let (301..=303 | 307 | 308, Some(target)) =
             (response.status().as_u16(), response.headers().get(LOCATION))
@@ -95,7 +124,7 @@ impl HttpFetcher {
             left = left.checked_sub(1).ok_or_else(too_many)?;
             let next =
                 guard::parse(&String::from_utf8_lossy(target.as_bytes()), Some(response.url()));
-            response = async { self.get(next?).await }
+            response = async { self.visit(next?, gate, time).await }
                 .await
                 .map_err(|cause| format!("after a redirect: {cause}"))?;
         }

@@ -49,6 +49,12 @@ fn approval(call: &seam_approval::ApprovalPrompt, url: &str, lang: Lang) -> Mark
     let choice = |span: &Span| match span {
         Span::Once => ("once", lang.t("Allow once", "允许一次")),
         Span::Session => ("session", lang.t("For this session", "本会话内允许")),
+        Span::Similar if matches!(call.action, Action::Write { .. }) => {
+            ("similar", lang.t("All edits in this session", "本会话内允许所有编辑"))
+        }
+        Span::Similar => {
+            ("similar", lang.t("Similar ones in this session", "本会话内允许同类命令"))
+        }
         Span::Always => ("always", lang.t("Always", "始终允许")),
     };
     let why_not = lang.t("Tell the agent why not (optional)", "告诉智能体原因（可选）");
@@ -70,6 +76,9 @@ fn approval(call: &seam_approval::ApprovalPrompt, url: &str, lang: Lang) -> Mark
                 }
                 @if let Some(mode) = &call.sandbox {
                     dt { (lang.t("Sandbox", "沙箱")) } dd { (ui_kit::badge(Tone::Warn, mode)) }
+                }
+                                @if !call.similar.is_empty() {
+                    dt { (lang.t("Similar", "同类")) } dd.mono { (call.similar.join(", ")) }
                 }
                 @if !call.rules.is_empty() {
                     dt { (lang.t("If kept", "长期规则")) } dd.mono { (call.rules.join(", ")) }

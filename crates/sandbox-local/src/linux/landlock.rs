@@ -26,6 +26,16 @@ impl Ruleset {
     }
 }
 
+/// The version of the kernel's Landlock; negative if it has none.
+pub(super) fn abi() -> i64 {
+    const ASKS_FOR_VERSION: u32 = 1;
+    #[expect(unsafe_code)]
+    // SAFETY: with this flag the call reads nothing, and returns a number.
+    unsafe {
+        libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASKS_FOR_VERSION)
+    }
+}
+
 /// `None` if the kernel has no Landlock.
 pub(super) fn writes(rules: &Rules) -> Result<Option<Ruleset>, Fault> {
     Ok(Option::from(granting_writes(rules, BitFlags::EMPTY)?).map(Ruleset))
@@ -44,7 +54,11 @@ fn granting_writes(rules: &Rules, more: BitFlags<AccessFs>) -> Result<RulesetCre
     let writes = AccessFs::from_write(ABI::V3);
     // A device node would let root write to a disk from inside the workspace.
     let granted = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
-    let writable = DEVICES.iter().map(Path::new).chain(rules.with(Access::Write));
+    let writable = DEVICES
+        .iter()
+        .map(Path::new)
+        .chain(rules.with(Access::Write))
+        .chain(rules.tmp.iter().map(|tmp| &*tmp.folder));
     let ruleset = landlock::Ruleset::default().handle_access(writes | more)?.create()?;
     Ok(ruleset.add_rules(path_beneath_rules(writable, granted))?)
 }

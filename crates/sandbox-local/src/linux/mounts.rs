@@ -23,6 +23,8 @@ struct Step {
     is_folder: bool,
     /// Inside a hidden folder, the folders on the way to the path, which have to be made.
     approach: Option<Vec<CString>>,
+    /// The file or folder to show, and for a stand-in the content to give it first.
+    from: (CString, Option<std::sync::Arc<[u8]>>),
     source: Option<OwnedFd>,
 }
 
@@ -36,18 +38,26 @@ impl Plan {
     pub(super) fn new(mounts: &[Mount], is_all_writable: bool) -> io::Result<Self> {
         let name = |path: &Path| CString::new(path.as_os_str().as_bytes());
         let mut steps = Vec::new();
-        for (at, Mount { path, access, is_folder, .. }) in mounts.iter().enumerate() {
+        for (at, Mount { path, access, is_folder, source, .. }) in mounts.iter().enumerate() {
             let around = mounts[..at].iter().rfind(|outer| path.starts_with(&outer.path));
             let approach = around.filter(|outer| outer.access == Access::Hidden).map(|outer| {
                 let inside = path.ancestors().skip(1).take_while(|above| *above != outer.path);
                 inside.map(name).collect::<Result<_, _>>()
             });
+            let from = match source {
+                crate::layout::Source::Itself => (name(path)?, None),
+                crate::layout::Source::Folder(folder) => (name(folder)?, None),
+                crate::layout::Source::Content(content) => {
+                    (c"/etc/file".into(), Some(content.clone()))
+                }
+            };
             let (path, approach) = (name(path)?, approach.transpose()?);
             steps.push(Step {
                 path,
                 access: *access,
                 is_folder: *is_folder,
                 approach,
+                from,
                 source: None,
             });
         }
@@ -58,14 +68,26 @@ impl Plan {
         // The sources are taken first, while all is still writable and nothing is hidden.
         for step in self.steps.iter_mut().filter(|step| !step.empties_folder()) {
             let (from, limits) = match step.access {
-                Access::Write => (&*step.path, 0),
-                Access::Read => (&*step.path, libc::MOUNT_ATTR_RDONLY),
+                Access::Write => (&*step.from.0, 0),
+                Access::Read => (&*step.from.0, libc::MOUNT_ATTR_RDONLY),
                 // A device that may not be opened refuses readers, where an empty file would lie.
                 Access::Hidden => (c"/dev/null", libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV),
             };
             let copy = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
             let whole = OpenTreeFlags::AT_RECURSIVE | OpenTreeFlags::AT_SYMLINK_NOFOLLOW;
+            if let Some(content) = &step.from.1 {
+                // Any folder would do as a place to make it in.
+                mount(c"tmpfs", c"/etc", c"tmpfs", MountFlags::empty(), c"mode=0755")?;
+                let flags = rustix::fs::OFlags::WRONLY | rustix::fs::OFlags::CREATE;
+                rustix::io::write(
+                    rustix::fs::open(from, flags, Mode::from_raw_mode(0o644))?,
+                    content,
+                )?;
+            }
             let source = step.source.insert(open_tree(CWD, from, copy | whole)?);
+            if step.from.1.is_some() {
+                rustix::mount::unmount(c"/etc", rustix::mount::UnmountFlags::DETACH)?;
+            }
             limit(source.as_fd(), c"", libc::AT_EMPTY_PATH | libc::AT_RECURSIVE, limits)?;
         }
         if !self.is_all_writable {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -14,12 +15,19 @@ use parking_lot::Mutex;
 use rustix::thread::{UnshareFlags, move_into_link_name_space};
 
 use super::mounts::Plan;
-use crate::layout::Mount;
+use super::supervisor::Network;
+use crate::layout::{Mount, Source};
 
-const VIEWS_KEPT: usize = 32;
+/// Each session has its own.
+const VIEWS_KEPT: usize = 256;
+/// Files that SSH includes, and refuses unless they belong to root or to the user.
+const SSH_INCLUDES: [&str; 2] =
+    ["/etc/ssh/ssh_config.d", "/etc/crypto-policies/back-ends/openssh.config"];
+const MAX_STAND_IN_BYTES: u64 = 64 * 1024;
 
 pub(crate) struct Namespaces {
     user: Arc<File>,
+    network: std::sync::OnceLock<Result<Network, String>>,
     /// The latest first.
     views: Mutex<VecDeque<View>>,
 }
@@ -41,7 +49,55 @@ impl Namespaces {
             },
         );
         let forbidden = |error| io::Error::other(format!("cannot make a user namespace: {error}"));
-        Ok(Self { user: Arc::new(user.map_err(forbidden)?), views: Mutex::default() })
+        Ok(Self {
+            user: Arc::new(user.map_err(forbidden)?),
+            network: Default::default(),
+            views: Mutex::default(),
+        })
+    }
+
+    /// The network of the commands, or why none can be supervised here.
+    pub(super) fn network(&self) -> &Result<Network, String> {
+        self.network.get_or_init(|| {
+            Network::open(self.user.clone())
+                .map_err(|error| format!("its connections cannot be supervised: {error}"))
+        })
+    }
+
+    /// Files that would not work as they are. Root's seem to be nobody's in an ordinary user's
+    /// namespace, and the machine's name server cannot be reached from a private network.
+    pub(super) fn stand_ins(&self, rules: &seam_sandbox::Rules, has_own_names: bool) -> Vec<Mount> {
+        let stand_in = |path: &Path, content: Vec<u8>| {
+            let real = path
+                .canonicalize()
+                .ok()
+                .filter(|it| rules.access(it) == seam_sandbox::Access::Read)?;
+            Some(Mount {
+                source: Source::Content(content.into()),
+                ..crate::layout::mount(&real, seam_sandbox::Access::Read)?
+            })
+        };
+        let included = SSH_INCLUDES
+            .iter()
+            .filter(|_| !rustix::process::geteuid().is_root())
+            .flat_map(|path| {
+                fs::read_dir(path).map_or_else(
+                    |_| vec![path.into()],
+                    |all| all.flatten().map(|it| it.path()).collect(),
+                )
+            });
+        let is_sound = |it: fs::Metadata| {
+            it.is_file()
+                && it.uid() == 0
+                && it.mode() & 0o022 == 0
+                && it.len() <= MAX_STAND_IN_BYTES
+        };
+        let copies = included
+            .filter(|it| it.metadata().is_ok_and(is_sound))
+            .filter_map(|it| stand_in(&it, fs::read(&it).ok()?));
+        let names = has_own_names
+            .then(|| stand_in("/etc/resolv.conf".as_ref(), "nameserver 127.0.0.1\n".into()));
+        copies.chain(names.flatten()).collect()
     }
 
     /// The namespaces that a command has to enter, in order.
@@ -71,19 +127,23 @@ impl Namespaces {
             }
         };
         views.push_front(View { mounts, is_all_writable, namespace: view.clone() });
-        views.truncate(VIEWS_KEPT);
+        if known.is_none() {
+            let has_ended = |it: &Mount| matches!(&it.source, Source::Folder(tmp) if !tmp.exists());
+            views.retain(|view| !view.mounts.iter().any(has_ended));
+            views.truncate(VIEWS_KEPT);
+        }
         Ok(view)
     }
 }
 
-fn unshare(what: UnshareFlags) -> io::Result<()> {
+pub(super) fn unshare(what: UnshareFlags) -> io::Result<()> {
     #[expect(unsafe_code)]
     // SAFETY: the table of descriptors is never among what is unshared.
     Ok(unsafe { rustix::thread::unshare_unsafe(what) }?)
 }
 
 /// Gives `inspect` the `/proc` folder of a child that has run `prepare`, which must not allocate.
-fn with_child<T>(
+pub(super) fn with_child<T>(
     prepare: impl FnMut() -> io::Result<()> + Send + Sync + 'static,
     inspect: impl FnOnce(&Path) -> io::Result<T>,
 ) -> io::Result<T> {

@@ -1,0 +1,180 @@
+//! Ordinary work runs in the sandbox, and still plants nothing.
+
+use serde_json::json;
+use testkit::{Model, Project, Reply, bash, tool, wait_until};
+
+use crate::rpc::Client;
+use crate::{assert_has, project, sh};
+
+const REPOSITORY: &str = "git init -q; mkdir a b; touch a/f b/f; git add .; git commit -qm a";
+
+/// `None` on a machine that forbids namespaces, where dsh promises none of this.
+fn strongly_confined() -> Option<Project> {
+    let trial = std::process::Command::new("unshare").args(["-Urnm", "true"]).status();
+    trial.is_ok_and(|it| it.success()).then(project)
+}
+
+#[test]
+fn git_changes_its_harmless_config_and_nothing_else() {
+    let Some(project) = strongly_confined() else { return };
+    sh(
+        &project,
+        &format!(
+            "{REPOSITORY}; git clone -q --bare . hub.git; git -C hub.git branch theirs; git remote add origin ./hub.git; git fetch -q"
+        ),
+    );
+    let work = [
+        "git switch -qc topic && git push -qu origin topic && git branch -m renamed && git config branch.renamed.merge",
+        "git switch -q theirs && git config branch.theirs.remote",
+        "git sparse-checkout set a && ls -d a b 2>&- ; git sparse-checkout disable && ls -d b",
+        "git worktree add -q spare",
+        "git worktree remove spare && echo removed",
+    ];
+    let plants = [
+        "git config core.pager x",
+        "git config --worktree alias.a '!x'",
+        "git remote set-url origin x",
+        "echo '[core]pager=x' >> .git/config.worktree",
+    ];
+    let results = project.finish(work.into_iter().chain(plants).map(bash));
+    assert_eq!(
+        results[..5],
+        ["refs/heads/topic\n", "origin\n", "a\nb\n", "(no output)", "removed\n"]
+    );
+    assert!(results[5..].iter().all(|it| it.contains("[sandbox:")), "{results:?}");
+    assert_has(&results[5], "core.pager in git's config");
+    assert!(!sh(&project, "git config -l").contains("x\n"));
+}
+
+#[test]
+fn nested_repositories_and_submodules_commit_and_keep_their_hooks_and_config() {
+    let Some(project) = strongly_confined() else { return };
+    sh(
+        &project,
+        &format!(
+            "(cd ../outside; {REPOSITORY}); {REPOSITORY}; git -c protocol.file.allow=always submodule -q add ../outside deps/lib"
+        ),
+    );
+    sh(&project, &format!("mkdir -p apps/app; cd apps/app; {REPOSITORY}"));
+    for folder in ["deps/lib", "apps/app"] {
+        let plant = format!(
+            "cd {folder}; git config core.pager planted; echo planted > $(git rev-parse --git-dir)/hooks/pre-commit; mv .git old"
+        );
+        let results = project.finish([
+            bash(&format!("cd {folder} && git commit -qm b --allow-empty && echo done")),
+            bash(&plant),
+        ]);
+        assert_eq!(results[0], "done\n");
+        assert_eq!(
+            sh(&project, &format!("grep -rl planted .git {folder} || true; test -e {folder}/.git")),
+            ""
+        );
+    }
+    assert_eq!(
+        project.finish([bash("git clone -q ../outside mine"), bash("rm -rf mine && echo gone")])[1],
+        "gone\n"
+    );
+}
+
+#[test]
+fn protection_outlasts_the_dsh_that_made_its_placeholder() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, &format!("{REPOSITORY}; rm -r .git/hooks"));
+    let start = |name: &str, then: &str| {
+        let model = Model::scripted([bash(&format!(
+            "touch {name}; while [ -e {name} ]; do sleep 0.02; done; {then}"
+        ))]);
+        let run = project.headless(&model, &["go"]).spawn().unwrap();
+        wait_until(|| project.work.join(name).exists());
+        (run, model)
+    };
+    let runs = [
+        ("one", start("one", "")),
+        ("two", start("two", "mkdir -p .dsh .git/hooks; touch .dsh/x .git/hooks/x")),
+    ];
+    for (name, (mut run, _model)) in runs {
+        sh(&project, &format!("rm {name}"));
+        run.wait().unwrap();
+    }
+    assert_eq!(sh(&project, "ls -d .dsh .git/hooks .git/config.worktree 2>&- || true"), "");
+}
+
+#[test]
+fn tmp_is_the_sessions_own_for_commands_and_file_tools_and_shows_what_they_name() {
+    let Some(project) = strongly_confined() else { return };
+    let users = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+    let (own, users) =
+        (format!("{}-own", users.path().display()), users.path().display().to_string());
+    let results = project.write(&users, "theirs\n").finish([
+        tool("write", json!({ "file_path": format!("{own}/a"), "content": "a\n" })),
+        bash(&format!("cat {own}/a {users}; echo b > {own}/b; echo x 2>&- > {users}; true")),
+        tool("read", json!({ "file_path": format!("{own}/b") })),
+    ]);
+    assert_eq!(results[1], "a\ntheirs\n");
+    assert_has(&results[2], "1: b");
+    assert!(!std::path::Path::new(&own).exists() && project.read(&users) == "theirs\n");
+    assert_has(&project.finish([bash(&format!("cat {own}/a"))])[0], "No such file");
+}
+
+#[test]
+fn a_denial_is_named_even_at_exit_0_and_one_folder_can_be_asked_for() {
+    let asking = tool(
+        "bash",
+        json!({ "description": "d", "command": "touch ../outside/a ~/b", "sandbox_folder": "../outside", "justification": "j" }),
+    );
+    let Some(project) = strongly_confined() else { return };
+    let model = Model::scripted([bash("touch ../outside/a 2>&1 | cat"), asking]);
+    answer(&project, &model, "workspace-write", &["once"]);
+    assert_has(&model.last().results()[0], "sandbox_folder");
+    assert!(project.outside.join("a").exists() && !project.user_home.join("b").exists());
+}
+
+/// Runs a task, and gives these answers to its questions. Returns what `similar` would have allowed.
+fn answer(
+    project: &Project,
+    model: &Model,
+    permission: &str,
+    answers: &[&str],
+) -> Vec<serde_json::Value> {
+    let mut client = Client::start(project, model, "sdk");
+    let setup = json!({ "cwd": project.work, "provider": "deepseek-official", "model": "deepseek-v4-flash", "permission": permission, "capabilities": { "approvals": true } });
+    client.call("initialize", setup);
+    client.send(
+        "session/prompt",
+        json!({ "sessionId": "s", "contentBlocks": [{ "type": "text", "text": "go" }] }),
+    );
+    for answer in answers {
+        let request = client.until(|it| it["method"] == "approval/request");
+        client.reply(&request, json!({ "allow": answer }));
+    }
+    assert_eq!(
+        client.until(|it| it["params"]["status"] == "idle" || it["method"] == "approval/request")["method"],
+        "session.status"
+    );
+    client.all("approval/request").iter().map(|it| it["request"]["similar"].clone()).collect()
+}
+
+#[test]
+fn workspace_ask_asks_before_each_edit_and_command_until_their_kind_is_allowed() {
+    let write = |path| tool("write", json!({ "file_path": path, "content": "x" }));
+    let script: [Reply; 7] = [
+        write("a"),
+        write("d/b"),
+        tool("read", json!({ "file_path": "a" })),
+        bash("ls -l a"),
+        bash("ls d"),
+        bash("git log -1"),
+        bash("rm a"),
+    ];
+    let (project, model) = (project(), Model::scripted(script));
+    let offered =
+        answer(&project, &model, "workspace-ask", &["similar", "similar", "once", "once"]);
+    assert_eq!(
+        offered,
+        [json!(["write(./**)"]), json!(["bash(ls *)"]), json!(["bash(git log *)"]), json!(null)]
+    );
+    assert_eq!(sh(&project, "ls . d"), ".:\nd\n\nd:\nb\n");
+    let later = Model::scripted([write("c")]);
+    project.run(&later, &["--continue", "go"]).succeeds();
+    assert_has(&later.last().results()[0], "needs approval");
+}

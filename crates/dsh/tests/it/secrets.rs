@@ -1,0 +1,134 @@
+//! Programs can use a secret, and the model does not see it.
+
+use serde_json::json;
+use testkit::{Model, Outcome, Reply, bash, tool};
+
+use crate::{assert_has, project, sh};
+
+const SECRET: &str = "dummy-0123456789abcdef";
+
+fn read(path: &str) -> Reply {
+    tool("read", json!({ "file_path": path }))
+}
+
+#[test]
+fn a_known_value_is_in_no_result_spill_or_log() {
+    let project = project();
+    project.write(
+        ".env",
+        format!("PORT=3000\r\nAPI_KEY=\"{SECRET}1\"\r\nDB=postgres://me:postgres@db/x\r\n"),
+    );
+    project.write("apps/api/.env.production", format!("TOKEN={SECRET}2\n"));
+    project.write(project.user_home.join(".npmrc"), format!("//r/:_authToken={SECRET}3\n"));
+    let model = Model::scripted([
+        read(".env"),
+        bash("grep -r dumm[y] . ~/.npmrc; env | grep -e MIRROR -e OTLP; echo postgres"),
+        bash("seq 20000; cat .env; seq 20000"),
+        bash(
+            "mv .env moved; . ./moved; echo ${#API_KEY}; for c in $(echo $API_KEY | fold -w9); do printf $c; sleep 0.05; done",
+        ),
+    ]);
+    let variables = [
+        ("MIRROR", format!("https://me:{SECRET}4@host/")),
+        ("OTEL_EXPORTER_OTLP_HEADERS", format!("a={SECRET}5")),
+    ];
+    Outcome::of(project.headless(&model, &["go"]).envs(variables)).succeeds();
+    let results = model.last().results();
+    assert_has(
+        &results[0],
+        "1: PORT=3000\n2: API_KEY=\"[secret:API_KEY]\"\n3: DB=postgres://me:[secret:password]@db/x",
+    );
+    assert!(results[1].ends_with("\npostgres\n") && !results[1].contains("OTLP"), "{}", results[1]);
+    assert_has(&results[3], "24\n[secret:API_KEY]");
+    let stored = format!(
+        "cd {}; grep -rl API_KEY spills session-logs | wc -l; grep -rl {SECRET} spills session-logs || true",
+        project.home.display()
+    );
+    assert_eq!(sh(&project, &stored), "2\n");
+}
+
+#[test]
+fn an_edit_keeps_the_real_values_and_no_mark_is_written_in_their_place() {
+    let project = project();
+    project.write(".env", format!("PORT=3000\nAPI_KEY={SECRET}\nDB_PASS=short\n"));
+    let write = |path, content| tool("write", json!({ "file_path": path, "content": content }));
+    let results = project.finish([
+        read(".env"),
+        tool("edit", json!({ "file_path": ".env", "old_string": "API_KEY=[secret:API_KEY]", "new_string": "KEY=[secret:API_KEY]" })),
+        write(".env", "PORT=1\nKEY=[secret:API_KEY]\nDB_PASS=[secret:DB_PASS]\n"),
+        write(".env", "PORT=1\nKEY=[secret:API_KEY]\nRENAMED=[secret:DB_PASS]\n"),
+        write("copy.js", "const key = '[secret:API_KEY]'"),
+    ]);
+    assert_eq!(
+        project.read(".env"),
+        format!("PORT=1\nKEY={SECRET}\nDB_PASS=short\n"),
+        "{results:?}"
+    );
+    assert!(
+        results[3..].iter().all(|it| it.starts_with("Error"))
+            && !project.work.join("copy.js").exists(),
+        "{results:?}"
+    );
+}
+
+#[test]
+fn other_sessions_and_the_targets_of_linked_keys_are_hidden() {
+    let project = project();
+    project.finish([bash("seq 20000; echo walrus")]);
+    sh(
+        &project,
+        "mkdir -p ~/.ssh ~/dotfiles; echo walrus > ~/dotfiles/id; ln -s ~/dotfiles/id ~/.ssh/id_rsa",
+    );
+    let results = project.finish([
+        bash("seq 20000; echo own"),
+        bash("grep -rsh -e walru[s]$ -e ^own $DSH_HOME ~/dotfiles | uniq"),
+    ]);
+    assert_eq!(results[1], "own\n");
+}
+
+#[test]
+fn a_rule_that_denies_a_path_holds_for_commands_and_searches() {
+    let project = project();
+    project
+        .write("a/b/plan.txt", "merger\n")
+        .write("keys/x.pem", "merger\n")
+        .write("db/1.sql", "old\n")
+        .write("open", "mergers\n");
+    let rules = "{'read(plan.txt)': deny, 'read(keys/*.pem)': deny, 'write(db/**)': deny, 'bash(touch *)': deny}";
+    let results =
+        project.patch(&format!("- {{id: approval, merge: {{rules: {rules}}}}}")).finish([
+            bash("grep -rsh merger .; mv a/b a/c; cat a/*/*; sed -i s/old/new/ db/*; true"),
+            tool("grep", json!({ "pattern": "merger" })),
+            bash("env A=$HOME touch f"),
+            bash("uv run --no-sync touch f"),
+        ]);
+    assert!(
+        results[0].starts_with("mergers\n") && results[0].matches("merger").count() == 1,
+        "{}",
+        results[0]
+    );
+    assert_has(&results[1], "Found 1 match\n");
+    assert!(results[2..].iter().all(|it| it.contains("forbids this call")), "{results:?}");
+    assert_eq!(project.read("db/1.sql"), "old\n");
+}
+
+#[test]
+fn with_the_network_off_no_agent_of_the_users_can_be_reached() {
+    let project = project();
+    let path = project.outside.join("agent");
+    let _agent = std::os::unix::net::UnixListener::bind(&path).unwrap();
+    let connect = format!(
+        "python3 -c \"import socket; socket.socket(1).connect('{}'); print('in' + 'side')\"",
+        path.display()
+    );
+    for (flags, is_reached) in [(&["go"][..], true), (&["--network", "off", "go"], false)] {
+        let model = Model::scripted([bash(&connect)]);
+        project.run(&model, flags).succeeds();
+        assert_eq!(
+            model.last().results()[0].contains("inside"),
+            is_reached,
+            "{:?}",
+            model.last().results()
+        );
+    }
+}

@@ -1,0 +1,100 @@
+//! Does for a command what its sandbox would forbid, where the rules allow it after all.
+//!
+//! The command is in a network with no way out. The kernel stops it at each `socket` and `connect`,
+//! and tells us. We give it TCP sockets of the real network, and connect them ourselves, to an
+//! address that we have copied; so it cannot change its mind after the check, and its data then
+//! flows at full speed. We also finish git's harmless changes to its protected config.
+
+mod connect;
+mod filter;
+mod git_config;
+mod hosts;
+mod names;
+mod network;
+mod proxy;
+mod stopped;
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rustix::io::Errno;
+use seam_sandbox::{Notes, Rules};
+use socket2::{Domain, Socket, Type};
+
+pub(super) use filter::Handover;
+use hosts::Gate;
+pub(super) use network::Network;
+use stopped::Stopped;
+
+use crate::backend::Contact;
+
+const STACK_BYTES: usize = 256 * 1024;
+
+/// One command's.
+struct Supervisor {
+    /// `None` unless it may reach the listed hosts.
+    gate: Option<Arc<Gate>>,
+    is_offline: bool,
+    git_configs: Vec<PathBuf>,
+    notes: Notes,
+}
+
+/// Starts a thread that serves the command which is given the result, until all of it has ended.
+pub(super) fn start(rules: &Rules, contact: Contact, network: &Network) -> io::Result<Handover> {
+    let (ours, theirs) = UnixStream::pair()?;
+    let gate =
+        rules.hosts.clone().map(|hosts| Gate::new(hosts, network.names.clone(), &contact).into());
+    let this = Supervisor {
+        gate,
+        is_offline: rules.offline,
+        git_configs: rules.git_configs.clone(),
+        notes: contact.notes,
+    };
+    let handover =
+        Handover::new(theirs, this.is_offline || this.gate.is_some(), !this.git_configs.is_empty());
+    spawn(move || {
+        if let Some(listener) = filter::receive(ours) {
+            Arc::new(this).serve(listener);
+        }
+    })?;
+    Ok(handover)
+}
+
+fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    std::thread::Builder::new()
+        .name("supervisor".into())
+        .stack_size(STACK_BYTES)
+        .spawn(work)
+        .map(drop)
+}
+
+impl Supervisor {
+    fn serve(self: &Arc<Self>, listener: OwnedFd) {
+        let listener = Arc::new(listener);
+        while let Some(call) = Stopped::next(&listener) {
+            match call.number() {
+                libc::SYS_socket => call.answer(give_socket(&call)),
+                libc::SYS_connect => {
+                    // It may wait for a person or a peer. A call that is dropped is answered with an error.
+                    let this = self.clone();
+                    let _ = spawn(move || this.connect(call));
+                }
+                _ => self.rename(call),
+            }
+        }
+        self.gate.iter().for_each(|gate| gate.close());
+    }
+}
+
+fn give_socket(call: &Stopped) -> io::Result<i64> {
+    let [domain, kind, protocol] = [0, 1, 2].map(|at| call.argument(at) as i32);
+    if ![0, libc::IPPROTO_TCP].contains(&protocol) {
+        return Err(Errno::PROTONOSUPPORT.into());
+    }
+    let socket = Socket::new(Domain::from(domain), Type::STREAM, None)?;
+    socket.set_nonblocking(kind & libc::SOCK_NONBLOCK != 0)?;
+    call.give(&socket, kind & libc::SOCK_CLOEXEC != 0)
+}

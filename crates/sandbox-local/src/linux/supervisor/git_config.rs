@@ -1,0 +1,151 @@
+//! Git changes its config by renaming a new file over it, which the sandbox forbids. If only
+//! harmless keys differ, we write the change for it.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use rustix::io::Errno;
+
+use super::Supervisor;
+use super::filter::RENAME;
+use super::stopped::Stopped;
+
+const MAX_CONFIG_BYTES: u64 = 4 * 1024 * 1024;
+/// None of these runs a program or names a file. A `*` stands for the name of a subsection.
+const HARMLESS: &str = "\
+branch.*.remote branch.*.merge branch.*.rebase branch.*.pushremote branch.*.description \
+remote.*.fetch remote.*.tagopt remote.*.prune submodule.*.url submodule.*.active submodule.*.branch submodule.active \
+core.sparsecheckout core.sparsecheckoutcone core.autocrlf core.eol core.filemode core.ignorecase core.quotepath \
+core.repositoryformatversion extensions.worktreeconfig index.sparse lfs.repositoryformatversion \
+user.name user.email init.defaultbranch pull.rebase pull.ff push.default push.autosetupremote fetch.prune rerere.enabled";
+
+impl Supervisor {
+    pub(super) fn rename(&self, call: Stopped) {
+        let target = call
+            .path(RENAME.1)
+            .ok()
+            .filter(|to| self.git_configs.iter().any(|it| it.file_name() == to.file_name()));
+        let real =
+            target.and_then(|to| Some(to.parent()?.canonicalize().ok()?.join(to.file_name()?)));
+        match real.filter(|real| self.git_configs.contains(real)) {
+            Some(config)
+                if call
+                    .path(RENAME.1 / 2)
+                    .is_ok_and(|from| from.extension().is_some_and(|it| it == "lock")) =>
+            {
+                call.answer(self.replace(&config).map(|()| 0))
+            }
+            _ => call.pass(),
+        }
+    }
+
+    /// It is written in place, since the mount that protects it would go with the old file.
+    fn replace(&self, config: &Path) -> io::Result<()> {
+        let open = |path: &Path, writes| {
+            File::options()
+                .read(true)
+                .write(writes)
+                .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
+                .open(path)
+        };
+        let (lock, file) = (config.with_added_extension("lock"), open(config, true)?);
+        let (old, new) = (content(&file)?, content(&open(&lock, false)?)?);
+        let (before, after) = (risky(&old), risky(&new));
+        if before != after {
+            let mut differing = after
+                .iter()
+                .filter(|it| !before.contains(it))
+                .chain(before.iter().filter(|it| !after.contains(it)));
+            let key = differing
+                .next()
+                .map_or("the order of keys".into(), |(key, ..)| text::excerpt(key, 80));
+            let fix = "Pass it with `git -c` for one command, or ask the user to set it";
+            let _ = self.notes.send(format!("[sandbox: {key} in git's config cannot be changed, since it could run a program or redirect a push later. {fix}.]"));
+            return Err(Errno::BUSY.into());
+        }
+        file.write_all_at(&new, 0)?;
+        file.set_len(new.len() as u64)?;
+        fs::remove_file(lock)
+    }
+}
+
+fn content(file: &File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let length = file.take(MAX_CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
+    if length as u64 > MAX_CONFIG_BYTES { Err(Errno::FBIG.into()) } else { Ok(bytes) }
+}
+
+/// Every line that is not plainly harmless, with its key and its section's header. Only the form
+/// that git itself writes is understood, so that no line can mean one thing here and another to git.
+fn risky(config: &[u8]) -> Vec<(String, &[u8], &[u8])> {
+    let (mut found, mut header, mut section, mut is_continued) =
+        (Vec::new(), &b""[..], None, false);
+    for line in config.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii) {
+        let text = String::from_utf8_lossy(line);
+        let is_plain =
+            !is_continued && !text.contains(|c: char| c == '\\' || (c.is_control() && c != '\t'));
+        is_continued = line.ends_with(b"\\");
+        let (name, value) = text
+            .split_once('=')
+            .map_or((&*text, ""), |(name, value)| (name.trim_ascii_end(), value));
+        let key = format!("{}.{}", section.as_deref().unwrap_or("?"), name.to_ascii_lowercase());
+        // These take an address too, and `ext::` runs a program.
+        let is_address = value.contains("::")
+            || (name.to_lowercase().ends_with("remote") && value.contains([':', '/']));
+        if text.starts_with('[') {
+            (header, section) = (line, section_of(&text).filter(|_| is_plain));
+            found.extend(section.is_none().then(|| (text.to_string(), header, line)));
+        } else if !is_plain
+            || !(text.is_empty()
+                || text.starts_with(['#', ';'])
+                || (HARMLESS.split(' ').any(|it| it == key) && !is_address))
+        {
+            found.push((key, header, line));
+        }
+    }
+    found
+}
+
+/// `core` for `[core]`, and `branch.*` for `[branch "main"]`.
+fn section_of(header: &str) -> Option<String> {
+    let inside = header.strip_prefix('[')?.strip_suffix(']')?;
+    let (name, more) = match inside.split_once(" \"") {
+        Some((name, rest)) => {
+            rest.strip_suffix('"').filter(|it| !it.contains('"')).map(|_| (name, ".*"))?
+        }
+        None => (inside, ""),
+    };
+    name.chars()
+        .all(|c| c.is_ascii_alphanumeric() || c == '-')
+        .then(|| name.to_ascii_lowercase() + more)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_plainly_harmless_lines_may_come_and_go() {
+        let old = "[core]\n\tbare = false\n[remote \"origin\"]\n\turl = a\n";
+        let is_accepted =
+            |more: &str| risky(old.as_bytes()) == risky(format!("{old}{more}").as_bytes());
+        assert!(is_accepted(
+            "[branch \"a/b\"]\n\tremote = origin\n\tmerge = refs/heads/a\n[core]\n\tsparseCheckout = true\n# x\n"
+        ));
+        for more in [
+            "[core]\nfsmonitor = x",
+            "[core] pager = x",
+            "[user]\nname = a \\\n[user]\npager = x",
+            "[include]\npath = x",
+            "[branch \"a\"] [core]\nremote = a",
+            "[branch \"a\"]\nremote = host:path",
+            "[submodule \"a\"]\nupdate = !x",
+            "[user]\nname = a\r[core]pager=x",
+            "url = b",
+        ] {
+            assert!(!is_accepted(more), "{more}");
+        }
+    }
+}

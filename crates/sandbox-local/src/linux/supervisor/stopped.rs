@@ -1,0 +1,156 @@
+//! A system call at which the kernel has stopped a command.
+#![expect(unsafe_code)]
+
+use std::cell::Cell;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
+
+const MAX_PATH_BYTES: usize = 4096;
+
+/// It fails if it is dropped without an answer.
+pub(super) struct Stopped {
+    listener: Arc<OwnedFd>,
+    call: libc::seccomp_notif,
+    is_answered: Cell<bool>,
+}
+
+/// # Safety
+///
+/// `T` is what `request` takes.
+unsafe fn control<T>(
+    listener: &OwnedFd,
+    request: libc::Ioctl,
+    argument: &mut T,
+) -> io::Result<i64> {
+    // SAFETY: the caller vouches for the type.
+    match unsafe { libc::ioctl(listener.as_raw_fd(), request, std::ptr::from_mut(argument)) } {
+        ..0 => Err(io::Error::last_os_error()),
+        result => Ok(result.into()),
+    }
+}
+
+/// A copy of another process's descriptor.
+pub(super) fn descriptor_of(process: &str, number: i32) -> io::Result<OwnedFd> {
+    let process = process.trim().parse().ok().and_then(Pid::from_raw).ok_or(Errno::SRCH)?;
+    Ok(pidfd_getfd(pidfd_open(process, PidfdFlags::empty())?, number, PidfdGetfdFlags::empty())?)
+}
+
+impl Stopped {
+    /// `None` once no process of the command is left.
+    pub(super) fn next(listener: &Arc<OwnedFd>) -> Option<Self> {
+        loop {
+            let mut polled = [PollFd::new(&**listener, PollFlags::IN)];
+            match poll(&mut polled, None) {
+                Err(Errno::INTR) => continue,
+                Ok(_) if polled[0].revents().contains(PollFlags::IN) => {}
+                _ => return None,
+            }
+            // SAFETY: zeros are valid, and the request takes this type.
+            let mut call = unsafe { std::mem::zeroed() };
+            // SAFETY: as above. It fails if the process has just been killed.
+            if unsafe {
+                control::<libc::seccomp_notif>(listener, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call)
+            }
+            .is_ok()
+            {
+                return Some(Self { listener: listener.clone(), call, is_answered: false.into() });
+            }
+        }
+    }
+
+    pub(super) fn number(&self) -> i64 {
+        self.call.data.nr.into()
+    }
+
+    pub(super) fn argument(&self, at: usize) -> u64 {
+        self.call.data.args[at]
+    }
+
+    /// An entry of the caller's folder in `/proc`.
+    pub(super) fn own(&self, name: &str) -> PathBuf {
+        format!("/proc/{}/{name}", self.call.pid).into()
+    }
+
+    /// Up to `length` bytes from where an argument points.
+    pub(super) fn memory(&self, argument: usize, length: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        let read = File::open(self.own("mem"))?.read_at(&mut bytes, self.argument(argument))?;
+        bytes.truncate(read);
+        Ok(bytes)
+    }
+
+    /// The path that an argument points at, made absolute.
+    pub(super) fn path(&self, argument: usize) -> io::Result<PathBuf> {
+        self.absolute(&self.memory(argument, MAX_PATH_BYTES)?)
+    }
+
+    /// `bytes` end at a NUL, if they have one.
+    pub(super) fn absolute(&self, bytes: &[u8]) -> io::Result<PathBuf> {
+        let path = bytes.split(|byte| *byte == 0).next().unwrap_or_default();
+        Ok(fs::read_link(self.own("cwd"))?.join(OsStr::from_bytes(path)))
+    }
+
+    /// A copy of the descriptor that is the first argument.
+    pub(super) fn descriptor(&self) -> io::Result<OwnedFd> {
+        let status = fs::read(self.own("status"))?;
+        let status = String::from_utf8_lossy(&status);
+        let process = status.lines().find_map(|line| line.strip_prefix("Tgid:"));
+        let copy = descriptor_of(process.unwrap_or_default(), self.argument(0) as i32)?;
+        // Its number could be another process's by now.
+        // SAFETY: the request takes the id.
+        unsafe {
+            control(&self.listener, libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { self.call.id })
+        }
+        .map(|_| copy)
+    }
+
+    /// Opens `file` in the caller, and returns its number there.
+    pub(super) fn give(&self, file: &impl AsRawFd, closes_on_exec: bool) -> io::Result<i64> {
+        let (srcfd, newfd_flags) = (
+            file.as_raw_fd().unsigned_abs(),
+            if closes_on_exec { libc::O_CLOEXEC.unsigned_abs() } else { 0 },
+        );
+        let mut gift =
+            libc::seccomp_notif_addfd { id: self.call.id, flags: 0, srcfd, newfd: 0, newfd_flags };
+        // SAFETY: the request takes this type.
+        unsafe { control(&self.listener, libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut gift) }
+    }
+
+    pub(super) fn answer(&self, outcome: io::Result<i64>) {
+        match outcome {
+            Ok(value) => self.respond(value, 0, 0),
+            Err(error) => self.respond(0, -error.raw_os_error().unwrap_or(libc::ENETUNREACH), 0),
+        }
+    }
+
+    /// Lets the kernel carry it out. Only for a call that the sandbox holds whatever its arguments,
+    /// since the caller can still change those.
+    pub(super) fn pass(&self) {
+        self.respond(0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32);
+    }
+
+    fn respond(&self, val: i64, error: i32, flags: u32) {
+        if !self.is_answered.replace(true) {
+            let mut response = libc::seccomp_notif_resp { id: self.call.id, val, error, flags };
+            // SAFETY: the request takes this type. It fails only if the caller has gone.
+            let _ =
+                unsafe { control(&self.listener, libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
+        }
+    }
+}
+
+impl Drop for Stopped {
+    fn drop(&mut self) {
+        self.respond(0, -libc::EAGAIN, 0);
+    }
+}

@@ -1,0 +1,82 @@
+//! The paths that the user's rules deny. A file tool can test a glob, but a command's sandbox has
+//! to be given each match.
+
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+use seam_sandbox::{Access, Confinement};
+
+const MAX_ENTRIES: usize = 1_000_000;
+/// Large, and made by tools. A rule that spells one out is followed into it all the same.
+pub(crate) const GENERATED: [&str; 5] = [".git", "node_modules", "target", ".venv", "__pycache__"];
+
+pub(crate) struct Denial {
+    /// The real folder or file that it starts with, before any wildcard.
+    start: PathBuf,
+    depth: usize,
+    pub(crate) glob: GlobMatcher,
+    pub(crate) access: Access,
+}
+
+pub(crate) fn of(to: &Confinement, home: Option<&Path>) -> Vec<Denial> {
+    let reads = to.places.denied.reads.iter().map(|it| (it, Access::Hidden));
+    let all = reads.chain(to.places.denied.writes.iter().map(|it| (it, Access::Read)));
+    let denial = |(pattern, access): (&String, Access)| {
+        let (anchor, rest) = pattern.split_once('/')?;
+        let mut start = PathBuf::from(if anchor == "~" {
+            home?
+        } else if anchor == "." {
+            &to.workspace
+        } else {
+            Path::new("/")
+        });
+        let mut parts = rest.split('/').peekable();
+        start.extend(std::iter::from_fn(|| {
+            parts.next_if(|it| !it.contains(['*', '?', '[', '{', '\\']))
+        }));
+        let (start, open) = (start.canonicalize().unwrap_or(start), Vec::from_iter(parts));
+        let whole = [&[&*globset::escape(start.to_str()?.trim_end_matches('/'))], &open[..]]
+            .concat()
+            .join("/");
+        let glob = GlobBuilder::new(&whole).literal_separator(true).build().ok()?.compile_matcher();
+        Some(Denial {
+            start,
+            depth: if open.contains(&"**") { usize::MAX } else { open.len() },
+            glob,
+            access,
+        })
+    };
+    all.filter_map(denial).collect()
+}
+
+impl Denial {
+    /// The real paths that it fits now.
+    pub(crate) fn matches(&self) -> Result<Vec<PathBuf>, String> {
+        let (mut open, mut found, mut seen) = (vec![(self.start.clone(), 0)], Vec::new(), 0);
+        let pattern = self.glob.glob().glob();
+        if self.depth == 0 {
+            return Ok(Vec::from_iter(self.start.canonicalize()));
+        }
+        while let Some((folder, depth)) = open.pop() {
+            for entry in folder.read_dir().into_iter().flatten().flatten() {
+                let (path, name) = (entry.path(), entry.file_name());
+                let is_passed_over = path == Path::new("/proc")
+                    || GENERATED.iter().any(|it| name == *it && !pattern.contains(it));
+                seen += 1;
+                if seen > MAX_ENTRIES {
+                    return Err(format!(
+                        "the command did not run: the rule for {pattern} covers over {MAX_ENTRIES} files; narrow it"
+                    ));
+                } else if self.glob.is_match(&path) {
+                    found.extend(path.canonicalize());
+                } else if depth + 1 < self.depth
+                    && !is_passed_over
+                    && entry.file_type().is_ok_and(|it| it.is_dir())
+                {
+                    open.push((path, depth + 1));
+                }
+            }
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,132 @@
+//! The files in which people keep secrets that their programs have to read.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use kernel::Fault;
+use seam_fs::{FileSystem, Version};
+use seam_sandbox::Confinement;
+use seam_tools::Call;
+use tokio::io::AsyncReadExt;
+
+use crate::{SecretMask, learn, values};
+
+const IN_HOME: [&str; 11] = [
+    ".npmrc",
+    ".yarnrc.yml",
+    ".config/pip/pip.conf",
+    ".pip/pip.conf",
+    ".config/uv/uv.toml",
+    ".m2/settings.xml",
+    ".gradle/gradle.properties",
+    ".bundle/config",
+    ".gitconfig",
+    ".bashrc",
+    ".zshrc",
+];
+const IN_PROJECT: [&str; 4] = [".env", ".env.local", ".npmrc", ".git/config"];
+const SAMPLES: [&str; 5] = [".example", ".sample", ".template", ".dist", ".ts"];
+const MAX_FILE_BYTES: u64 = 256 * 1024;
+const MAX_DEPTH: usize = 3;
+const MAX_FOLDERS: usize = 500;
+
+#[derive(Default)]
+struct Looked {
+    /// The turn in which the usual places were last looked at.
+    turn: Option<u32>,
+    /// Each file of the agent's world that has been found, as it was last read.
+    files: HashMap<PathBuf, Version>,
+}
+
+fn holds_secrets(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_dotenv = name.starts_with(".env.") || name.ends_with(".env");
+    (is_dotenv || [".envrc", ".dev.vars", ".npmrc", ".yarnrc.yml"].contains(&&*name))
+        && !SAMPLES.iter().any(|end| name.ends_with(end))
+}
+
+/// Those near the top of a workspace, if that is on this machine.
+fn near_top(workspace: PathBuf) -> Vec<PathBuf> {
+    let (mut folders, mut found, mut done) = (vec![(workspace, 0)], Vec::new(), 0);
+    while let Some((folder, depth)) = folders.get(done).filter(|_| done < MAX_FOLDERS).cloned() {
+        done += 1;
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                found.extend(holds_secrets(name.as_ref()).then(|| entry.path()));
+            } else if depth < MAX_DEPTH
+                && name != "node_modules"
+                && !name.to_string_lossy().starts_with('.')
+            {
+                folders.push((entry.path(), depth + 1));
+            }
+        }
+    }
+    found
+}
+
+async fn read(fs: &dyn FileSystem, path: &Path) -> Option<(Version, Vec<values::Secret>)> {
+    let (file, mut bytes) = (fs.open(path, &Confinement::none()).await.ok()?, Vec::new());
+    file.reader.take(MAX_FILE_BYTES).read_to_end(&mut bytes).await.ok()?;
+    Some((file.stat.version, values::in_settings(&String::from_utf8_lossy(&bytes))))
+}
+
+impl SecretMask {
+    /// Reads what `call` could show, and is new or has changed.
+    pub(crate) async fn learn_from_files(&self, call: &Call) -> Result<(), Fault> {
+        let (session, declared) = (call.agent.session(), &call.declared);
+        let (looked, turn) =
+            (session.local::<tokio::sync::Mutex<Looked>>(), Some(session.step().turn));
+        let mut looked = looked.lock().await;
+        let words = declared
+            .command
+            .iter()
+            .flat_map(|it| it.split(|c: char| c.is_whitespace() || "'\";&|<>()=".contains(c)));
+        let in_command = words.filter(|word| holds_secrets(word.as_ref())).take(20);
+        let from_cwd = |word| {
+            declared
+                .cwd
+                .as_ref()
+                .map_or_else(|| seam_fs::locate(&call.agent, word), |cwd| cwd.join(word))
+        };
+        let named = declared
+            .reads
+            .iter()
+            .chain(&declared.writes)
+            .filter(|path| holds_secrets(path))
+            .cloned();
+        let mut paths = BTreeSet::from_iter(
+            named.chain(in_command.map(from_cwd)).chain(looked.files.keys().cloned()),
+        );
+        if std::mem::replace(&mut looked.turn, turn) != turn {
+            let (workspace, home) = (session.workspace(), self.launch.user_home());
+            paths.extend(IN_PROJECT.map(|name| workspace.join(name)));
+            let in_home = move || {
+                Vec::from_iter(
+                    home.iter()
+                        .flat_map(|home| IN_HOME.map(|name| home.join(name)))
+                        .filter(|it| it.exists()),
+                )
+            };
+            let (near, in_home) =
+                tokio::task::spawn_blocking(move || (near_top(workspace), in_home())).await?;
+            paths.extend(near);
+            for (own, path) in self.own.get().iter().cycle().zip(in_home) {
+                learn(
+                    session,
+                    read(&*own.fs, &path).await.map(|(_, found)| found).unwrap_or_default(),
+                )?;
+            }
+        }
+        let Some(fs) = self.fs.get() else { return Ok(()) };
+        for path in paths {
+            if fs.stat(&path).await.is_ok_and(|now| looked.files.get(&path) != Some(&now.version))
+                && let Some((version, found)) = read(&*fs, &path).await
+            {
+                learn(session, found)?;
+                looked.files.insert(path, version);
+            }
+        }
+        Ok(())
+    }
+}

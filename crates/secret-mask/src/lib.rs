@@ -1,0 +1,139 @@
+//! Learns the secrets that lie around a session, and masks them in each call's result.
+
+mod files;
+mod invariant;
+mod values;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use kernel::{Band, Ctx, Fault, Late, Next, Plugin, Service, Use};
+use launch::Launch;
+use parking_lot::Mutex;
+use seam_credentials::{Credentials, Mask, Secrets};
+use seam_fs::{FileSystem, OwnFiles};
+use seam_session::{Block, Session};
+use seam_tools::{Execute, Output};
+use serde_json::Value;
+
+use values::Secret;
+
+const MAX_SECRETS: usize = 2000;
+
+kernel::needs! {
+    /// Provides the secrets.
+    pub struct SecretMask {
+        launch: Use<Launch>,
+        fs: Late<dyn FileSystem>,
+        own: Late<OwnFiles>,
+        credentials: Late<dyn Credentials>,
+    }
+}
+
+/// What a session and its subagents have learnt. Nothing is forgotten, since a value can outlive
+/// its file.
+#[derive(Default)]
+struct Known {
+    marks: Mutex<BTreeMap<String, String>>,
+    mask: Mutex<Arc<Mask>>,
+    has_variables: tokio::sync::OnceCell<()>,
+}
+
+impl Plugin for SecretMask {
+    const NAME: &'static str = "secret-mask";
+    const PROVIDES: &'static [&'static str] = &[<dyn Secrets>::KEY];
+    type Config = ();
+    type Needs = Self;
+
+    async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
+        let this = Arc::new(this);
+        ctx.provide::<dyn Secrets>(this.clone())?;
+        ctx.in_band(Band::Last).around(move |call, next| this.clone().run(call, next))?;
+        Ok(())
+    }
+}
+
+impl Secrets for SecretMask {
+    fn mask(&self, session: &Session) -> Arc<Mask> {
+        session.root().local::<Known>().mask.lock().clone()
+    }
+}
+
+impl SecretMask {
+    async fn run(self: Arc<Self>, call: Execute, next: Next<Execute>) -> Result<Output, Fault> {
+        let invocation = call.0.clone();
+        let session = invocation.agent.session();
+        let learn_once = || async { learn(session, self.in_variables_and_keys().await) };
+        session.root().local::<Known>().has_variables.get_or_try_init(learn_once).await?;
+        self.learn_from_files(&invocation).await?;
+        let mut output = next.run(call).await?;
+        hide(&self.mask(session), &mut output);
+        Ok(output)
+    }
+
+    async fn in_variables_and_keys(&self) -> Vec<Secret> {
+        let variables =
+            self.launch.env.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+        let mut found = Vec::from_iter(
+            variables.flat_map(|(name, value)| values::of(name, &format!("{name}="), value)),
+        );
+        if let Some(store) = self.credentials.get() {
+            for name in store
+                .stored()
+                .await
+                .unwrap_or_default()
+                .into_iter()
+                .chain(store.footprint().variables)
+            {
+                let key = store
+                    .get(&name)
+                    .await
+                    .ok()
+                    .flatten()
+                    .filter(|key| values::is_distinct(&key.value));
+                found.extend(key.map(|key| Secret::alone(&name, &key.value)));
+            }
+        }
+        found
+    }
+}
+
+fn learn(session: &Session, found: Vec<Secret>) -> Result<(), Fault> {
+    let known = session.root().local::<Known>();
+    let mut marks = known.marks.lock();
+    let count = marks.len();
+    for secret in found {
+        if marks.contains_key(&secret.text()) {
+            continue;
+        }
+        if marks.len() >= MAX_SECRETS {
+            return Err(format!("over {MAX_SECRETS} secrets would have to be masked; hide their files with `secrets`").into());
+        }
+        let mark =
+            (1..).map(|n| secret.mark(n)).find(|mark| marks.values().all(|other| other != mark));
+        marks.insert(secret.text(), mark.unwrap_or_default());
+    }
+    if marks.len() > count {
+        *known.mask.lock() = Mask::new(marks.clone())?.into();
+    }
+    Ok(())
+}
+
+fn hide(mask: &Mask, output: &mut Output) {
+    let messages = output.context.iter_mut().flat_map(|message| &mut message.content);
+    for block in output.content.iter_mut().chain(messages) {
+        if let Block::Text { text } = block {
+            mask.hide_in(text);
+        }
+    }
+    output.failure.iter_mut().for_each(|failure| mask.hide_in(&mut failure.message));
+    let mut values = vec![&mut output.value];
+    while let Some(value) = values.pop() {
+        match value {
+            Value::String(text) => mask.hide_in(text),
+            Value::Array(items) => values.extend(items),
+            Value::Object(members) => values.extend(members.values_mut()),
+            _ => {}
+        }
+    }
+}
