@@ -40,29 +40,31 @@ fn form(kind: Kind, title: &str) -> Form {
 async fn approve(user: &User, question: &ApprovalPrompt, preface: Vec<Para>) -> Option<Answer> {
     let mut menu = Form { preface, ..form(Kind::One, "Allow this?") };
     let rules = question.rules.join(", ");
-    for span in &question.choices {
-        menu = match span {
-            Span::Once => menu.with("Yes, once", ""),
-            Span::Session => menu.with("Yes, for this session", &rules),
-            Span::Similar if matches!(question.action, Action::Write { .. }) => {
-                menu.with("Yes, all edits in this session", "")
-            }
-            Span::Similar => {
-                menu.with("Yes, with any arguments in this session", question.similar.join(", "))
-            }
-            Span::Always => menu.with("Yes, always in this project", &rules),
-        };
-    }
-    let picked = user.choose(menu.with("No", "").with("No, and say why", "")).await?;
-    let answer = match question.choices.get(picked) {
-        Some(span) => Answer::Allow(*span),
-        None if picked == question.choices.len() => Answer::Reject(None),
-        None => {
+    // The widest comes last, so that the number of "No" does not depend on it.
+    let (similar, exact): (Vec<Span>, Vec<Span>) =
+        question.choices.iter().partition(|it| **it == Span::Similar);
+    let offer = |menu: Form, span: &Span| match span {
+        Span::Once => menu.with("Yes, once", ""),
+        Span::Session => menu.with("Yes, for this session", &rules),
+        Span::Always => menu.with("Yes, always in this project", &rules),
+        Span::Similar if matches!(question.action, Action::Write { .. }) => {
+            menu.with("Yes, all edits in this session", "")
+        }
+        Span::Similar => {
+            menu.with("Yes, with any arguments in this session", question.similar.join(", "))
+        }
+    };
+    menu = exact.iter().fold(menu, offer).with("No", "").with("No, and say why", "");
+    let picked = user.choose(similar.iter().fold(menu, offer)).await?;
+    Some(match picked.checked_sub(exact.len()) {
+        None => Answer::Allow(exact[picked]),
+        Some(0) => Answer::Reject(None),
+        Some(1) => {
             let why = user.enter(form(Kind::Text, "What should the agent know?")).await;
             Answer::Reject(why.filter(|why| !why.is_empty()))
         }
-    };
-    Some(answer)
+        Some(_) => Answer::Allow(Span::Similar),
+    })
 }
 
 /// The exact call, each line behind a bar so that none can pass for our own words.

@@ -57,6 +57,7 @@ pub(crate) struct Tally {
     pub(crate) seen: Scan,
     /// All that has been claimed since `seen`.
     pub(crate) claim: Claim,
+    pub(crate) neighbours: crate::neighbours::Neighbours,
     began: SystemTime,
     own: BTreeSet<String>,
     brought: HashSet<u64>,
@@ -64,10 +65,11 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    pub(crate) fn new(seen: Scan, claim: Claim) -> Self {
+    pub(crate) fn new(seen: Scan, claim: Claim, neighbours: crate::neighbours::Neighbours) -> Self {
         Self {
             seen,
             claim,
+            neighbours,
             began: SystemTime::now() - TICK,
             own: BTreeSet::new(),
             brought: HashSet::new(),
@@ -85,9 +87,23 @@ impl Tally {
         let gone = before.keys().filter(|path| !self.seen.contains_key(*path));
         let is_file = |seen: &&Seen| Kind::of(seen.mode) == Kind::File;
         let (mut known, mut is_shared) = (None, false);
+        let theirs = self.neighbours.news().unwrap_or_default();
+        // A write reaches a file's other names too.
+        let linked = HashSet::<u64>::from_iter(
+            claim
+                .files
+                .iter()
+                .filter_map(|it| before.get(it.as_os_str()))
+                .filter(is_file)
+                .map(|it| it.inode),
+        );
         for path in self.seen.keys().filter(differs).chain(gone) {
             let name = path.to_string_lossy().into_owned();
-            let is_written = claim.files.iter().any(|file| file.starts_with(Path::new(path)));
+            let is_written = claim.files.iter().any(|file| file.starts_with(Path::new(path)))
+                || before.get(path).is_some_and(|old| linked.contains(&old.inode));
+            if !is_written && theirs.may_have_changed(Path::new(path)) {
+                self.authors.others.insert(name.clone());
+            }
 
             if !is_written && !claim.is_total {
                 is_shared = true;

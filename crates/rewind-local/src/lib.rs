@@ -7,6 +7,7 @@ mod commands;
 mod describe;
 mod head;
 mod invariant;
+mod neighbours;
 mod objects;
 mod plan;
 mod rewind;

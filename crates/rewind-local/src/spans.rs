@@ -113,7 +113,7 @@ pub(crate) fn since(log: &Recording, turn: Option<u32>) -> Result<Vec<Span>, Fau
             (Some(_), _) if last == 0 => "there is no turn to take back yet".into(),
             (Some(turn), _) => format!("there is no turn {turn}; the last is {last}"),
             (None, Some(parent)) => {
-                format!("it has no rewind to undo; its parent {parent} may have")
+                format!("it has no rewind to undo; for the one that made it, run `dsh sessions rewind {parent} --undo`")
             }
             (None, None) => "it has no rewind to undo".into(),
         };

@@ -156,8 +156,14 @@ impl LocalRewind {
         let mut jobs = self.with.jobs.get().into_iter().flat_map(|jobs| jobs.list(agent));
         let idle =
             Claim { has_jobs: jobs.any(|job| !job.state().status.is_over()), ..Claim::default() };
-        let has_called =
-            work.steps.insert(session.id().clone(), idle).is_some_and(|claim| !claim.is_empty());
+        let ended = work.steps.insert(session.id().clone(), idle).filter(|claim| !claim.is_empty());
+        // Again, for those whose own command has begun meanwhile.
+        let _ = work
+            .open
+            .as_ref()
+            .zip(ended.as_ref())
+            .map(|(open, claim)| open.tally.neighbours.tell(claim));
+        let has_called = ended.is_some();
         let Some(files) =
             work.open.as_ref().filter(|_| has_called).map(|open| open.tally.seen.len())
         else {
@@ -200,8 +206,12 @@ impl LocalRewind {
         }
         self.close(owner, &mut work, &stop).await.inspect_err(|_| work.open = None)?;
         let (turn, running) = (Some(owner.step().turn), work.claim());
-        if !running.is_empty() {
+        // A slow command's work belongs to the turn that began it.
+        let mut jobs = self.with.jobs.get().into_iter().flat_map(|jobs| jobs.list(&ending.0));
+        let is_overdue = jobs.any(|job| job.is_overdue() && !job.state().status.is_over());
+        if !running.is_empty() || is_overdue {
             self.prepare_or_warn(owner, &mut work, &running, &stop).await;
+            work.open.iter_mut().for_each(|open| open.tally.claim.has_jobs |= is_overdue);
         } else if is_owner && work.last_turn != turn && work.failed_turn != turn {
             owner.append(&Snapshotted::Unchanged(early.snapshot.lock().take()))?;
         }

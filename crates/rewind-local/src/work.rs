@@ -8,8 +8,8 @@ use seam_session::{Session, SessionId};
 
 use crate::LocalRewind;
 use crate::authors::{Claim, Tally};
-use crate::scan::{self, Scan, Scope};
-use crate::spans::{Covered, CoveredFiles, Snapshot, Snapshotted};
+use crate::scan::{self, Scope};
+use crate::spans::{Covered, CoveredFiles, Snapshotted};
 use crate::version::LEFT_OUT;
 
 #[derive(Default)]
@@ -82,9 +82,17 @@ impl LocalRewind {
             None => {
                 let scope = self.scope(root, owner.read(|all: &CoveredFiles| all.0.clone()));
                 let (before, seen) = self.take(scope.clone(), stop.clone()).await?;
-                begin(owner, work, scope, before, seen)?;
+                let neighbours = crate::neighbours::Neighbours::from_now(
+                    &self.vault.home,
+                    &scope.root,
+                    owner.id().as_str(),
+                );
+                owner.append(&Snapshotted::Before(before))?;
+                let tally = Tally::new(seen, work.claim(), neighbours);
+                (work.open, work.last_turn) = (Some(Open { turn, scope, tally }), Some(turn));
             }
         }
+        work.open.iter().try_for_each(|open| open.tally.neighbours.tell(claim))?;
         Ok(owner.flush().await?)
     }
 
@@ -119,18 +127,4 @@ impl LocalRewind {
         }
         Ok(owner.append(&Snapshotted::After(after)).map(drop)?)
     }
-}
-
-fn begin(
-    owner: &Session,
-    work: &mut Work,
-    scope: Scope,
-    before: Snapshot,
-    seen: Scan,
-) -> Result<(), Fault> {
-    owner.append(&Snapshotted::Before(before))?;
-    let turn = owner.step().turn;
-    (work.open, work.last_turn) =
-        (Some(Open { turn, scope, tally: Tally::new(seen, work.claim()) }), Some(turn));
-    Ok(())
 }

@@ -24,7 +24,7 @@ pub struct SessionFlags {
     /// The agent's tools and prompt: standard, minimal, or one of your own
     #[arg(long, value_name = "NAME")]
     pub preset: Option<String>,
-    /// read-only, workspace-write (the default) or danger-full-access
+    /// read-only, workspace-ask, workspace-write (the default) or danger-full-access
     #[arg(long, value_name = "PRESET")]
     pub permission: Option<String>,
     /// Let the agent write in this folder too; can be repeated

@@ -15,6 +15,8 @@ pub(crate) struct Dialect {
     pub(crate) program: &'static str,
     pub(crate) args: &'static [&'static str],
     pub(crate) home_variable: &'static str,
+    /// Where its models are.
+    pub(crate) hosts: &'static [&'static str],
     read: fn(&Value) -> Vec<Said>,
 }
 
@@ -34,6 +36,7 @@ pub(crate) const CLAUDE_CODE: Dialect = Dialect {
         "--dangerously-skip-permissions",
     ],
     home_variable: "CLAUDE_CONFIG_DIR",
+    hosts: &["api.anthropic.com"],
     read: |event| match event["type"].as_str() {
         Some("assistant") => {
             let blocks = event["message"]["content"].as_array().into_iter().flatten();
@@ -65,6 +68,7 @@ pub(crate) const CODEX: Dialect = Dialect {
         "--dangerously-bypass-approvals-and-sandbox",
     ],
     home_variable: "CODEX_HOME",
+    hosts: &["api.openai.com"],
     read: |event| {
         let item = &event["item"];
         Vec::from_iter(match event["type"].as_str() {

@@ -134,6 +134,11 @@ impl External {
         if let Some(dialect) = dialect {
             command.args.extend(dialect.args.iter().map(|arg| (*arg).into()));
             command.env.push((dialect.home_variable.into(), temp.to_string_lossy().into()));
+            command
+                .confinement
+                .hosts
+                .allowed
+                .extend(dialect.hosts.iter().map(|host| (*host).into()));
             command.env.push(("IS_SANDBOX".into(), "1".into()));
         }
         command.args.extend(self.config.args.clone());

@@ -55,10 +55,12 @@ impl Worktrees<'_> {
             (self.run(COMMIT, &self.child.brief.label, &folder, within).await, folder.display());
         match said.as_ref().map(|said| said.split_once('\n').unwrap_or((said, ""))) {
             Ok((branch, "")) => {
-                format!("[its work is committed on the branch {branch}, in {folder}]")
+                format!(
+                    "[whatever it has changed is committed on the branch {branch}, in {folder}]"
+                )
             }
             Ok((branch, ignored)) => format!(
-                "[its work is committed on the branch {branch}, in {folder}; git ignores these, so they are only in that folder: {}]",
+                "[whatever it has changed is committed on the branch {branch}, in {folder}; git ignores these, so they are only in that folder: {}]",
                 ignored.replace('\n', ", ")
             ),
             Err(cause) => format!(

@@ -24,6 +24,24 @@ const SUBJECTS: [&str; 10] = [
     "其余",
     "其他",
 ];
+const CODE: [&str; 16] = [
+    "rest",
+    "remainder",
+    "else",
+    "code",
+    "file",
+    "lines",
+    "content",
+    "contents",
+    "methods",
+    "functions",
+    "imports",
+    "implementation",
+    "tests",
+    "sections",
+    "其余",
+    "代码",
+];
 const CLAIMS: [&str; 8] =
     ["unchanged", "same", "omitted", "before", "as-is", "untouched", "不变", "省略"];
 
@@ -109,9 +127,15 @@ fn is_placeholder(line: &str) -> bool {
         || line.ends_with("...")
         || line.contains('…');
     let is_bare = trails_off && words.is_empty() && !line.starts_with(['.', '[', '(']);
-    let says_so = (has(&SUBJECTS) && has(&CLAIMS)) || line.contains("rest of the file");
-    let is_prose =
-        !line.contains(['=', ';', '"', '{']) && has(&["rest", "remainder"]) && has(&["unchanged"]);
+    let is_only_a_claim =
+        has(&CLAIMS) && words.iter().all(|it| CLAIMS.contains(it) || ["as", "above"].contains(it));
+    let says_so = is_only_a_claim
+        || (has(&SUBJECTS) && has(&CODE) && has(&CLAIMS))
+        || line.contains("rest of the file");
+    let is_prose = !line.contains(['=', ';', '"', '{'])
+        && has(&["rest", "remainder"])
+        && has(&["unchanged"])
+        && (words.len() <= 4 || has(&["file", "document"]));
     line.len() <= MAX_PLACEHOLDER_BYTES
         && (is_prose
             || is_comment && (says_so || is_bare || trails_off && (has(&SUBJECTS) || has(&CLAIMS))))
@@ -127,6 +151,7 @@ mod tests {
             "// ... existing code ...",
             "# rest of the class remains the same",
             "<!-- ... -->",
+            "<!-- same as before -->",
             "The rest is unchanged.",
             "// 其余代码不变",
         ] {
@@ -139,6 +164,8 @@ mod tests {
             "(...other) => 1",
             "// Keeps the same order.",
             "# Other tools",
+            "# Keep the existing values unchanged",
+            "The rest of the config is unchanged.",
             "let rest = unchanged;",
         ] {
             assert!(!is_placeholder(line), "{line}");

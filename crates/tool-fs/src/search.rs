@@ -212,11 +212,15 @@ fn caveats<T>(found: &Found<T>, call: &Invocation) -> Result<String, Fault> {
             Omission::Unreadable => ("could not be searched", ""),
             Omission::Link => ("links were not followed", INCLUDE),
             Omission::BinaryRest => ("files were searched only up to a NUL byte", INCLUDE),
-            // The tool's description says this much, and most projects have some of each.
-            Omission::Binary | Omission::Ignored if !found.items.is_empty() => continue,
+
             Omission::Binary => ("binary files were not searched", INCLUDE),
             Omission::Ignored => ("git-ignored paths were not searched", INCLUDE),
         };
+        // Most projects have some of each, so beside a result their number is enough.
+        if matches!(why, Omission::Binary | Omission::Ignored) && !found.items.is_empty() {
+            write!(notes, "\n\n({count} {what}.)")?;
+            continue;
+        }
         let cwd = call.agent.session().cwd();
         let names = Vec::from_iter(named.iter().map(|path| shown(path.as_ref(), &cwd))).join(", ");
         let more = if *count > named.len() { ", …" } else { "" };

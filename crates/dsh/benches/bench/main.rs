@@ -8,6 +8,7 @@ mod grep;
 mod measure;
 mod peers;
 mod resume;
+mod sandbox;
 mod snapshot;
 mod startup;
 mod steps;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("crowd", crowd::run),
     ("grep", grep::run),
     ("resume", resume::run),
+    ("sandbox", sandbox::run),
     ("snapshot", snapshot::run),
     ("startup", startup::run),
     ("steps", steps::run),

@@ -12,6 +12,7 @@ mod otlp;
 mod python_sdk;
 mod real_model;
 mod sshd;
+mod toolchains;
 
 use std::path::PathBuf;
 

@@ -45,3 +45,8 @@ browser:
   # It also needs `chromium` on PATH.
   programs:
     playwright: !npm [playwright-core@1.66.1, axe-core@4.14.1]
+toolchains:
+  # Cargo also needs `cc` on PATH.
+  programs:
+    tools: !conda [python=3.13, pip, uv=0.12.21, nodejs=22, pnpm=10.33.0, go-nocgo=1.26.3, maven=3.9.16, rust=1.95.0]
+  heavy: true

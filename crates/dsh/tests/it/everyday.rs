@@ -176,5 +176,5 @@ fn workspace_ask_asks_before_each_edit_and_command_until_their_kind_is_allowed()
     assert_eq!(sh(&project, "ls . d"), ".:\nd\n\nd:\nb\n");
     let later = Model::scripted([write("c")]);
     project.run(&later, &["--continue", "go"]).succeeds();
-    assert_has(&later.last().results()[0], "needs approval");
+    assert_has(&later.last().results().pop().unwrap(), "needs approval");
 }

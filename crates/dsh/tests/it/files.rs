@@ -177,7 +177,10 @@ fn search_respects_ignore_files_and_includes_hidden_ones() {
         tool("grep", json!({ "pattern": "(" })),
     ])]);
     let matches = "Found 2 matches\n\n.hidden/b.rs\nLine 2: needle\n\nsrc/c.rs\nLine 1: needle";
-    assert_eq!(results[..4], [".hidden/b.rs\nsrc/c.rs", "src/d.txt", "build/a.rs", matches]);
+    assert_eq!(
+        Vec::from_iter(results[..4].iter().map(|it| it.split("\n\n(").next().unwrap())),
+        [".hidden/b.rs\nsrc/c.rs", "src/d.txt", "build/a.rs", matches]
+    );
     assert!(results[4].starts_with("No matches found\n"), "{}", results[4]);
     assert_has(&results[5], "Error: invalid pattern");
 }

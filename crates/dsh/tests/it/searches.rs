@@ -35,7 +35,7 @@ fn ignored_files_are_searched_if_tracked_or_named_and_else_mentioned() {
         glob("*.js"),
     ]);
     assert_eq!(
-        results[..4],
+        Vec::from_iter(results[..4].iter().map(|it| it.split("\n\n(").next().unwrap())),
         [
             "Found 1 match\n\nlib/tracked.ts\nLine 1: walrus",
             "pkg/dist/app.js",
@@ -43,6 +43,7 @@ fn ignored_files_are_searched_if_tracked_or_named_and_else_mentioned() {
             ".env"
         ]
     );
+    assert_has(&results[0], "(4 git-ignored paths were not searched.)");
     assert_has(&results[4], "build/out.js");
     assert_has(
         &results[5],
@@ -56,7 +57,10 @@ fn a_repository_of_dotfiles_above_the_project_hides_nothing() {
         let project = project();
         with_walruses(&project, "src/a.ts node_modules/b.ts");
         sh(&project, &format!("echo node_modules > .gitignore; cd ..; git init -q; echo {rules}"));
-        assert_eq!(project.finish([glob("*.ts")]), ["src/a.ts"]);
+        assert_eq!(
+            project.finish([glob("*.ts")]),
+            ["src/a.ts\n\n(1 git-ignored paths were not searched.)"]
+        );
     }
 }
 

@@ -92,7 +92,7 @@ fn fetch(url: &str) -> Reply {
 fn fetching(settings: &str) -> Project {
     let project = project();
     project.patch(&format!(
-        "- {{id: tool-web, config: {{fetch: true}}}}\n\
+        "- {{id: approval, merge: {{rules: {{'net(*.invalid)': allow}}}}}}\n\
          - {{id: web-fetch-http, config: {{allowAddresses: [{OPEN}], {settings}}}}}"
     ));
     project
@@ -107,13 +107,13 @@ fn assert_fetches(project: &Project, site: &Site, cases: &[(&str, &str)]) {
 }
 
 #[test]
-fn fetch_is_offered_only_when_it_is_turned_on() {
+fn each_tool_is_offered_unless_it_is_turned_off() {
     let offered = |patch: &str| {
         let (project, model) = (project(), Model::scripted([]));
         project.patch(patch).run(&model, &["--strict", "go"]).succeeds();
         model.last().tools().into_iter().filter(|name| name.starts_with("web_")).collect::<Vec<_>>()
     };
-    assert_eq!(offered("[]"), ["web_search"]);
+    assert_eq!(offered("[]"), ["web_fetch", "web_search"]);
     assert_eq!(offered("- {id: tool-web, config: {search: false, fetch: true}}"), ["web_fetch"]);
     let original = "\
 - {id: web, name: '@deepseek-ai/dsh-web', config: {searchProvider: deepseek-official, fetchProvider: http}}

@@ -103,6 +103,35 @@ fn a_subagent_that_outlasts_its_parents_turn_is_taken_back() {
 }
 
 #[test]
+fn what_a_slow_command_or_another_session_does_meanwhile_is_a_conflict() {
+    let project = project();
+    project.patch("- {id: bash-sandbox, merge: {timeoutMs: 100}}");
+    let id = turn(&project, &["go"], [bash("sleep 1; touch late")]);
+    assert_has(
+        &rewind(&project, &id, &["--turn", "1"]).fails_with("CONFLICT").stdout,
+        "late  CONFLICT",
+    );
+
+    let project = crate::project();
+    let model = Model::scripted([bash("touch own; until [ -e theirs ]; do sleep 0.02; done")]);
+    let mut run = project.headless(&model, &["go"]).spawn().unwrap();
+    wait_until(|| project.work.join("own").exists());
+    let id = project.session_id();
+    project.finish([tool("write", json!({ "file_path": "theirs", "content": "x" }))]);
+    run.wait().unwrap();
+    rewind(&project, &id, &["--conflicts", "keep"]).succeeds();
+    assert_eq!(sh(&project, "ls"), "theirs\n");
+}
+
+#[test]
+fn an_edit_goes_back_under_each_name_of_its_file() {
+    let project = project();
+    sh(&project, "echo old > f; ln f g");
+    rewind(&project, &turn(&project, &["go"], rewrite("f")), &[]).succeeds();
+    assert_eq!(sh(&project, "cat f g"), "old\nold\n");
+}
+
+#[test]
 fn the_only_copy_of_ignored_data_stays() {
     for (script, survivor) in [
         ("mv data sets", "sets/deep/only"),

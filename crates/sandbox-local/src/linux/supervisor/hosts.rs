@@ -99,7 +99,8 @@ impl Gate {
 
     fn decide(&self, host: &Host) -> Result<(), String> {
         let fits = |patterns: &[String]| patterns.iter().any(|pattern| host.fits(pattern));
-        let (rules, is_listed) = (&self.hosts.rules, fits(&self.hosts.listed));
+        let (rules, is_listed) =
+            (&self.hosts.rules, fits(&self.hosts.listed) || fits(&self.hosts.rules.allowed));
         let ask = |session| {
             let wanted =
                 HostWanted { session, host: host.clone(), is_listed, cancel: self.ended.clone() };
@@ -107,7 +108,7 @@ impl Gate {
                 .block_on(self.ctx.serial(wanted))
                 .unwrap_or_else(|fault| Some(Err(fault.to_string())))
         };
-        let is_allowed = (is_listed || fits(&rules.allowed)) && !fits(&rules.refused);
+        let is_allowed = is_listed && !fits(&rules.refused);
         rules
             .session
             .clone()
