@@ -91,9 +91,7 @@ pub(crate) fn scan(vault: &Vault, scope: &Scope, stop: &CancellationToken) -> Re
     let has_secrets = scope.rules.hides_below(root);
     let scanner =
         Scanner { vault, scope, home, has_secrets, stop, settled_before, found: Mutex::default() };
-    let threads = THREADS.as_ref().map_err(ToString::to_string)?;
-    threads
-        .install(|| scanner.folder(Path::new(""), Sources::of(root, RuleFiles::Git, &vault.git)))?;
+    scanner.folder(Path::new(""), Sources::of(root, RuleFiles::Git, &vault.git))?;
     let elsewhere = scope.covered.iter().filter(|path| path.is_absolute()).filter_map(|path| {
         let file = path.symlink_metadata().ok()?;
         Some((path.into(), scanner.seen(path, &file, !file.is_dir() && !scope.hides(path))))
@@ -143,7 +141,15 @@ impl Scanner<'_> {
                 );
             }
         }
-        folders.par_iter().try_for_each(|folder| self.folder(folder, sources.clone()))
+        let scan = |folder: &PathBuf| self.folder(folder, sources.clone());
+        // Waking the threads takes longer than a few folders do.
+        match folders.len() < 4 {
+            true => folders.iter().try_for_each(scan),
+            false => THREADS
+                .as_ref()
+                .map_err(ToString::to_string)?
+                .install(|| folders.par_iter().try_for_each(scan)),
+        }
     }
 
     /// `None` for what is left out unseen.

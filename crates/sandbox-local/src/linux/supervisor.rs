@@ -77,6 +77,9 @@ impl Supervisor {
         while let Some(call) = Stopped::next(&listener) {
             match call.number() {
                 libc::SYS_socket => call.answer(give_socket(&call)),
+                libc::SYS_connect if connect::is_for_name_service(&call) => {
+                    call.answer(Err(Errno::NOENT.into()))
+                }
                 libc::SYS_connect => {
                     // It may wait for a person or a peer. A call that is dropped is answered with an error.
                     let this = self.clone();

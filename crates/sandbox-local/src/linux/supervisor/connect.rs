@@ -18,6 +18,17 @@ const MAX_ADDRESS_BYTES: usize = size_of::<libc::sockaddr_storage>();
 const NAME_SERVICES: [&str; 4] =
     ["/run/nscd", "/run/systemd/resolve", "/run/avahi-daemon", "/var/run/nscd"];
 
+/// Most programs try this as they start, so it is refused without a thread.
+pub(super) fn is_for_name_service(call: &Stopped) -> bool {
+    let is_named = |bytes: Vec<u8>| {
+        NAME_SERVICES
+            .iter()
+            .any(|it| bytes.get(2..).is_some_and(|path| path.starts_with(it.as_bytes())))
+    };
+    call.argument(2) as usize > size_of::<libc::sockaddr_in6>()
+        && call.memory(1, 32).is_ok_and(is_named)
+}
+
 impl Supervisor {
     pub(super) fn connect(&self, call: Stopped) {
         let attempt = || {
