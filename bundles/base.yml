@@ -38,6 +38,9 @@
     - { id: agent-instructions, name: agent-instructions, preset: standard }
     - { id: markup-guard, name: markup-guard }
     - { id: repeat-tool-reminder, name: repeat-tool-reminder, preset: standard }
+    - { id: syntax-check, name: syntax-check, preset: standard }
+    - { id: lsp-check, name: lsp-check, preset: standard }
+    - { id: check-reminder, name: check-reminder, preset: standard }
     - { id: structured-output, name: structured-output }
     - { id: session-replay, name: session-replay }
 
@@ -77,6 +80,7 @@
     - id: bash-sandbox
       name: bash-sandbox
       config: { timeoutMs: 60000 }
+    - { id: lsp-installed, name: lsp-installed }
     - { id: jobs, name: jobs-local }
     - { id: spill-local, name: spill-local }
     - { id: code-runtime, name: code-quickjs }

@@ -54,6 +54,22 @@ impl AgentFiles {
         self.search.get().ok_or("no row provides `search`")
     }
 
+    async fn open_for_write(
+        &self,
+        path: &Path,
+        within: &Confinement,
+    ) -> Result<Option<OpenFile>, FsError> {
+        match self.fs.open(path, within).await {
+            Err(FsError::NotFound(_)) => Ok(None),
+            Err(FsError::Secret(path, _)) => Err(FsError::Denied(path, within.denial())),
+            opened => opened.map(Some),
+        }
+    }
+
+    fn mask(&self, agent: &Agent) -> Arc<seam_credentials::Mask> {
+        self.secrets.get().map(|it| it.mask(agent.session())).unwrap_or_default()
+    }
+
     /// The model is told of files in `DSH_HOME`, such as saved output, which a remote world lacks.
     fn at_home(&self, path: &Path) -> Option<Arc<OwnFiles>> {
         let stays_inside = path.components().all(|part| part != std::path::Component::ParentDir);
@@ -61,7 +77,7 @@ impl AgentFiles {
     }
 }
 
-async fn load_for_write(agent: &Agent, file: OpenFile) -> Result<Vec<u8>, Fault> {
+async fn read_whole(file: OpenFile) -> Result<Vec<u8>, Fault> {
     let (OpenFile { stat, reader }, mut content) = (file, Vec::new());
     if stat.size > MAX_REWRITE_BYTES {
         let path = stat.real_path.display();
@@ -71,9 +87,7 @@ async fn load_for_write(agent: &Agent, file: OpenFile) -> Result<Vec<u8>, Fault>
         .into());
     }
     let (path, size) = (stat.real_path.clone(), stat.size);
-    if let Some(refusal) = agent.ctx().bail(&WriteIntent { agent: agent.clone(), stat })? {
-        return Err(refusal.into());
-    }
+
     reader
         .take(size)
         .read_to_end(&mut content)
@@ -96,6 +110,40 @@ impl Files for AgentFiles {
         }
     }
 
+    async fn load(
+        &self,
+        agent: &Agent,
+        path: &Path,
+        within: &Confinement,
+    ) -> Result<Option<Vec<u8>>, Fault> {
+        let Some(file) = self.open_for_write(path, within).await? else { return Ok(None) };
+        let content = read_whole(file).await?;
+        Ok(Some(self.mask(agent).hide(&content).into_owned()))
+    }
+
+    async fn list(
+        &self,
+        agent: &Agent,
+        folder: &Path,
+        limit: usize,
+    ) -> Result<seam_fs::Listing, FsError> {
+        self.fs.list(folder, limit, &self.confinement(agent)).await
+    }
+
+    async fn relocate(
+        &self,
+        agent: &Agent,
+        path: &Path,
+        to: Option<&Path>,
+        within: &Confinement,
+    ) -> Result<(), Fault> {
+        self.fs.relocate(path, to, within).await?;
+        for path in [path].into_iter().chain(to) {
+            agent.session().append(&FileChanged { path: path.into() })?;
+        }
+        Ok(())
+    }
+
     async fn glob(&self, query: Glob, cancel: &CancellationToken) -> Result<Found<PathBuf>, Fault> {
         Ok(self.search()?.glob(query, cancel.clone()).await?)
     }
@@ -113,18 +161,22 @@ impl Files for AgentFiles {
         agent: &Agent,
         path: &Path,
         within: &Confinement,
+        basis: seam_fs::Basis,
         change: Change<'_>,
     ) -> Result<Rewritten, Fault> {
-        let (base, before) = match self.fs.open(path, within).await {
-            Ok(file) => (Some(file.stat.version.clone()), Some(load_for_write(agent, file).await?)),
-            Err(FsError::NotFound(_)) => (None, None),
-            Err(FsError::Secret(path, _)) => {
-                return Err(FsError::Denied(path, within.denial()).into());
+        let (mut base, mut before) = (None, None);
+        if let Some(file) = self.open_for_write(path, within).await? {
+            let intent = WriteIntent { agent: agent.clone(), stat: file.stat.clone() };
+            (base, before) = (Some(file.stat.version.clone()), Some(read_whole(file).await?));
+            if basis == seam_fs::Basis::Seen
+                && let Some(refusal) = agent.ctx().bail(&intent)?
+            {
+                return Err(refusal.into());
             }
-            Err(error) => return Err(error.into()),
-        };
+        }
+        let amended = base.clone().filter(|_| basis == seam_fs::Basis::Quoted);
         // The model changes the file as it has seen it, with marks for secrets.
-        let mask = self.secrets.get().map(|it| it.mask(agent.session())).unwrap_or_default();
+        let mask = self.mask(agent);
         let (real, before) = (
             before.as_deref().unwrap_or_default(),
             before.as_deref().map(|it| mask.hide(it).into_owned()),
@@ -132,7 +184,7 @@ impl Files for AgentFiles {
         let after = change(before.as_deref())?;
         let stat = self.fs.write(path, mask.restore(real, after.clone())?, base, within).await?;
         agent.session().append(&FileChanged { path: path.into() })?;
-        agent.ctx().emit(&FileObserved { agent: agent.clone(), stat });
+        agent.ctx().emit(&FileObserved { agent: agent.clone(), stat, amended });
         Ok(Rewritten { before, after })
     }
 }

@@ -39,8 +39,11 @@ impl Plugin for ReadBeforeWrite {
     type Needs = kernel::Late<dyn seam_credentials::Secrets>;
 
     async fn start(ctx: Ctx, secrets: Self::Needs, (): ()) -> Result<(), Fault> {
-        ctx.on(|FileObserved { agent, stat }: &FileObserved| {
-            agent.session().local::<Seen>().0.insert(stat.real_path.clone(), stat.version.clone());
+        ctx.on(|FileObserved { agent, stat, amended }: &FileObserved| {
+            let seen = agent.session().local::<Seen>();
+            if amended.is_none() || seen.0.get(&stat.real_path).as_deref() == amended.as_ref() {
+                seen.0.insert(stat.real_path.clone(), stat.version.clone());
+            }
             Ok(())
         })?;
         ctx.on(move |seam_fs::LinesShown { agent, text }: &seam_fs::LinesShown| {

@@ -150,6 +150,9 @@ fn catalog() -> Catalog {
         .with::<agent_instructions::Instructions>()
         .with::<markup_guard::MarkupGuard>()
         .with::<repeat_guard::RepeatGuard>()
+        .with::<edit_feedback::SyntaxCheck>()
+        .with::<edit_feedback::ServerCheck>()
+        .with::<edit_feedback::CheckReminder>()
         .with::<structured_output::StructuredOutput>()
         // Context and cost
         .with::<compaction_basic::Compactor>()
@@ -179,6 +182,7 @@ fn catalog() -> Catalog {
         .with::<terminal_bash::BashTerminals>()
         .with::<lsp_stdio::LanguageRegistry>()
         .with::<lsp_stdio::StdioServers>()
+        .with::<lsp_stdio::InstalledServers>()
         .with::<jobs_local::LocalJobs>()
         .with::<spill_local::LocalSpills>()
         // The web

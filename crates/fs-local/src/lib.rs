@@ -1,6 +1,7 @@
 //! The files of this machine. All of it blocks, so it runs on the blocking pool.
 
 mod access;
+mod folders;
 mod invariant;
 mod likeness;
 mod no_follow;
@@ -115,6 +116,33 @@ impl FileSystem for LocalFs {
     ) -> Result<Stat, FsError> {
         self.confined(path, within, move |path, limits| {
             write::replace(path, &content, base.as_ref(), limits)
+        })
+        .await
+    }
+
+    async fn list(
+        &self,
+        folder: &Path,
+        limit: usize,
+        within: &Confinement,
+    ) -> Result<seam_fs::Listing, FsError> {
+        self.confined(folder, within, move |folder, limits| folders::list(folder, limit, limits))
+            .await
+    }
+
+    async fn relocate(
+        &self,
+        path: &Path,
+        to: Option<&Path>,
+        within: &Confinement,
+    ) -> Result<(), FsError> {
+        let (resolver, to) = (self.resolver.clone(), to.map(PathBuf::from));
+        self.confined(path, within, move |path, limits| {
+            folders::relocate(
+                path,
+                to.map(|to| resolver.locate(&limits.within, &to)).as_deref(),
+                limits,
+            )
         })
         .await
     }

@@ -37,32 +37,37 @@ pub(crate) fn glob(query: &Glob, walk: Walk) -> Result<Found<PathBuf>, FsError> 
 }
 
 pub(crate) fn grep(query: &Grep, walk: Walk) -> Result<Found<Match>, FsError> {
+    let options = &query.options;
     let regex = RegexMatcherBuilder::new()
         .multi_line(true)
         .crlf(true)
-        .line_terminator(Some(b'\n'))
+        .line_terminator((!options.is_multiline).then_some(b'\n'))
+        .dot_matches_new_line(options.is_multiline)
+        .case_insensitive(options.ignores_case)
+        .fixed_strings(options.is_literal)
         .build(&query.pattern);
     let (regex, matches) =
         (&regex.map_err(|error| FsError::Pattern(error.to_string()))?, &Mutex::new(Vec::new()));
     let has_room = || matches.lock().len() <= query.limit && !walk.cancel.is_cancelled();
     let left_out = walk.run(&query.root, query.include.as_deref(), || {
-        let mut searcher = SearcherBuilder::new().heap_limit(Some(MAX_LINE_BYTES)).build();
+        let mut searcher = SearcherBuilder::new()
+            .heap_limit(Some(MAX_LINE_BYTES))
+            .multi_line(options.is_multiline)
+            .before_context(options.before)
+            .after_context(options.after)
+            .build();
         let regex = regex.clone();
         move |Candidate { entry, real, is_named }: Candidate| {
+            let keep = |kind, line_number, line: &[u8]| {
+                let (text, clipped_at) = excerpt(&regex, line, query.max_line_bytes);
+                let (path, text) = (entry.path().into(), text.replace('\0', "\\0"));
+                matches.lock().push(Match { path, line_number, text, clipped_at, kind });
+                has_room()
+            };
             let mut lines = Lines {
-                has_match: false,
+                matched: 0,
                 is_binary: false,
-                take: |line_number, line: &[u8]| {
-                    let (text, clipped_at) = excerpt(&regex, line, query.max_line_bytes);
-                    let text = text.replace('\0', "\\0");
-                    matches.lock().push(Match {
-                        path: entry.path().into(),
-                        line_number,
-                        text,
-                        clipped_at,
-                    });
-                    has_room()
-                },
+                take: |kind, number, line: &[u8]| options.counts || keep(kind, number, line),
             };
             searcher.set_binary_detection(if is_named {
                 BinaryDetection::none()
@@ -71,10 +76,13 @@ pub(crate) fn grep(query: &Grep, walk: Walk) -> Result<Found<Match>, FsError> {
             });
             let searched = Unswapped::open_file(real)
                 .and_then(|file| searcher.search_file(&regex, &file, &mut lines));
+            if options.counts && lines.matched > 0 {
+                keep(seam_fs::MatchKind::Count(lines.matched), 0, b"");
+            }
             match (searched, lines.is_binary) {
                 (Err(_), _) => Err(Omission::Unreadable),
                 _ if !has_room() => Ok(WalkState::Quit),
-                (_, true) if lines.has_match => Err(Omission::BinaryRest),
+                (_, true) if lines.matched > 0 => Err(Omission::BinaryRest),
                 (_, true) => Err(Omission::Binary),
                 (_, false) => Ok(WalkState::Continue),
             }
@@ -90,16 +98,29 @@ pub(crate) fn grep(query: &Grep, walk: Walk) -> Result<Found<Match>, FsError> {
 /// Passes on one file's matches, and notes whether a NUL has ended its search.
 struct Lines<F> {
     take: F,
-    has_match: bool,
+    matched: u64,
     is_binary: bool,
 }
 
-impl<F: FnMut(u64, &[u8]) -> bool> grep_searcher::Sink for Lines<F> {
+impl<F: FnMut(seam_fs::MatchKind, u64, &[u8]) -> bool> grep_searcher::Sink for Lines<F> {
     type Error = std::io::Error;
 
     fn matched(&mut self, _: &Searcher, found: &grep_searcher::SinkMatch) -> std::io::Result<bool> {
-        self.has_match = true;
-        Ok((self.take)(found.line_number().unwrap_or_default(), found.bytes()))
+        self.matched += 1;
+        let mut lines = (found.line_number().unwrap_or_default()..).zip(found.lines());
+        Ok(lines.all(|(number, line)| (self.take)(seam_fs::MatchKind::Line, number, line)))
+    }
+
+    fn context(
+        &mut self,
+        _: &Searcher,
+        near: &grep_searcher::SinkContext,
+    ) -> std::io::Result<bool> {
+        Ok((self.take)(
+            seam_fs::MatchKind::Context,
+            near.line_number().unwrap_or_default(),
+            near.bytes(),
+        ))
     }
 
     fn finish(&mut self, _: &Searcher, end: &grep_searcher::SinkFinish) -> std::io::Result<()> {

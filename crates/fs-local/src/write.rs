@@ -16,7 +16,7 @@ use crate::access::Limits;
 use crate::no_follow::Unswapped;
 use crate::{describe, fs_error, likeness, regular};
 
-const MAX_SYMLINKS: usize = 40;
+pub(crate) const MAX_SYMLINKS: usize = 40;
 const LOCK_PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
 
 pub(crate) fn replace(
@@ -111,7 +111,7 @@ fn stamp(file: &File, old: &Metadata) -> io::Result<Metadata> {
 
 /// `path` with no symlinks or `..`, though its end need not exist. A link to nowhere counts as
 /// its target.
-fn resolve(path: &Path, links_left: usize) -> io::Result<PathBuf> {
+pub(crate) fn resolve(path: &Path, links_left: usize) -> io::Result<PathBuf> {
     let mut real = PathBuf::new();
     for component in path.components() {
         match component {

@@ -101,6 +101,10 @@ impl Runner {
         if let Some(denial) = self.halted(&call.agent) {
             return Ok(Admission::Deny(denial));
         }
+        // Each of its parts comes here by itself.
+        if !call.parts.is_empty() {
+            return Ok(others);
+        }
         let is_codex = self.flavour == Flavour::Codex;
         let verdict = self.fire(&call.agent, event, |hook| {
             Described::of(&call).input(|name| hook.matches(name), is_codex)
@@ -131,20 +135,24 @@ impl Runner {
         let result = next.run(run).await;
         let is_success = result.as_ref().is_ok_and(|output| output.failure.is_none());
         let event = if is_success { Event::PostToolUse } else { Event::PostToolUseFailure };
-        let verdict = self.fire(&call.agent, event, |hook| {
-            let mut input = Described::of(&call).input(|name| hook.matches(name), is_codex)?;
-            let text =
-                result.as_ref().map_or_else(Fault::to_string, |out| Block::text_of(&out.content));
-            match is_success {
-                true if is_codex => input["tool_response"] = text.into(),
-                true => input["tool_response"] = json!({ "stdout": text, "success": true }),
-                false => input["error"] = text.into(),
-            }
-            Some(input)
-        });
-        if let Some(verdict) = call.cancel().run_until_cancelled(verdict).await.transpose()? {
-            for text in verdict.blocks.iter().chain(&verdict.context) {
-                call.agent.inject(self.notice(event, text))?;
+        let whole = call.parts.is_empty().then_some(&*call);
+        for part in Vec::from_iter(call.parts.iter().map(|part| &**part).chain(whole)) {
+            let verdict = self.fire(&call.agent, event, |hook| {
+                let mut input = Described::of(part).input(|name| hook.matches(name), is_codex)?;
+                let text = result
+                    .as_ref()
+                    .map_or_else(Fault::to_string, |out| Block::text_of(&out.content));
+                match is_success {
+                    true if is_codex => input["tool_response"] = text.into(),
+                    true => input["tool_response"] = json!({ "stdout": text, "success": true }),
+                    false => input["error"] = text.into(),
+                }
+                Some(input)
+            });
+            if let Some(verdict) = call.cancel().run_until_cancelled(verdict).await.transpose()? {
+                for text in verdict.blocks.iter().chain(&verdict.context) {
+                    call.agent.inject(self.notice(event, text))?;
+                }
             }
         }
         result

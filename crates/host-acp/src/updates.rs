@@ -78,8 +78,10 @@ fn result(call: &CallStarted, ended: &CallResult) -> acp::ToolCallUpdate {
         _ if ended.status().is_failure() => {
             fields.status(acp::ToolCallStatus::Failed).content(text)
         }
-        // The call has shown a whole write as a new file.
-        Some(Body::Change { old: None, .. }) if let Some(change) = &ended.change => {
+        // The call has shown a whole write as a new file, and several changes not at all.
+        Some(Body::Change { old: None, .. } | Body::Patch { .. }) | None
+            if let Some(change) = &ended.change =>
+        {
             let fence = "`".repeat(change.diff.matches('`').count().min(64) + 3);
             let shown =
                 format!("{}\n{fence}diff\n{}\n{fence}", change.counts(), change.diff.trim_end());

@@ -85,7 +85,11 @@ fn describe(question: &ApprovalPrompt, is_delegated: bool, own_cwd: &Path) -> Ve
             )
         }
         (Action::Read { path }, _) => (format!("read {}", path.display()), Vec::new()),
-        (Action::Other, _) => (format!("call {}", question.tool), arguments()),
+        (Action::Connect { host }, _) => {
+            (format!("connect to {host}"), exact(question.declared.subject(&question.arguments)))
+        }
+        (Action::Other, Some(diff)) => ("change these files".into(), coloured(diff).collect()),
+        (Action::Other, None) => (format!("call {}", question.tool), arguments()),
     };
     let who = if is_delegated { "A subagent" } else { "The agent" };
     let mut paras = vec![Para::new(format!("{who} wants to {wish}"), BOLD).led_by("? ", NOTICE)];

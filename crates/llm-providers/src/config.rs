@@ -76,10 +76,21 @@ pub(crate) struct Model {
     pub(crate) max_tokens: Option<NonZeroU64>,
     /// What it can read.
     pub(crate) input: Option<Vec<Modality>>,
+    /// The tool that it is offered for changing files.
+    pub(crate) edit_format: Option<EditFormat>,
     /// The efforts that it has.
     pub(crate) reasoning_efforts: Option<Efforts>,
     /// How it departs from its provider.
     pub(crate) compat: Compat,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum EditFormat {
+    /// `edit`.
+    Replace,
+    /// `apply_patch`.
+    Patch,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]

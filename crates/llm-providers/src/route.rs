@@ -142,6 +142,14 @@ impl Adapter for Route {
         );
         info.reasoning_effort = config.reasoning.clone().filter(|_| thinks);
         info.takes_images = self.quirks(id).takes_images;
+        let is_trained_so = || {
+            ["gpt-4.1", "gpt-5", "gpt-oss", "codex"]
+                .iter()
+                .any(|it| id.rsplit('/').next().is_some_and(|id| id.starts_with(it)))
+        };
+        info.edits_by_patch = listed
+            .and_then(|model| model.edit_format)
+            .map_or_else(is_trained_so, |it| it == crate::config::EditFormat::Patch);
         info.retry = config.retry_policy.clone();
         info
     }

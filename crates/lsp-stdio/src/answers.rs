@@ -26,13 +26,13 @@ pub(crate) fn places(answer: &Value) -> Vec<Remark> {
         None => start(path(&one["uri"])?, &one["range"]),
     };
     let places = one_or_many(answer).iter().filter_map(place);
-    places.map(|at| Remark { at: Some(at), text: String::new() }).collect()
+    places.map(|at| Remark { at: Some(at), text: String::new(), is_error: false }).collect()
 }
 
 pub(crate) fn hover(contents: &Value) -> Vec<Remark> {
     let texts =
         one_or_many(contents).iter().filter_map(|one| one.as_str().or(one["value"].as_str()));
-    texts.map(|text| Remark { at: None, text: text.trim().into() }).collect()
+    texts.map(|text| Remark { at: None, text: text.trim().into(), is_error: false }).collect()
 }
 
 pub(crate) fn problems(path: &Path, items: &Value) -> Vec<Remark> {
@@ -43,7 +43,11 @@ pub(crate) fn problems(path: &Path, items: &Value) -> Vec<Remark> {
             _ => "error",
         };
         let text = format!("{severity}: {}", one["message"].as_str()?);
-        Some(Remark { at: start(path.into(), &one["range"]), text })
+        Some(Remark {
+            at: start(path.into(), &one["range"]),
+            text,
+            is_error: !matches!(one["severity"].as_u64(), Some(2..=4)),
+        })
     };
     one_or_many(items).iter().filter_map(problem).collect()
 }

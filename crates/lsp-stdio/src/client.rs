@@ -1,10 +1,10 @@
 //! One running server, and the files that it has been shown.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use jsonrpc::{Error, Peer, Request};
+use jsonrpc::{Error, Peer};
 use kernel::{CancellationToken, Fault};
 use seam_agent::Agent;
 use seam_fs::{Files, Version};
@@ -22,6 +22,9 @@ const MAX_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
 const MAX_FILE_BYTES: u64 = 4 * 1024 * 1024;
 const FILES_OPEN: usize = 16;
 const QUIET: Duration = Duration::from_secs(1);
+/// How long a server gets to check a file again.
+const PATIENCE: Duration = Duration::from_secs(15);
+const UNSURE: &str = "The server has not finished checking the file as it is now.";
 /// The codes by which a server says that it is still working things out.
 const TRY_AGAIN: [i64; 2] = [-32801, -32802];
 
@@ -35,7 +38,7 @@ pub(crate) struct Client {
     /// The latest first.
     open: VecDeque<(PathBuf, Version)>,
     edits: u64,
-    pushed: watch::Sender<HashMap<PathBuf, Value>>,
+    heard: watch::Sender<crate::heard::Heard>,
 }
 
 impl Client {
@@ -51,10 +54,10 @@ impl Client {
         let Stdio { reader, writer, epitaph, stop, .. } =
             server.processes.spawn(agent.ctx(), command).await?.into_stdio();
         let (peer, connection) = jsonrpc::connection(MAX_MESSAGE_BYTES);
-        let pushed = watch::Sender::new(HashMap::new());
-        let noted = pushed.clone();
+        let heard = watch::Sender::new(Default::default());
+        let noted = heard.clone();
         agent.ctx().spawn("language server", |unload| async move {
-            let handle = |request| std::future::ready(Ok(hear(&noted, request)));
+            let handle = |request| std::future::ready(Ok(crate::heard::hear(&noted, request)));
             unload
                 .run_until_cancelled(connection.with_headers().serve(reader, writer, handle))
                 .await;
@@ -62,15 +65,16 @@ impl Client {
         })?;
         let (capabilities, open) = Default::default();
         let mut this =
-            Self { settings, within, peer, epitaph, stop, capabilities, open, edits: 0, pushed };
+            Self { settings, within, peer, epitaph, stop, capabilities, open, edits: 0, heard };
         let hello = json!({
             "processId": null,
             "rootUri": uri(&root)?,
             "workspaceFolders": [{ "uri": uri(&root)?, "name": "workspace" }],
             "initializationOptions": this.settings.initialization_options,
-            "capabilities": { "textDocument": {
+            "capabilities": { "window": { "workDoneProgress": true }, "textDocument": {
+                "synchronization": { "didSave": true },
                 "hover": { "contentFormat": ["markdown", "plaintext"] },
-                "publishDiagnostics": {},
+                "publishDiagnostics": { "versionSupport": true },
                 "diagnostic": {},
             } },
         });
@@ -104,7 +108,11 @@ impl Client {
     async fn send(&mut self, files: &dyn Files, agent: &Agent, path: &Path) -> Result<(), Fault> {
         let mut file = files.open(agent, path).await?;
         if file.stat.size > MAX_FILE_BYTES {
-            return Err(format!("the file has over {MAX_FILE_BYTES} bytes; use grep").into());
+            return Err(seam_fs::FsError::Io(
+                path.into(),
+                format!("it has over {MAX_FILE_BYTES} bytes; use grep"),
+            )
+            .into());
         }
         let known = self.open.iter().find(|(open, _)| open == path).map(|(_, version)| version);
         if known != Some(&file.stat.version) {
@@ -125,7 +133,23 @@ impl Client {
                 "textDocument/didOpen"
             };
             self.edits = version;
+            self.heard.send_modify(|heard| {
+                heard.versions.insert(path.into(), version);
+                heard.awaited.insert(path.into());
+            });
             self.peer.notify(method, params).await?;
+            // Some run the compiler only now.
+            if !matches!(
+                self.capabilities["textDocumentSync"]["save"],
+                Value::Null | Value::Bool(false)
+            ) {
+                self.peer
+                    .notify(
+                        "textDocument/didSave",
+                        json!({ "textDocument": { "uri": uri(path)? } }),
+                    )
+                    .await?;
+            }
         }
         self.open.retain(|(open, _)| open != path);
         self.open.push_front((path.into(), file.stat.version));
@@ -145,18 +169,10 @@ impl Client {
             Query::References => "references",
             Query::Implementation => "implementation",
             Query::Hover => "hover",
-            _ => "diagnostic",
+            _ => return self.problems(&about.path).await,
         };
-        if matches!(
-            self.capabilities[format!("{method}Provider")],
-            Value::Null | Value::Bool(false)
-        ) {
-            return match question {
-                Query::Diagnostics => {
-                    Ok(answers::problems(&about.path, &self.pushed(&about.path).await?))
-                }
-                _ => Err(format!("this language server has no `{method}`").into()),
-            };
+        if !self.provides(method) {
+            return Err(format!("this language server has no `{method}`").into());
         }
         if question == Query::References {
             params["context"] = json!({ "includeDeclaration": true });
@@ -164,18 +180,60 @@ impl Client {
         let answer = self.request(&format!("textDocument/{method}"), params).await?;
         Ok(match question {
             Query::Hover => answers::hover(&answer["contents"]),
-            Query::Diagnostics => answers::problems(&about.path, &answer["items"]),
+
             _ => answers::places(&answer),
         })
     }
 
-    /// Servers push in rounds, syntax first, and never say that they are done.
-    async fn pushed(&self, path: &Path) -> Result<Value, Fault> {
-        let mut pushed = self.pushed.subscribe();
-        let first = async { pushed.wait_for(|all| all.contains_key(path)).await.map(drop) };
-        self.peer.closed().run_until_cancelled(first).await.ok_or_else(|| self.ended())??;
-        while tokio::time::timeout(QUIET, pushed.changed()).await.is_ok() {}
-        Ok(pushed.borrow().get(path).cloned().unwrap_or_default())
+    fn provides(&self, method: &str) -> bool {
+        !matches!(self.capabilities[format!("{method}Provider")], Value::Null | Value::Bool(false))
+    }
+
+    /// What it pushes and what it answers to a pull, since some servers do a part in each way.
+    async fn problems(&self, path: &Path) -> Result<Vec<Remark>, Fault> {
+        let (answers_pulls, mut heard) = (self.provides("diagnostic"), self.heard.subscribe());
+        let earlier = heard.borrow().problems.get(path).map(|items| answers::problems(path, items));
+        let must_push = !answers_pulls || earlier.as_ref().is_some_and(|it| !it.is_empty());
+        // A server may keep silent where nothing has changed, but not about a file that is new to it.
+        let patience = if earlier.is_none() && !answers_pulls { Duration::MAX } else { PATIENCE };
+        let settled = async {
+            let _ = tokio::time::timeout(
+                patience,
+                heard.wait_for(|it| !must_push || !it.awaited.contains(path)),
+            )
+            .await;
+            // Servers push in rounds, syntax first, and few say when they are done.
+            let quiet = async {
+                while tokio::time::timeout(QUIET, heard.changed()).await.is_ok()
+                    || !heard.borrow().tasks.is_empty()
+                {}
+            };
+            tokio::time::timeout(PATIENCE, quiet).await.is_ok()
+        };
+        let is_quiet =
+            self.peer.closed().run_until_cancelled(settled).await.ok_or_else(|| self.ended())?;
+        let is_stale = !answers_pulls && heard.borrow().awaited.contains(path);
+        let mut all = heard
+            .borrow()
+            .problems
+            .get(path)
+            .filter(|_| !is_stale)
+            .map_or(Vec::new(), |items| answers::problems(path, items));
+        if answers_pulls {
+            let answer = self
+                .request(
+                    "textDocument/diagnostic",
+                    json!({ "textDocument": { "uri": uri(path)? } }),
+                )
+                .await?;
+            all.extend(answers::problems(path, &answer["items"]));
+        }
+        all.extend((is_stale || !is_quiet).then(|| Remark {
+            at: None,
+            text: UNSURE.into(),
+            is_error: false,
+        }));
+        Ok(all)
     }
 
     async fn request(&self, method: &str, params: Value) -> Result<Value, Fault> {
@@ -198,25 +256,6 @@ impl Client {
 impl Drop for Client {
     fn drop(&mut self) {
         self.stop.cancel();
-    }
-}
-
-fn hear(
-    pushed: &watch::Sender<HashMap<PathBuf, Value>>,
-    Request { method, mut params, .. }: Request,
-) -> Value {
-    match &*method {
-        "textDocument/publishDiagnostics" => {
-            let news =
-                answers::path(&params["uri"]).map(|path| (path, params["diagnostics"].take()));
-            pushed.send_modify(|all| all.extend(news));
-            Value::Null
-        }
-        "workspace/configuration" => {
-            params["items"].as_array().into_iter().flatten().map(|_| Value::Null).collect()
-        }
-        "workspace/applyEdit" => json!({ "applied": false }),
-        _ => Value::Null,
     }
 }
 

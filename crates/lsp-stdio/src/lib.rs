@@ -2,9 +2,12 @@
 
 mod answers;
 mod client;
+mod heard;
+mod installed;
 mod invariant;
 mod registry;
 
+pub use installed::InstalledServers;
 pub use registry::LanguageRegistry;
 
 use std::collections::{BTreeMap, HashMap};

@@ -34,9 +34,30 @@ pub(crate) async fn output(means: &Means, result: &Value, key: &str) -> Output {
     let fallback = value.map_or("(no output)".into(), Value::to_string);
     let mut output = Output::new(fallback, value.unwrap_or(result).clone());
     if !blocks.is_empty() {
+        let is_told = |data: &&Value| {
+            blocks.iter().any(|block| matches!(block, Block::Text { text } if spells(text, data)))
+        };
+        let untold = value.filter(|data| !is_told(data)).map(Value::to_string);
+        // Providers join texts with nothing between them.
+        let last = blocks.len() - 1;
+        for block in &mut blocks[..last] {
+            if let Block::Text { text } = block
+                && !text.ends_with('\n')
+            {
+                text.push('\n');
+            }
+        }
         output.content = blocks;
+        untold.iter().for_each(|data| output.note(data));
     }
     output
+}
+
+/// Servers repeat their data as text, and wrap a plain value in an object of one member.
+fn spells(text: &str, data: &Value) -> bool {
+    let only = data.as_object().filter(|it| it.len() == 1).and_then(|it| it.values().next());
+    let parsed = serde_json::from_str::<Value>(text).ok();
+    [data].into_iter().chain(only).any(|it| it == text || parsed.as_ref() == Some(it))
 }
 
 async fn image(means: &Means, base64: &str) -> Result<Block, Failure> {

@@ -2,6 +2,7 @@
 
 mod content;
 mod http;
+mod instructions;
 mod invariant;
 mod listing;
 mod oauth;
@@ -105,7 +106,14 @@ impl Hub {
             async move {
                 let started = join_all(servers.iter().map(|server| server.allow_to_start(wait)));
                 step.cancel.run_until_cancelled(started).await;
-                next.run(step).await
+                let session = step.agent.session().clone();
+                let mut decision = next.run(step).await?;
+                if let seam_agent::StepDecision::Proceed(input) = &mut decision {
+                    input.extend(
+                        servers.iter().filter_map(|server| instructions::news(&session, server)),
+                    );
+                }
+                Ok(decision)
             }
         })?;
         let hub = self.clone();

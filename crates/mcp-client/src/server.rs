@@ -24,6 +24,7 @@ use crate::{Means, failure, oauth};
 /// Newest first.
 pub(crate) const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const MAX_NAME_BYTES: usize = 64;
+const MAX_INSTRUCTIONS_BYTES: usize = 8 * 1024;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// A connection that lasts this long also wipes the count of attempts.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -54,6 +55,7 @@ enum State {
 struct Offer {
     tools: BTreeMap<String, (Arc<Listed>, EffectGuard)>,
     has_resources: bool,
+    instructions: String,
 }
 
 #[derive(Clone)]
@@ -90,6 +92,10 @@ impl Server {
 
     pub(crate) fn tools(&self) -> Vec<Arc<Listed>> {
         self.offer.lock().tools.values().map(|(tool, _)| tool.clone()).collect()
+    }
+
+    pub(crate) fn instructions(&self) -> String {
+        self.offer.lock().instructions.clone()
     }
 
     pub(crate) fn has_resources(&self) -> bool {
@@ -286,6 +292,8 @@ impl Server {
         }
         link.peer.notify("notifications/initialized", json!({})).await?;
         self.offer.lock().has_resources = !capabilities["resources"].is_null();
+        let instructions = answer["instructions"].as_str().unwrap_or_default().trim();
+        self.offer.lock().instructions = text::head(instructions, MAX_INSTRUCTIONS_BYTES).into();
         if capabilities["tools"].is_null() {
             self.offer.lock().tools.clear();
             return Ok(());

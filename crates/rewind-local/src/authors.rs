@@ -58,6 +58,8 @@ pub(crate) struct Tally {
     /// All that has been claimed since `seen`.
     pub(crate) claim: Claim,
     pub(crate) neighbours: crate::neighbours::Neighbours,
+    /// The files that the last look has put down to a command.
+    pub(crate) by_command: Vec<(crate::changed::How, String)>,
     began: SystemTime,
     own: BTreeSet<String>,
     brought: HashSet<u64>,
@@ -70,6 +72,7 @@ impl Tally {
             seen,
             claim,
             neighbours,
+            by_command: Vec::new(),
             began: SystemTime::now() - TICK,
             own: BTreeSet::new(),
             brought: HashSet::new(),
@@ -87,6 +90,7 @@ impl Tally {
         let gone = before.keys().filter(|path| !self.seen.contains_key(*path));
         let is_file = |seen: &&Seen| Kind::of(seen.mode) == Kind::File;
         let (mut known, mut is_shared) = (None, false);
+        self.by_command.clear();
         let theirs = self.neighbours.news().unwrap_or_default();
         // A write reaches a file's other names too.
         let linked = HashSet::<u64>::from_iter(
@@ -112,6 +116,23 @@ impl Tally {
                 }
                 self.authors.others.insert(name);
                 continue;
+            }
+            let (old, new) = (before.get(path), self.seen.get(path));
+            if !is_written
+                && !theirs.may_have_changed(Path::new(path))
+                && new
+                    .or(old)
+                    .is_some_and(|it| matches!(Kind::of(it.mode), Kind::File | Kind::Link))
+            {
+                use crate::changed::How;
+                self.by_command.push((
+                    if old.is_none() {
+                        How::New
+                    } else {
+                        new.map_or(How::Removed, |_| How::Altered)
+                    },
+                    name.clone(),
+                ));
             }
             if is_written {
                 self.authors.written.insert(name.clone());

@@ -3,6 +3,7 @@
 
 mod apply;
 mod authors;
+mod changed;
 mod commands;
 mod describe;
 mod head;

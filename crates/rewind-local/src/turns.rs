@@ -127,7 +127,30 @@ impl LocalRewind {
                 work.open.iter_mut().for_each(|open| open.tally.claim.add(&claim));
             }
         }
-        next.run(call).await
+        let (made, mut output) = (call.0.clone(), next.run(call).await?);
+        if let Some(command) = made.declared.command.as_ref().filter(|_| made.depth == 0) {
+            self.changed_by(command, &made).await.iter().for_each(|note| output.note(note));
+        }
+        Ok(output)
+    }
+
+    /// Takes the look at the files that would otherwise follow at the end of the step.
+    async fn changed_by(&self, command: &str, call: &seam_tools::Invocation) -> Option<String> {
+        let (session, shared) =
+            (call.agent.session(), owner(call.agent.session()).local::<Shared>());
+        let mut work = call.cancel().run_until_cancelled(shared.lock()).await?;
+        work.open.as_ref().filter(|open| {
+            open.tally.seen.len() <= FEW_FILES || !crate::changed::only_looks(command)
+        })?;
+        let ended = work.steps.insert(session.id().clone(), self.idle_claim(&call.agent))?;
+        let _ = work.open.as_ref()?.tally.neighbours.tell(&ended);
+        self.look(&mut work, &call.agent.ctx().closing()).await.ok()?;
+        crate::changed::note(std::mem::take(&mut work.open.as_mut()?.tally.by_command))
+    }
+
+    fn idle_claim(&self, agent: &Agent) -> Claim {
+        let mut jobs = self.with.jobs.get().into_iter().flat_map(|jobs| jobs.list(agent));
+        Claim { has_jobs: jobs.any(|job| !job.state().status.is_over()), ..Claim::default() }
     }
 
     async fn prepare_or_warn(
@@ -152,10 +175,7 @@ impl LocalRewind {
     /// What changes from now until the agent's next call is not its work.
     async fn end_step(self: Arc<Self>, agent: &Agent) -> Result<(), Fault> {
         let (session, shared) = (agent.session(), owner(agent.session()).local::<Shared>());
-        let mut work = shared.lock().await;
-        let mut jobs = self.with.jobs.get().into_iter().flat_map(|jobs| jobs.list(agent));
-        let idle =
-            Claim { has_jobs: jobs.any(|job| !job.state().status.is_over()), ..Claim::default() };
+        let (mut work, idle) = (shared.lock().await, self.idle_claim(agent));
         let ended = work.steps.insert(session.id().clone(), idle).filter(|claim| !claim.is_empty());
         // Again, for those whose own command has begun meanwhile.
         let _ = work

@@ -25,6 +25,9 @@ pub(crate) enum Source {
     /// A file of the user's own with this content.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Content(std::sync::Arc<[u8]>),
+    /// A symlink to this.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    Link(PathBuf),
 }
 
 /// Outer before inner.

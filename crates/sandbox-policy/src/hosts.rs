@@ -47,6 +47,7 @@ impl ModePolicy {
         wanted: Arc<HostWanted>,
     ) -> Result<Option<Result<(), String>>, Fault> {
         let Some(call) = self.calls.0.lock().get(&wanted.session).cloned() else { return Ok(None) };
+        let _waiting = seam_sandbox::HostQuestions::open(call.agent.session());
         Ok(self.review(&call, &wanted.host, wanted.is_listed, &wanted.cancel).await)
     }
 

@@ -181,7 +181,12 @@ impl LocalRules {
         rules.paths.extend(to.temp.iter().map(|temp| (temp.clone(), Access::Write)));
         if to.mode == Mode::WorkspaceWrite {
             let mut projects = listed(&[], &to.places.writable);
-            projects.extend(to.folders.iter().chain([&to.workspace]).cloned());
+            projects.extend(to.folders.iter().cloned());
+            // Only a folder that is there can be opened, and no command could make it.
+            for missing in projects.iter().filter(|it| it.symlink_metadata().is_err()) {
+                let _ = std::fs::create_dir_all(missing);
+            }
+            projects.push(to.workspace.clone());
             let protected = listed(&built_in.protected, &to.places.protected);
             self.open(&mut rules, &mut real, to, &projects, more, protected);
         }

@@ -96,6 +96,11 @@ pub trait Approval: Send + Sync + 'static {
         is_listed: bool,
     ) -> Ruling;
 
+    /// Whether a rule forbids every command.
+    fn forbids_commands(&self) -> bool {
+        false
+    }
+
     /// The policy of a session that has logged none in this run.
     fn default_policy(&self) -> Policy;
 }

@@ -29,6 +29,11 @@ pub enum Action {
         /// Its absolute path.
         path: PathBuf,
     },
+    /// It is running, and wants to reach a host.
+    Connect {
+        /// The host and the port.
+        host: String,
+    },
     /// Only its arguments tell.
     Other,
 }

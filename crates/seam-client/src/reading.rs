@@ -54,6 +54,7 @@ impl Reader {
                     call_id: id.clone(),
                     name,
                     arguments,
+                    repaired: None,
                     declared: Default::default(),
                 };
                 self.open.insert(id, call.into());

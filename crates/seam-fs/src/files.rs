@@ -19,6 +19,8 @@ pub struct FileObserved {
     pub agent: Agent,
     /// The file as it was seen.
     pub stat: Stat,
+    /// If it has only changed a part, the version before that. It knows no more of the rest than then.
+    pub amended: Option<crate::Version>,
 }
 
 impl Event for FileObserved {
@@ -114,6 +116,15 @@ seam_session::log_events!(FileChanged => "fs/changed");
 /// What a write makes of a file's content, which is `None` if there is no file.
 pub type Change<'a> = Box<dyn FnOnce(Option<&[u8]>) -> Result<Vec<u8>, Fault> + Send + 'a>;
 
+/// What shows that a change fits the file as it is now.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Basis {
+    /// The agent has seen this version. A [`WriteIntent`] checks that.
+    Seen,
+    /// The change quotes the text that it replaces, and fails if that is not there.
+    Quoted,
+}
+
 /// The way for tools to read and write files.
 #[async_trait]
 pub trait Files: Send + Sync + 'static {
@@ -122,6 +133,31 @@ pub trait Files: Send + Sync + 'static {
 
     /// Opens a file for the harness's own use on `agent`'s behalf.
     async fn open(&self, agent: &Agent, path: &Path) -> Result<OpenFile, FsError>;
+
+    /// The content that a change would start from; `None` if there is no file.
+    async fn load(
+        &self,
+        agent: &Agent,
+        path: &Path,
+        within: &Confinement,
+    ) -> Result<Option<Vec<u8>>, Fault>;
+
+    /// See [`FileSystem::list`](crate::FileSystem::list).
+    async fn list(
+        &self,
+        agent: &Agent,
+        folder: &Path,
+        limit: usize,
+    ) -> Result<crate::Listing, FsError>;
+
+    /// See [`FileSystem::relocate`](crate::FileSystem::relocate).
+    async fn relocate(
+        &self,
+        agent: &Agent,
+        path: &Path,
+        to: Option<&Path>,
+        within: &Confinement,
+    ) -> Result<(), Fault>;
 
     /// See [`Search::glob`].
     async fn glob(&self, query: Glob, cancel: &CancellationToken) -> Result<Found<PathBuf>, Fault>;
@@ -136,6 +172,7 @@ pub trait Files: Send + Sync + 'static {
         agent: &Agent,
         path: &Path,
         within: &Confinement,
+        basis: Basis,
         change: Change<'_>,
     ) -> Result<Rewritten, Fault>;
 }
@@ -155,11 +192,11 @@ impl dyn Files {
         let file = self.open(agent, path).await?;
         let stat = file.stat.clone();
         let shown = show(file).await?;
-        agent.ctx().emit(&FileObserved { agent: agent.clone(), stat });
+        agent.ctx().emit(&FileObserved { agent: agent.clone(), stat, amended: None });
         Ok(shown)
     }
 
-    /// As [`Files::change`], for a function that is not boxed.
+    /// As [`Files::change`], for a file that the agent has to have seen.
     pub async fn rewrite(
         &self,
         agent: &Agent,
@@ -167,6 +204,6 @@ impl dyn Files {
         within: &Confinement,
         change: impl FnOnce(Option<&[u8]>) -> Result<Vec<u8>, Fault> + Send,
     ) -> Result<Rewritten, Fault> {
-        self.change(agent, path, within, Box::new(change)).await
+        self.change(agent, path, within, Basis::Seen, Box::new(change)).await
     }
 }

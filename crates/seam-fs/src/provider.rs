@@ -45,6 +45,15 @@ pub struct OpenFile {
     pub reader: Pin<Box<dyn AsyncRead + Send>>,
 }
 
+/// What is in a folder.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Listing {
+    /// The first names in order. A folder's ends in `/`.
+    pub names: Vec<String>,
+    /// How many there are in all.
+    pub total: usize,
+}
+
 /// Why a file operation failed, in words for the model.
 #[derive(Debug, thiserror::Error, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -53,7 +62,7 @@ pub enum FsError {
     #[error("{} does not exist", .0.display())]
     NotFound(PathBuf),
     /// A file was expected.
-    #[error("{} is a directory; use glob to list it", .0.display())]
+    #[error("{} is a directory; read lists it", .0.display())]
     IsFolder(PathBuf),
     /// A regular file was expected.
     #[error("{} is a pipe, socket or device, not a regular file", .0.display())]
@@ -96,6 +105,29 @@ pub trait FileSystem: Send + Sync + 'static {
         base: Option<Version>,
         within: &Confinement,
     ) -> Result<Stat, FsError>;
+
+    /// Up to `limit` names in `folder`.
+    async fn list(
+        &self,
+        folder: &Path,
+        _limit: usize,
+        _within: &Confinement,
+    ) -> Result<Listing, FsError> {
+        Err(FsError::Io(folder.into(), "this world cannot list folders".into()))
+    }
+
+    /// Moves a file or a link to a path where nothing is, or with `None` removes it.
+    async fn relocate(
+        &self,
+        path: &Path,
+        _to: Option<&Path>,
+        _within: &Confinement,
+    ) -> Result<(), FsError> {
+        Err(FsError::Io(
+            path.into(),
+            "this world cannot move or remove files; use a command".into(),
+        ))
+    }
 
     /// The private temp folder of `owner`, made at the first call and removed when it unloads.
     async fn temp_folder(&self, owner: &Ctx) -> Result<PathBuf, Fault>;

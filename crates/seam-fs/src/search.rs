@@ -31,7 +31,9 @@ pub struct Grep {
     pub pattern: String,
     /// A glob that files must match, as in [`Glob`].
     pub include: Option<String>,
-    /// The search stops once it has more matches than this.
+    /// How it matches, and what it returns.
+    pub options: GrepOptions,
+    /// The search stops once it has more results than this.
     pub limit: usize,
     /// A longer line is clipped around its match.
     pub max_line_bytes: usize,
@@ -39,7 +41,35 @@ pub struct Grep {
     pub within: Confinement,
 }
 
-/// A line that matched.
+/// The ways in which a [`Grep`] can differ from a plain one.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct GrepOptions {
+    /// Whether capitals and small letters are alike.
+    pub ignores_case: bool,
+    /// Whether the pattern is plain text.
+    pub is_literal: bool,
+    /// Whether a match may span lines.
+    pub is_multiline: bool,
+    /// How many lines to give before each match.
+    pub before: usize,
+    /// How many to give after it.
+    pub after: usize,
+    /// Whether to give one [`MatchKind::Count`] for each file, in place of lines.
+    pub counts: bool,
+}
+
+/// What a [`Match`] stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum MatchKind {
+    /// A line that matches.
+    Line,
+    /// A line near one.
+    Context,
+    /// A file with this many lines that match.
+    Count(u64),
+}
+
+/// One result of a [`Grep`].
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Match {
     /// The file.
@@ -50,6 +80,8 @@ pub struct Match {
     pub text: String,
     /// For an excerpt, the byte column of the match, from 1.
     pub clipped_at: Option<usize>,
+    /// What it stands for.
+    pub kind: MatchKind,
 }
 
 /// What a search found.

@@ -94,6 +94,15 @@ impl JobHandle {
         let _ = self.state.subscribe().wait_for(|state| state.status.is_over()).await;
     }
 
+    /// Waits until it has printed `text`, or has ended.
+    pub async fn printed(&self, text: &str) {
+        let mut ended = std::pin::pin!(self.ended());
+        while !self.job.has_printed(text)
+            && tokio::time::timeout(std::time::Duration::from_millis(20), &mut ended).await.is_err()
+        {
+        }
+    }
+
     /// Asks it to end. Returns `false` if it has already.
     pub fn kill(&self) -> bool {
         let was_going = self.state.send_if_modified(|state| {

@@ -54,6 +54,8 @@ pub struct ModelInfo {
     pub reasoning_effort: Option<String>,
     /// Whether it can see images.
     pub takes_images: bool,
+    /// Whether it has been trained to change files with `apply_patch`.
+    pub edits_by_patch: bool,
     /// Which failures are tried again.
     pub retry: RetryPolicy,
 }
@@ -66,6 +68,7 @@ impl ModelInfo {
             max_tokens: None,
             reasoning_effort: None,
             takes_images: false,
+            edits_by_patch: false,
             retry: RetryPolicy::default(),
         }
     }

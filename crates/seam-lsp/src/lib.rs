@@ -46,6 +46,18 @@ pub struct Remark {
     pub at: Option<Location>,
     /// What is said of it, if anything.
     pub text: String,
+    /// Whether it is a problem that makes the file wrong, and no mere warning.
+    #[serde(skip)]
+    pub is_error: bool,
+}
+
+/// Asks for a server that is installed, for the files with this extension.
+pub struct ServerWanted(pub String);
+
+impl kernel::Event for ServerWanted {
+    const NAME: &'static str = "lsp/server-wanted";
+    type Mode = kernel::Bail;
+    type Out = Arc<dyn LanguageServer>;
 }
 
 /// Answers questions about the files of some languages.

@@ -17,16 +17,12 @@ use tokio::sync::mpsc;
 
 pub use stdio::{Epitaph, Stdio};
 
-/// Variables for a shell, so that nothing waits for a person: no pager, editor or password prompt.
-pub const UNATTENDED: [(&str, &str); 9] = [
+/// Variables for a shell, so that git waits for no person. Any for other programs could change what
+/// a project's tests do.
+pub const UNATTENDED: [(&str, &str); 4] = [
     ("DSH_SHELL", "1"),
-    ("TERM", "dumb"),
-    ("NO_COLOR", "1"),
-    ("PAGER", "cat"),
     ("GIT_PAGER", "cat"),
     ("GIT_EDITOR", "true"),
-    ("EDITOR", "true"),
-    ("VISUAL", "true"),
     ("GIT_TERMINAL_PROMPT", "0"),
 ];
 

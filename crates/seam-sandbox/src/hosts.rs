@@ -92,3 +92,19 @@ impl kernel::Event for RulesWanted {
     type Mode = kernel::Bail;
     type Out = (crate::Denied, HostRules);
 }
+
+/// A session's connections that wait for a decision. A command's clock stands still meanwhile.
+#[derive(Default)]
+pub struct HostQuestions(std::sync::Arc<()>);
+
+impl HostQuestions {
+    /// Counts one until the result is dropped.
+    pub fn open(session: &seam_session::Session) -> impl Send + use<> {
+        session.local::<Self>().0.clone()
+    }
+
+    /// Whether any waits now.
+    pub fn are_open(session: &seam_session::Session) -> bool {
+        std::sync::Arc::strong_count(&session.local::<Self>().0) > 1
+    }
+}

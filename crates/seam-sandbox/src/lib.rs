@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use confinement::{Confinement, Denied, Mode, Network, Places};
 pub use confiner::{Confined, Confiner, Entry, Notes};
 pub use escalation::Escalation;
-pub use hosts::{Host, HostRules, HostWanted, RulesWanted};
+pub use hosts::{Host, HostQuestions, HostRules, HostWanted, RulesWanted};
 pub use rules::{Access, Hosts, PrivateTmp, Rules};
 
 /// The session's permission preset.

@@ -66,6 +66,11 @@ pub enum Body {
         /// The argument with the text that comes.
         new: String,
     },
+    /// Changes of several places, as lines that start with `+` and `-`.
+    Patch {
+        /// The argument.
+        argument: String,
+    },
     /// TypeScript or JavaScript.
     Script {
         /// The argument.
@@ -130,6 +135,12 @@ impl Declaration {
         declared.or_else(usual).or_else(first).unwrap_or_default()
     }
 
+    /// For a patch, its text.
+    pub fn patch<'a>(&self, arguments: &'a Value) -> Option<&'a str> {
+        let Some(Body::Patch { argument }) = &self.body else { return None };
+        arguments[argument].as_str()
+    }
+
     /// For a change of text: what goes, unless the whole file is written, and what comes.
     pub fn change<'a>(&self, arguments: &'a Value) -> Option<(Option<&'a str>, &'a str)> {
         let Some(Body::Change { old, new }) = &self.body else { return None };
@@ -155,10 +166,22 @@ impl LineChange {
 
     /// The change that `diff` describes.
     pub fn of(diff: &text::diff::Diff) -> Self {
-        let whole = diff.unified(2);
+        Self::shown_as(diff.added(), diff.removed(), &diff.unified(2))
+    }
+
+    /// The changes of several files, each under its name.
+    pub fn of_files(files: &[(String, Self)]) -> Self {
+        let (added, removed) =
+            files.iter().fold((0, 0), |sum, (_, it)| (sum.0 + it.added, sum.1 + it.removed));
+        let whole =
+            String::from_iter(files.iter().map(|(name, it)| format!("@@ {name} @@\n{}", it.diff)));
+        Self::shown_as(added, removed, &whole)
+    }
+
+    fn shown_as(added: usize, removed: usize, whole: &str) -> Self {
         let cut = if whole.len() > Self::MAX_DIFF_BYTES { "\n…" } else { "" };
-        let shown = format!("{}{cut}", text::head(&whole, Self::MAX_DIFF_BYTES));
-        Self { added: diff.added(), removed: diff.removed(), diff: shown }
+        let shown = format!("{}{cut}", text::head(whole, Self::MAX_DIFF_BYTES));
+        Self { added, removed, diff: shown }
     }
 
     /// Such as `+2 −653`.

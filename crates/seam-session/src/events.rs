@@ -180,6 +180,9 @@ pub struct CallStarted {
     pub name: String,
     /// The arguments as the model wrote them, valid or not.
     pub arguments: String,
+    /// The arguments as the tool gets them, if they had to be repaired.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repaired: Option<Value>,
     /// What it does, as its tool says.
     #[serde(default)]
     pub declared: Declaration,
@@ -188,7 +191,10 @@ pub struct CallStarted {
 impl CallStarted {
     /// Its arguments as data, or as text if they are not JSON.
     pub fn input(&self) -> Value {
-        serde_json::from_str(&self.arguments).unwrap_or_else(|_| self.arguments.as_str().into())
+        let written = || {
+            serde_json::from_str(&self.arguments).unwrap_or_else(|_| self.arguments.as_str().into())
+        };
+        self.repaired.clone().unwrap_or_else(written)
     }
 
     /// Its tool and its subject.

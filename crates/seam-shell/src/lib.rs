@@ -63,18 +63,25 @@ pub trait Running: Send + Sync + 'static {
     /// Standard output and standard error since the last call.
     fn take_output(&self) -> [Captured; 2];
 
+    /// Whether the output that has not been taken yet has `text`.
+    fn has_printed(&self, text: &str) -> bool;
+
     /// Ends the command and its children.
     fn stop(&self);
 }
 
-/// The end of one stream's output.
+/// One stream's output.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Captured {
-    /// The text, with invalid bytes replaced.
+    /// Its start and its end as a terminal would show them, for the model.
+    pub shown: text::Ends,
+    /// How many bytes of both streams the model should get.
+    pub room: usize,
+    /// Its end as it was written, with invalid bytes replaced.
     pub text: String,
     /// How many bytes before it were left out.
     pub omitted: u64,
-    /// Where the stream is saved from its start, if any was left out and it could be.
+    /// Where the stream is saved from its start, if it is long and could be.
     pub spill: Option<Spilled>,
 }
 

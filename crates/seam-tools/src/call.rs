@@ -25,6 +25,8 @@ pub struct Call {
     pub depth: usize,
     /// What it does, as its tool says.
     pub declared: Declaration,
+    /// The simpler calls that it amounts to; see [`Part`](crate::Part).
+    pub parts: Vec<Arc<Call>>,
 }
 
 impl Call {
@@ -130,6 +132,17 @@ impl Output {
             Some("DENIED") => CallStatus::Refused,
             Some("ABORTED") => CallStatus::Cancelled,
             Some(_) => CallStatus::Failed,
+        }
+    }
+
+    /// Adds a line to what the model reads.
+    pub fn note(&mut self, line: &str) {
+        match self.content.last_mut() {
+            Some(Block::Text { text }) => {
+                text.push_str(if text.ends_with('\n') { "" } else { "\n" });
+                text.push_str(line);
+            }
+            _ => self.content.push(Block::text(line)),
         }
     }
 

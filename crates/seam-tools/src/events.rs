@@ -28,6 +28,16 @@ pub enum Objection {
     Deny(String),
 }
 
+/// A command is about to be logged. If it is only a way to call another tool, that tool's plugin
+/// answers with its name and the arguments, and the call is judged and run as that.
+pub struct CommandWritten(pub Arc<Call>);
+
+impl Event for CommandWritten {
+    const NAME: &'static str = "tools/command-written";
+    type Mode = kernel::Bail;
+    type Out = (String, serde_json::Value);
+}
+
 /// A valid call is about to be admitted. A listener's error denies it.
 pub struct PreExecute(pub Arc<Call>);
 

@@ -1,7 +1,7 @@
 //! The tool seam. A plugin registers a [`Tool`]; the loop hands the model's calls to
 //! [`ToolService::run`], which takes each through one pipeline:
 //!
-//! 1. Its arguments are checked against the tool's schema, and it is logged with its [`Declaration`].
+//! 1. Its arguments are repaired and checked against the tool's schema, and it is logged with its [`Declaration`].
 //! 2. [`PreExecute`] listeners allow it, deny it or ask for approval.
 //! 3. [Guards](Tools::guard) can tighten that answer, and never loosen it.
 //! 4. The user's rules apply, and if need be a person is asked. With nobody to ask, it is denied.
@@ -24,4 +24,4 @@ pub use nested::{NestedEnded, NestedStarted};
 pub use schema::invalid_arguments;
 pub use seam_session::{Body, CallStatus, Declaration, Impact, ToolKind};
 pub use service::{Batch, BatchEnd, Filter, Guard, ToolService, Tools, ToolsMode};
-pub use tool::{DynTool, Tool};
+pub use tool::{DynTool, Part, Tool};

@@ -69,6 +69,9 @@ pub trait ToolService: Send + Sync + 'static {
     /// The tools that `ctx`'s scope is offered, by name.
     fn specs(&self, ctx: &Ctx) -> Vec<Arc<ToolSpec>>;
 
+    /// Whether `agent` is offered any tool of this `kind`.
+    fn offers(&self, agent: &Agent, kind: crate::ToolKind) -> bool;
+
     /// How the model of a new session calls tools.
     fn default_mode(&self) -> ToolsMode;
 

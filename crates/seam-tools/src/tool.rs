@@ -14,6 +14,15 @@ use serde_json::Value;
 
 use crate::{Call, Invocation, Output, schema};
 
+/// A call of a simpler tool that does one part of a call. It never runs, but guards and hooks judge
+/// it, so one that was written for `edit` also holds for each file of a patch.
+pub struct Part {
+    /// That tool.
+    pub name: &'static str,
+    /// Its arguments.
+    pub arguments: Value,
+}
+
 /// A tool whose arguments are a Rust type.
 pub trait Tool: Send + Sync + 'static {
     /// Its name: up to 64 letters, digits, `_` and `-`.
@@ -25,6 +34,9 @@ pub trait Tool: Send + Sync + 'static {
 
     /// The type of its value, in brief TypeScript, for programs that call it.
     const RETURNS: &'static str = "any";
+    /// Parameters that it takes, because models use them, and that its schema leaves out.
+    const UNLISTED: &'static [&'static str] = &[];
+
     /// Its arguments. The fields' doc comments are text that the model reads.
     type Args: DeserializeOwned + JsonSchema + Send;
 
@@ -45,6 +57,11 @@ pub trait Tool: Send + Sync + 'static {
     /// them here, or the user's rules, guards and hooks pass it by.
     fn declare(_args: Self::Args, _agent: &Agent, _call: &mut Declaration) {}
 
+    /// The parts of a call that changes several places.
+    fn parts(_args: Self::Args, _agent: &Agent) -> Vec<Part> {
+        Vec::new()
+    }
+
     /// What a call that writes one file would make of the file, for a person to review.
     fn rewrite(_args: Self::Args, _old: Option<&[u8]>) -> Option<Vec<u8>> {
         None
@@ -63,6 +80,16 @@ pub trait Tool: Send + Sync + 'static {
 pub trait DynTool: Send + Sync + 'static {
     /// What the model is told. Asked once, at registration.
     fn spec(&self) -> ToolSpec;
+
+    /// The schema that calls are checked against, if it has more parameters than the model is told.
+    fn accepted(&self) -> Option<Value> {
+        None
+    }
+
+    /// As [`Tool::parts`].
+    fn parts_of(&self, _arguments: &Value, _agent: &Agent) -> Vec<Part> {
+        Vec::new()
+    }
 
     /// What a call with these arguments does.
     fn declaration(&self, arguments: &Value, agent: &Agent) -> Declaration;
@@ -87,8 +114,16 @@ pub trait DynTool: Send + Sync + 'static {
 #[async_trait]
 impl<T: Tool> DynTool for T {
     fn spec(&self) -> ToolSpec {
-        let parameters = schema::of::<T::Args>(self.hidden_parameters());
+        let parameters = schema::of::<T::Args>(&[self.hidden_parameters(), T::UNLISTED].concat());
         ToolSpec { name: T::NAME.into(), description: self.description(), parameters }
+    }
+
+    fn accepted(&self) -> Option<Value> {
+        (!T::UNLISTED.is_empty()).then(|| schema::of::<T::Args>(self.hidden_parameters()))
+    }
+
+    fn parts_of(&self, arguments: &Value, agent: &Agent) -> Vec<Part> {
+        T::Args::deserialize(arguments).map_or(Vec::new(), |args| T::parts(args, agent))
     }
 
     fn declaration(&self, arguments: &Value, agent: &Agent) -> Declaration {

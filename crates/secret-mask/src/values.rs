@@ -58,7 +58,11 @@ pub(crate) fn of(name: &str, lead: &str, value: &str) -> Vec<Secret> {
         })
         || (value.len() < 10 && value.parse::<f64>().is_ok())
         || ["true", "false", "none", "null"].contains(&&*value.to_lowercase());
-    if is_secret_name(name) && !name.to_uppercase().contains("PUBLIC") && !is_plain {
+    if is_secret_name(name)
+        && !name.to_uppercase().contains("PUBLIC")
+        && !is_plain
+        && !only_describes(name, value)
+    {
         // A key of many lines is shown line by line.
         let lines = value
             .lines()
@@ -67,6 +71,15 @@ pub(crate) fn of(name: &str, lead: &str, value: &str) -> Vec<Secret> {
         return lines.map(|line| Secret::between(name, lead, line, "")).collect();
     }
     passwords(name, value)
+}
+
+/// Such as `TOKEN_URL` or `SECRET_NAME`, unless a part of the value looks made up by a machine.
+fn only_describes(name: &str, value: &str) -> bool {
+    const ENDINGS: &str = "URL URI ENDPOINT HOST PATH FILE DIR NAME TYPE PREFIX FIELD ISSUER AUDIENCE ALGORITHM TTL EXPIRY LIFETIME";
+    let last = name.rsplit(['_', '-', '.']).next().unwrap_or_default();
+    ENDINGS.split(' ').any(|it| it.eq_ignore_ascii_case(last))
+        && !value.contains('?')
+        && !value.split(['/', '.', '-', '_', ':', '@']).any(is_distinct)
 }
 
 fn passwords(name: &str, text: &str) -> Vec<Secret> {

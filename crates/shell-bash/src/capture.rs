@@ -1,4 +1,4 @@
-//! Keeps the end of a stream in memory, and sends the whole of a long one to a file.
+//! Keeps the ends of a stream in memory, and sends the whole of a long one to a file.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -15,10 +15,18 @@ pub(crate) struct Tail {
     bytes: VecDeque<u8>,
     omitted: u64,
     spill: Option<Spilled>,
+    folded: text::Folded,
+    room: usize,
 }
 
 impl Tail {
+    pub(crate) fn contains(&mut self, text: &str) -> bool {
+        self.folded.contains(text)
+            || memchr::memmem::find(self.bytes.make_contiguous(), text.as_bytes()).is_some()
+    }
+
     fn push(&mut self, bytes: &[u8]) {
+        self.folded.push(bytes);
         self.bytes.extend(bytes);
         let excess = self.bytes.len().saturating_sub(self.limit);
         self.bytes.drain(..excess);
@@ -39,7 +47,13 @@ impl Tail {
             self.bytes = bytes.split_off(bytes.len() - unfinished).into();
         }
         let text = String::from_utf8_lossy(&bytes).replace('\0', "\u{fffd}");
-        Captured { text, omitted, spill: self.spill.clone().filter(|_| omitted > 0) }
+        Captured {
+            shown: self.folded.take(is_over),
+            room: self.room,
+            text,
+            omitted,
+            spill: self.spill.clone(),
+        }
     }
 }
 
@@ -63,13 +77,20 @@ impl Recorder {
     pub(crate) fn new(
         label: &'static str,
         limit: usize,
+        room: usize,
         session: &SessionId,
         spills: Option<Arc<dyn Spills>>,
     ) -> Self {
-        let tail = Arc::new(Mutex::new(Tail { limit, ..Tail::default() }));
+        let tail = Arc::new(Mutex::new(Tail {
+            limit,
+            room,
+            folded: text::Folded::new(room),
+            ..Tail::default()
+        }));
         Self {
             label,
-            limit,
+            // The other stream may take half of the room.
+            limit: room / 2,
             session: session.clone(),
             spills,
             tail,
@@ -118,7 +139,8 @@ mod tests {
     fn a_tail_is_bounded_and_never_splits_a_character() {
         let (mut tail, bytes) = (Tail { limit: 8, ..Tail::default() }, "😀😀😀".as_bytes());
         tail.push(&bytes[..10]);
-        assert_eq!(tail.take(false), Captured { text: "😀".into(), omitted: 4, spill: None });
+        let Captured { text, omitted, .. } = tail.take(false);
+        assert_eq!((&*text, omitted), ("😀", 4));
         tail.push(&bytes[10..]);
         tail.push(b"\xff\0");
         assert_eq!(tail.take(true).text, "😀\u{fffd}\u{fffd}");

@@ -28,7 +28,9 @@ pub struct Config {
     timeout_ms: u64,
     /// The longest wait that a command can ask for.
     max_timeout_ms: u64,
-    /// How much of the end of each stream is kept for the model.
+    /// How much output the model gets, half from each end.
+    max_shown_bytes: usize,
+    /// How much of the end of each stream is kept for programs. The model gets no more.
     max_output_bytes: usize,
     /// The time between asking a command to stop and killing it.
     grace_ms: u64,
@@ -39,6 +41,7 @@ impl Default for Config {
         Self {
             timeout_ms: 120_000,
             max_timeout_ms: 600_000,
+            max_shown_bytes: 12_000,
             max_output_bytes: 64_000,
             grace_ms: 3000,
         }
@@ -97,6 +100,7 @@ impl Shell for Bash {
             Recorder::new(
                 label,
                 self.config.max_output_bytes,
+                self.config.max_shown_bytes.min(self.config.max_output_bytes),
                 agent.session().id(),
                 self.spills.get(),
             )
@@ -164,6 +168,10 @@ impl Running for Run {
     fn take_output(&self) -> [Captured; 2] {
         let is_over = self.exit.initialized();
         self.tails.each_ref().map(|tail| tail.lock().take(is_over))
+    }
+
+    fn has_printed(&self, text: &str) -> bool {
+        self.tails.iter().any(|tail| tail.lock().contains(text))
     }
 
     fn stop(&self) {

@@ -24,8 +24,12 @@ use screen::Screen;
 const MAX_OUTPUT_BYTES: usize = 32 * 1024;
 /// The prompt ends in the sequence by which shells tell terminals that input begins. It is set
 /// anew each time, since a virtual environment's script may have changed it.
-const SETTINGS: [(&str, &str); 2] =
-    [("PROMPT_COMMAND", r"PS1='$ \[\e]133;B\a\]'"), ("HISTFILE", "")];
+const SETTINGS: [(&str, &str); 4] = [
+    ("PROMPT_COMMAND", r"PS1='$ \[\e]133;B\a\]'"),
+    ("HISTFILE", ""),
+    ("TERM", "dumb"),
+    ("PAGER", "cat"),
+];
 
 /// Settings.
 #[derive(Clone, Copy, serde::Deserialize, schemars::JsonSchema)]

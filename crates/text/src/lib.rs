@@ -1,7 +1,10 @@
 //! Small, total functions over text that comes from users, models and tools.
 
 pub mod diff;
+mod folded;
 mod invariant;
+
+pub use folded::{Ends, Folded};
 
 use std::borrow::Cow;
 

@@ -44,7 +44,7 @@ impl Default for Config {
 pub struct Args {
     /// What the command does, in a few words.
     #[expect(dead_code, reason = "UIs read it from the logged call")]
-    description: String,
+    description: Option<String>,
     command: String,
     /// How long to wait for it.
     #[serde(rename = "timeoutMs")]
@@ -92,8 +92,8 @@ impl Tool for BashTool {
     fn description(&self) -> String {
         let promotes = self.config.enable_run_in_background && self.config.promote_on_timeout;
         format!(
-            "Run a command in a fresh bash, with no input; cd and variables do not carry over. Returns the end \
-             of its output and any non-zero exit code. After {}s it {}.",
+            "Run a command in a fresh bash, with no input; cd and variables do not carry over. Returns its \
+             output and any non-zero exit code. After {}s it {}.",
             self.shell.timeout(None).as_secs(),
             if promotes { "goes on as a background job" } else { "is killed" },
         )
@@ -137,10 +137,7 @@ impl Tool for BashTool {
             .with_status(CallStatus::Background));
         }
         let timeout = self.shell.timeout(args.timeout_ms.map(Duration::from_millis));
-        let waited = call
-            .cancel()
-            .run_until_cancelled(tokio::time::timeout(timeout, run.shell.exited()))
-            .await;
+        let waited = call.cancel().run_until_cancelled(run.wait(&call.agent, timeout)).await;
         let (timed_out, aborted) = (matches!(waited, Some(Err(_))), waited.is_none());
         if timed_out
             && let Some(Ok(job)) = jobs.filter(|_| self.config.promote_on_timeout).map(to_job)
@@ -163,6 +160,20 @@ struct Run {
 }
 
 impl Run {
+    /// The time does not run out while the user is being asked about one of its connections.
+    async fn wait(
+        &self,
+        agent: &Agent,
+        limit: Duration,
+    ) -> Result<Exit, tokio::time::error::Elapsed> {
+        loop {
+            let outcome = tokio::time::timeout(limit, self.shell.exited()).await;
+            if outcome.is_ok() || !seam_sandbox::HostQuestions::are_open(agent.session()) {
+                return outcome;
+            }
+        }
+    }
+
     fn report(&self) -> Report<'_> {
         let [stdout, stderr] = self.shell.take_output();
         Report { stdout, stderr, within: &self.within }
@@ -181,6 +192,10 @@ impl Job for Run {
     fn take_output(&self) -> String {
         let exit = self.shell.exited().now_or_never();
         self.report().text(exit.is_some_and(|exit| exit != Exit::Code(0)))
+    }
+
+    fn has_printed(&self, text: &str) -> bool {
+        self.shell.has_printed(text)
     }
 
     fn is_overdue(&self) -> bool {

@@ -113,7 +113,7 @@ impl Tool for PersistentBash {
             Some(Err(_)) => ended(format!("timed out after {limit}ms")),
             None => ended("cancelled".into()),
         };
-        text += &output.text();
+        text += &text::Folded::whole(&output.text());
         if !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }

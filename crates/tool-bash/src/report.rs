@@ -21,6 +21,8 @@ const FILE_SIGNS: [&str; 6] = [
 /// Hardly anything but a sandbox causes these, and a pipe or git can hide the failure.
 const SURE_SIGNS: [&str; 3] =
     [": read-only file system", ": device or resource busy", "bad owner or permissions on"];
+/// The sandbox's own note on git's config has better advice.
+const OWN_ADVICE: &str = "in git's config cannot be changed";
 const NETWORK_SIGNS: [&str; 7] = [
     "network is unreachable",
     "enetunreach",
@@ -46,9 +48,10 @@ pub(crate) struct Ending {
 
 impl Report<'_> {
     pub(crate) fn text(&self, has_failed: bool) -> String {
-        let mut text = stream(&self.stdout);
-        if !self.stderr.text.is_empty() {
-            add_line(&mut text, &format!("[stderr]\n{}", stream(&self.stderr)));
+        let (mut text, errors) =
+            (stream(&self.stdout, &self.stderr), stream(&self.stderr, &self.stdout));
+        if !errors.is_empty() {
+            add_line(&mut text, &format!("[stderr]\n{errors}"));
         }
         // Output can say anything, so it earns a hint at most.
         if self.within.is_confined() {
@@ -58,7 +61,9 @@ impl Report<'_> {
                 && shows(&NETWORK_SIGNS[..if has_failed { NETWORK_SIGNS.len() } else { 1 }])
             {
                 add_line(&mut text, &self.within.network_denial());
-            } else if shows(&SURE_SIGNS) || (has_failed && shows(&FILE_SIGNS)) {
+            } else if (shows(&SURE_SIGNS) || (has_failed && shows(&FILE_SIGNS)))
+                && !shows(&[OWN_ADVICE])
+            {
                 add_line(&mut text, &self.within.denial());
             }
         }
@@ -115,7 +120,8 @@ fn add_line(text: &mut String, line: &str) {
     text.push_str(line);
 }
 
-fn stream(Captured { text, omitted, spill }: &Captured) -> String {
+/// It gets the room that the `other` leaves, and at least half.
+fn stream(Captured { shown, room, spill, .. }: &Captured, other: &Captured) -> String {
     let saved = spill.as_ref().map(|spill| {
         format!(
             "; {} of the output is in {}",
@@ -123,13 +129,13 @@ fn stream(Captured { text, omitted, spill }: &Captured) -> String {
             spill.path.display()
         )
     });
-    match omitted {
-        0 => text.clone(),
-        _ => format!("[{omitted} earlier bytes omitted{}]\n{text}", saved.unwrap_or_default()),
-    }
+    shown.within(
+        room - other.shown.bytes().min(*room as u64 / 2) as usize,
+        &saved.unwrap_or_default(),
+    )
 }
 
 fn stream_value(captured: &Captured) -> Value {
-    let path = captured.spill.as_ref().map(|spill| &spill.path);
+    let path = captured.spill.as_ref().filter(|_| captured.omitted > 0).map(|spill| &spill.path);
     json!({ "text": captured.text, "truncated": captured.omitted > 0, "spillPath": path })
 }

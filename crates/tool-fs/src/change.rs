@@ -1,9 +1,9 @@
-//! `write` and `edit`.
+//! `write`, and the result of any change of a file.
 
 use kernel::{Fault, Use};
 use schemars::JsonSchema;
 use seam_agent::Agent;
-use seam_fs::{Files, FsError, Rewritten};
+use seam_fs::{Files, Rewritten};
 use seam_sandbox::{Escalation, SandboxPolicy};
 use seam_tools::{Body, Declaration, Impact, Invocation, Output, Tool, ToolKind};
 use serde::Deserialize;
@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 
 use crate::envelope;
 use crate::lossless::NoLossyWriteBack;
-use crate::replace::replace;
 
 pub(crate) struct Write {
     pub(crate) files: Use<dyn Files>,
@@ -68,56 +67,14 @@ impl Tool for Write {
     }
 }
 
-pub(crate) struct Edit {
-    pub(crate) files: Use<dyn Files>,
-    pub(crate) policy: Use<dyn SandboxPolicy>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct EditArgs {
-    file_path: String,
-    /// The exact text, without line numbers. It must occur once, unless replace_all is set.
-    old_string: String,
-    new_string: String,
-    #[serde(default)]
-    replace_all: bool,
-    #[serde(flatten)]
-    _escalation: Escalation,
-}
-
-impl Tool for Edit {
-    const NAME: &'static str = "edit";
-    const KIND: ToolKind = ToolKind::Edit;
-    const IMPACT: Impact = Impact::Sandboxed;
-    const RETURNS: &'static str = "{path, before, after}";
-    type Args = EditArgs;
-
-    fn description(&self) -> String {
-        "Replace text in a file that you have read.".into()
-    }
-
-    fn rewrite(args: EditArgs, old: Option<&[u8]>) -> Option<Vec<u8>> {
-        replace(old?, &args.old_string, &args.new_string, args.replace_all).ok()
-    }
-
-    fn declare(args: EditArgs, agent: &Agent, call: &mut Declaration) {
-        call.writes.push(seam_fs::locate(agent, &args.file_path));
-        call.body = Some(Body::Change { old: Some("old_string".into()), new: "new_string".into() });
-    }
-
-    async fn run(&self, args: EditArgs, call: &Invocation) -> Result<Output, Fault> {
-        let (path, within) =
-            (seam_fs::locate(&call.agent, &args.file_path), self.policy.confinement(call).await?);
-        let change = |old: Option<&[u8]>| {
-            let old = old.ok_or_else(|| FsError::NotFound(path.clone()))?;
-            NoLossyWriteBack::check(old, &args.new_string)?;
-            Ok(replace(old, &args.old_string, &args.new_string, args.replace_all)?)
-        };
-        let done = self.files.rewrite(&call.agent, &path, &within, change).await?;
-        Ok(report(call, &done, before_and_after(&path, &done), |counts| {
-            format!("Edited {}{counts}.", path.display())
-        }))
-    }
+/// The change in lines. The model knows from now on those that it has written.
+pub(crate) fn note_lines(call: &Invocation, done: &Rewritten) -> seam_session::LineChange {
+    let diff = text::diff::Diff::of(done.before.as_deref().unwrap_or_default(), &done.after);
+    let written =
+        Vec::from_iter(diff.hunks.iter().flat_map(|hunk| diff.new[hunk.new.clone()].concat()));
+    let text = String::from_utf8_lossy(&written).into();
+    call.agent.ctx().emit(&seam_fs::LinesShown { agent: call.agent.clone(), text });
+    seam_session::LineChange::of(&diff)
 }
 
 /// The result of a rewrite. `words` is given the counts of lines, unless the file is new.
@@ -127,19 +84,14 @@ pub(crate) fn report(
     value: Value,
     words: impl FnOnce(&str) -> String,
 ) -> Output {
-    let diff = text::diff::Diff::of(done.before.as_deref().unwrap_or_default(), &done.after);
-    let written =
-        Vec::from_iter(diff.hunks.iter().flat_map(|hunk| diff.new[hunk.new.clone()].concat()));
-    let text = String::from_utf8_lossy(&written).into();
-    call.agent.ctx().emit(&seam_fs::LinesShown { agent: call.agent.clone(), text });
-    let change = done.before.as_ref().map(|_| seam_session::LineChange::of(&diff));
+    let change = Some(note_lines(call, done)).filter(|_| done.before.is_some());
     let counts = change.as_ref().map(|it| format!(" (+{} -{} lines)", it.added, it.removed));
     let mut output = Output::new(words(&counts.unwrap_or_default()), value);
     output.change = change;
     output
 }
 
-fn before_and_after(path: &std::path::Path, done: &Rewritten) -> Value {
+pub(crate) fn before_and_after(path: &std::path::Path, done: &Rewritten) -> Value {
     let before = done.before.as_deref().map(String::from_utf8_lossy);
     json!({ "path": path, "before": before, "after": String::from_utf8_lossy(&done.after) })
 }

@@ -84,7 +84,7 @@ impl Tool for Editor {
     type Args = EditorArgs;
 
     fn description(&self) -> String {
-        "View a file or directory, create a file, or edit a file that you have viewed.".into()
+        "View a file or directory, create a file, or edit a file.".into()
     }
 
     fn rewrite(args: EditorArgs, old: Option<&[u8]>) -> Option<Vec<u8>> {
@@ -118,7 +118,12 @@ impl Tool for Editor {
         }
         let within = self.policy.confinement(call).await?;
         let change = |old: Option<&[u8]>| changed(&path, old, &args);
-        let done = self.files.rewrite(&call.agent, &path, &within, change).await?;
+        let basis = if let Verb::StrReplace = args.command {
+            seam_fs::Basis::Quoted
+        } else {
+            seam_fs::Basis::Seen
+        };
+        let done = self.files.change(&call.agent, &path, &within, basis, Box::new(change)).await?;
         let verb = if done.before.is_some() { "Edited" } else { "Created" };
         let words = |counts: &str| format!("{verb} {}{counts}.", path.display());
         Ok(crate::change::report(call, &done, words("").into(), words))
@@ -203,6 +208,7 @@ fn changed(path: &Path, old: Option<&[u8]>, args: &EditorArgs) -> Result<Vec<u8>
         _ => {
             let sought = args.old_str.as_deref().ok_or_else(|| needs("old_str"))?;
             replace(old, sought, new.unwrap_or_default(), false)
+                .map(|done| done.content)
                 .map_err(|cause| cause.replace("_string", "_str"))
         }
     }?)

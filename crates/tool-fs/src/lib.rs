@@ -1,11 +1,16 @@
-//! `read`, `read_image`, `write` and `edit`; and as a plugin of its own, `str_replace_editor`.
+//! `read`, `read_image`, `write`, `edit` and `apply_patch`; and as plugins of their own, the search
+//! tools and `str_replace_editor`.
 
 mod change;
+mod edit;
 mod editor;
+mod grep;
 mod invariant;
 mod lossless;
+mod near_miss;
 mod nearest;
 mod overwrite;
+mod patch;
 mod read;
 mod read_image;
 mod replace;
@@ -33,7 +38,7 @@ pub struct FileTools {
     read_image: bool,
     /// Whether `write` is offered.
     write: bool,
-    /// Whether `edit` is offered.
+    /// Whether `edit` is offered, or `apply_patch` to a model that has been trained on that.
     edit: bool,
     /// The most lines of one read.
     read_limit: NonZeroUsize,
@@ -61,18 +66,25 @@ impl Default for FileTools {
 impl Plugin for FileTools {
     const NAME: &'static str = "tool-fs";
     type Config = Self;
-    type Needs = (Use<Tools>, Use<dyn Files>, Use<dyn SandboxPolicy>, Late<dyn Attachments>);
+    type Needs =
+        (Use<Tools>, Use<dyn Files>, Use<dyn SandboxPolicy>, Late<dyn Attachments>, patch::Models);
 
     async fn start(
         ctx: Ctx,
-        (tools, files, policy, attachments): Self::Needs,
+        (tools, files, policy, attachments, models): Self::Needs,
         config: Self,
     ) -> Result<(), Fault> {
+        near_miss::listen(&ctx, files.clone())?;
         if config.write {
             tools.register(&ctx, change::Write { files: files.clone(), policy: policy.clone() })?;
         }
         if config.edit {
-            tools.register(&ctx, change::Edit { files: files.clone(), policy })?;
+            tools.register(&ctx, edit::Edit { files: files.clone(), policy: policy.clone() })?;
+            patch::register(
+                &ctx,
+                patch::ApplyPatch { files: files.clone(), policy, tools: tools.clone() },
+                models,
+            )?;
         }
         if config.read_image {
             tools.register(&ctx, read_image::ReadImage { files: files.clone(), attachments })?;

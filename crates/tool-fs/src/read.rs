@@ -17,6 +17,7 @@ const BUFFER_BYTES: u64 = 256 * 1024;
 const SNIFFED_BYTES: usize = 8192;
 /// Past the window, lines are only counted, and only this far.
 const MAX_COUNTED_BYTES: usize = 256 * 1024 * 1024;
+const MAX_DOCUMENT_BYTES: u64 = 64 * 1024 * 1024;
 
 pub(crate) struct Read {
     pub(crate) files: Use<dyn Files>,
@@ -40,7 +41,10 @@ impl Tool for Read {
     type Args = Args;
 
     fn description(&self) -> String {
-        format!("Read a text file as numbered lines, up to {} at a time.", self.limits.read_limit)
+        format!(
+            "Read a text file as numbered lines, up to {} at a time. It also shows a directory, a notebook or a PDF.",
+            self.limits.read_limit
+        )
     }
 
     fn declare(args: Args, agent: &Agent, call: &mut Declaration) {
@@ -55,8 +59,13 @@ impl Tool for Read {
             args.limit.unwrap_or(most).min(most).get(),
             &self.limits,
         );
-        let window =
-            self.files.read(&call.agent, &path, |file| window.fill(file, call.cancel())).await?;
+        let show = async |file| window.fill(as_text(&path, file).await?, call.cancel()).await;
+        let window = match self.files.read(&call.agent, &path, show).await {
+            Err(fault) if matches!(fault.downcast_ref(), Some(seam_fs::FsError::IsFolder(_))) => {
+                return self.list(&path, call).await;
+            }
+            window => window?,
+        };
         call.agent.ctx().emit(&seam_fs::LinesShown {
             agent: call.agent.clone(),
             text: window.lines.join("\n"),
@@ -68,6 +77,47 @@ impl Tool for Read {
         let value = json!({ "path": path, "offset": window.first, "lines": lines, "totalLines": window.ended_lines });
         Ok(Output::new(envelope(&path, &window.render()?), value).paged())
     }
+}
+
+impl Read {
+    async fn list(&self, folder: &std::path::Path, call: &Invocation) -> Result<Output, Fault> {
+        let seam_fs::Listing { names, total } =
+            self.files.list(&call.agent, folder, self.limits.read_limit.get()).await?;
+        let end = if names.len() < total {
+            format!("The first {} of {total} entries. Use glob for others.", names.len())
+        } else {
+            format!("{total} entries")
+        };
+        let text = format!(
+            "<path>{}</path>\n<type>directory</type>\n<content>\n{}\n\n({end})\n</content>",
+            folder.display(),
+            names.join("\n")
+        );
+        Ok(Output::new(text, json!({ "path": folder, "entries": names })))
+    }
+}
+
+/// A notebook or a PDF as its text, and any other file as it is.
+async fn as_text(path: &std::path::Path, mut file: OpenFile) -> Result<OpenFile, Fault> {
+    let Some(kind) = documents::Kind::of(path) else { return Ok(file) };
+    if file.stat.size > MAX_DOCUMENT_BYTES {
+        return Err(format!(
+            "{} has over {MAX_DOCUMENT_BYTES} bytes; convert it with a command",
+            path.display()
+        )
+        .into());
+    }
+    let mut bytes = Vec::new();
+    tokio::io::AsyncReadExt::read_to_end(
+        &mut tokio::io::AsyncReadExt::take(file.reader, MAX_DOCUMENT_BYTES),
+        &mut bytes,
+    )
+    .await?;
+    let text = tokio::task::spawn_blocking(move || kind.text(&bytes)).await?;
+    file.reader = Box::pin(std::io::Cursor::new(
+        text.map_err(|cause| format!("{}: {cause}", path.display()))?,
+    ));
+    Ok(file)
 }
 
 struct Window {

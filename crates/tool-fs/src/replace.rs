@@ -48,9 +48,16 @@ impl Unified {
     }
 }
 
+pub(crate) struct Replaced {
+    pub(crate) content: Vec<u8>,
+    pub(crate) places: usize,
+    /// Whether the old text has fitted only without the spaces at the ends of lines.
+    pub(crate) is_loose: bool,
+}
+
 /// `file` with `old` replaced by `new`. Line endings in both stand for the file's own.
-pub(crate) fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>, String> {
-    let (unified, old, new) =
+pub(crate) fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Replaced, String> {
+    let (unified, mut old, mut new) =
         (Unified::of(file), old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
     let is_utf8 = str::from_utf8(file).is_ok();
     if old.is_empty() || old == new {
@@ -62,7 +69,11 @@ pub(crate) fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Ve
                 .into(),
         );
     }
-    let starts = find(&unified, &old, all, is_utf8)?;
+    let mut starts = find(&unified, &old, all, is_utf8)?;
+    let (places, is_loose) = (starts.len().max(1), starts.is_empty());
+    if is_loose && let Some((start, found)) = find_loosely(&unified.bytes, &old) {
+        (starts, new, old) = (vec![start], with_spaces_of(found, &new), found.into());
+    }
     if starts.is_empty() {
         return Err(nearest::explain_miss(&String::from_utf8_lossy(&unified.bytes), &old, &new));
     }
@@ -86,7 +97,34 @@ pub(crate) fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Ve
         }
     }
     edited.extend(&file[copied..]);
-    Ok(edited)
+    Ok(Replaced { content: edited, places, is_loose })
+}
+
+fn trim_end(line: &str) -> &str {
+    line.trim_end_matches([' ', '\t'])
+}
+
+/// The one place at which `old` fits but for spaces at the ends of lines, and the text there.
+fn find_loosely<'a>(file: &'a [u8], old: &str) -> Option<(usize, &'a str)> {
+    let lines = Vec::from_iter(old.split('\n').map(|line| regex::escape(trim_end(line))));
+    let end = if trim_end(old) == old { "" } else { "[ \t]*(?m:$)" };
+    let pattern = regex::Regex::new(&(lines.join("[ \t]*\n") + end))
+        .ok()
+        .filter(|_| !old.trim().is_empty())?;
+    let mut found = pattern.find_iter(str::from_utf8(file).ok()?);
+    found.next().filter(|_| found.next().is_none()).map(|only| (only.start(), only.as_str()))
+}
+
+/// `new`, in which each line that it keeps of `old` has the spaces that it has there.
+fn with_spaces_of(old: &str, new: &str) -> String {
+    let [old, mut new] = [old, new].map(|text| Vec::from_iter(text.split('\n')));
+    let [bare_old, bare_new] = [&old, &new]
+        .map(|lines| String::from_iter(lines.iter().flat_map(|line| [trim_end(line), "\n"])));
+    let hunks = text::diff::Diff::of(bare_old.as_bytes(), bare_new.as_bytes()).hunks;
+    let kept_old = (0..old.len()).filter(|at| hunks.iter().all(|hunk| !hunk.old.contains(at)));
+    let kept_new = (0..new.len()).filter(|at| hunks.iter().all(|hunk| !hunk.new.contains(at)));
+    kept_old.zip(kept_new).for_each(|(from, to)| new[to] = old[from]);
+    new.join("\n")
 }
 
 fn find(unified: &Unified, old: &str, all: bool, is_utf8: bool) -> Result<Vec<usize>, String> {
@@ -120,7 +158,9 @@ fn find(unified: &Unified, old: &str, all: bool, is_utf8: bool) -> Result<Vec<us
 mod tests {
     use proptest::prelude::*;
 
-    use super::*;
+    fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>, String> {
+        super::replace(file, old, new, all).map(|done| done.content)
+    }
 
     #[test]
     fn new_lines_take_the_ending_of_their_neighbours() {

@@ -1,4 +1,4 @@
-//! `glob` and `grep`.
+//! `glob`, and what it shares with `grep`.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -7,10 +7,10 @@ use std::time::Duration;
 use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
 use seam_agent::Agent;
-use seam_fs::{Files, Found, Glob, Grep, Omission};
+use seam_fs::{Files, Found, Glob, Omission};
 use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 const INCLUDE: &str = " To search one, give it as path.";
 
@@ -21,11 +21,11 @@ pub struct SearchTools {
     /// The most paths that `glob` lists.
     glob_max_results: usize,
     /// The number of matches at which `grep` stops.
-    grep_max_matches: usize,
+    pub(crate) grep_max_matches: usize,
     /// A longer line is clipped around its match.
-    grep_max_line_bytes: usize,
+    pub(crate) grep_max_line_bytes: usize,
     /// How long a search may take.
-    timeout_ms: u64,
+    pub(crate) timeout_ms: u64,
 }
 
 impl Default for SearchTools {
@@ -46,7 +46,7 @@ impl Plugin for SearchTools {
 
     async fn start(ctx: Ctx, (tools, files): Self::Needs, limits: Self) -> Result<(), Fault> {
         tools.register(&ctx, GlobTool { files: files.clone(), limits: limits.clone() })?;
-        tools.register(&ctx, GrepTool { files, limits })?;
+        tools.register(&ctx, crate::grep::GrepTool { files, limits })?;
         Ok(())
     }
 }
@@ -117,85 +117,12 @@ impl Tool for GlobTool {
     }
 }
 
-struct GrepTool {
-    files: Use<dyn Files>,
-    limits: SearchTools,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct GrepArgs {
-    /// A regular expression, in ripgrep's syntax.
-    pattern: String,
-    /// The directory or file to search.
-    path: Option<String>,
-    /// One glob that files must match, such as `*.{ts,tsx}`.
-    include: Option<String>,
-}
-
-impl Tool for GrepTool {
-    const NAME: &'static str = "grep";
-    const KIND: ToolKind = ToolKind::Search;
-    const IMPACT: Impact = Impact::ReadOnly;
-    const RETURNS: &'static str = "{matches: {path, lineNumber, line}[]}";
-    type Args = GrepArgs;
-
-    fn description(&self) -> String {
-        "Search file contents, and get the matching lines with their numbers. Skips git-ignored and binary files unless you name them.".into()
-    }
-
-    fn timeout(&self) -> Option<Duration> {
-        Some(Duration::from_millis(self.limits.timeout_ms))
-    }
-
-    fn declare(args: GrepArgs, agent: &Agent, call: &mut Declaration) {
-        call.reads.push(seam_fs::locate(agent, args.path.as_deref().unwrap_or(".")));
-    }
-
-    async fn run(&self, args: GrepArgs, call: &Invocation) -> Result<Output, Fault> {
-        let query = Grep {
-            root: seam_fs::locate(&call.agent, args.path.as_deref().unwrap_or(".")),
-            pattern: args.pattern,
-            include: args.include.filter(|glob| !glob.is_empty()),
-            limit: self.limits.grep_max_matches,
-            max_line_bytes: self.limits.grep_max_line_bytes,
-            within: self.files.confinement(&call.agent),
-        };
-        let (found, cwd) =
-            (self.files.grep(query, call.cancel()).await?, call.agent.session().cwd());
-        let mut text = match found.items.len() {
-            0 => "No matches found".into(),
-            1 => "Found 1 match".into(),
-            count => format!("Found {count} matches"),
-        };
-        for file in found.items.chunk_by(|a, b| a.path == b.path) {
-            write!(text, "\n\n{}", shown(&file[0].path, &cwd))?;
-            for line in file {
-                let clipped = line
-                    .clipped_at
-                    .map(|column| format!(" [clipped; the match is at column {column}]"));
-                write!(
-                    text,
-                    "\nLine {}: {}{}",
-                    line.line_number,
-                    line.text,
-                    clipped.unwrap_or_default()
-                )?;
-            }
-        }
-        let matches = found.items.iter().map(|m| json!({ "path": shown(&m.path, &cwd), "lineNumber": m.line_number, "line": m.text }));
-        Ok(Output::new(
-            text + &caveats(&found, call)?,
-            json!({ "matches": matches.collect::<Value>() }),
-        ))
-    }
-}
-
-fn shown(path: &Path, cwd: &Path) -> String {
+pub(crate) fn shown(path: &Path, cwd: &Path) -> String {
     path.strip_prefix(cwd).unwrap_or(path).to_string_lossy().into()
 }
 
 /// What the model must know so as not to take a partial result for the whole.
-fn caveats<T>(found: &Found<T>, call: &Invocation) -> Result<String, Fault> {
+pub(crate) fn caveats<T>(found: &Found<T>, call: &Invocation) -> Result<String, Fault> {
     let mut notes = String::new();
     if call.cancel().is_cancelled() {
         return Err("the search was cancelled".into());

@@ -136,6 +136,8 @@ struct ReadArgs {
     /// First wait for the job to end, up to timeout_ms.
     #[serde(default)]
     wait: bool,
+    /// Or wait until it prints this text.
+    until: Option<String>,
     timeout_ms: Option<u64>,
 }
 
@@ -152,21 +154,33 @@ impl Tool for Read {
     async fn run(&self, args: ReadArgs, call: &Invocation) -> Result<Output, Fault> {
         let (Self(jobs, config), id) = (self, &args.job_id);
         let job = find(&**jobs, call, id)?;
-        if args.wait {
+        let until = args.until.as_deref().filter(|text| !text.is_empty());
+        let mut missed = String::new();
+        if args.wait || until.is_some() {
             let limit =
                 args.timeout_ms.unwrap_or(config.wait_timeout_ms).min(config.max_wait_timeout_ms);
-            call.cancel()
-                .run_until_cancelled(tokio::time::timeout(
-                    Duration::from_millis(limit),
-                    job.ended(),
-                ))
+            let awaited = async {
+                match until {
+                    Some(text) => job.printed(text).await,
+                    None => job.ended().await,
+                }
+            };
+            let waited = call
+                .cancel()
+                .run_until_cancelled(tokio::time::timeout(Duration::from_millis(limit), awaited))
                 .await;
+            if until.is_some() && matches!(waited, Some(Err(_))) {
+                missed = format!("[that text has not come in {limit}ms]\n");
+            }
         }
         // The status is read first, so that "completed" never comes with output still to follow.
         let (status, job_value, output) = (status(&job), value(&job), job.take_output());
         let shown =
             if output.is_empty() { "(no new output)" } else { output.trim_end_matches('\n') };
-        Ok(Output::new(format!("{shown}\n{status}"), json!({ "text": output, "job": job_value })))
+        Ok(Output::new(
+            format!("{shown}\n{missed}{status}"),
+            json!({ "text": output, "job": job_value }),
+        ))
     }
 }
 

@@ -115,7 +115,7 @@ impl Tool for LspTool {
         remarks.dedup();
 
         let cwd = call.agent.session().cwd();
-        let row = |Remark { at, text }: &Remark| match at {
+        let row = |Remark { at, text, .. }: &Remark| match at {
             Some(Location { path, line, character }) => {
                 let path = path.strip_prefix(&cwd).unwrap_or(path).display();
                 format!("{path}:{line}:{character} {text}").trim_end().to_owned()

@@ -8,20 +8,22 @@ use serde_json::Value;
 
 const MAX_ERRORS_SHOWN: usize = 5;
 
-/// Parses and checks a call's arguments, after mending two harmless habits of models: `null`
-/// for a parameter that they mean to leave out, and `5.0` for a whole number.
-pub(crate) fn check(raw: &str, schema: &Value, validator: &Validator) -> Result<Value, Failure> {
+pub(crate) struct Checked {
+    pub(crate) arguments: Value,
+    pub(crate) is_repaired: bool,
+    /// The names that the schema has no place for.
+    pub(crate) unread: Vec<String>,
+}
+
+pub(crate) fn check(raw: &str, schema: &Value, validator: &Validator) -> Result<Checked, Failure> {
     let parsed = seam_llm::parse_arguments(raw);
-    let mut arguments =
-        parsed.map_err(|error| invalid_arguments(format!("not a JSON object ({error})")))?;
-    let is_required =
-        |name: &str| schema["required"].as_array().is_some_and(|all| all.iter().any(|n| n == name));
-    arguments.retain(|name, value| !value.is_null() || is_required(name));
-    for value in arguments.values_mut().filter(|value| value.is_f64()) {
-        let whole = value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < 1e15);
-        *value = whole.map_or_else(|| value.take(), |number| (number as i64).into());
-    }
-    let arguments = Value::Object(arguments);
+    let written = Value::Object(
+        parsed.map_err(|error| invalid_arguments(format!("not a JSON object ({error})")))?,
+    );
+    let (mut arguments, mut unread) = (written.clone(), Vec::new());
+    crate::repair::repair(&mut arguments, schema, &mut unread);
+    unread.sort();
+    unread.dedup();
     let errors = validator.iter_errors(&arguments).take(MAX_ERRORS_SHOWN).map(|error| {
         let problem = match error.kind() {
             ValidationErrorKind::Required { property } => {
@@ -35,7 +37,12 @@ pub(crate) fn check(raw: &str, schema: &Value, validator: &Validator) -> Result<
         }
     });
     match errors.collect::<Vec<_>>().join("; ") {
-        errors if errors.is_empty() => Ok(arguments),
-        errors => Err(invalid_arguments(errors)),
+        errors if errors.is_empty() => {
+            Ok(Checked { is_repaired: arguments != written, arguments, unread })
+        }
+        errors if unread.is_empty() => Err(invalid_arguments(errors)),
+        errors => {
+            Err(invalid_arguments(format!("{errors}; there is no parameter {}", unread.join(", "))))
+        }
     }
 }

@@ -8,7 +8,8 @@ use seam_tools::{Batch, BatchEnd, Output, ResultReady};
 use tokio::sync::mpsc;
 
 use crate::Pipeline;
-use crate::pipeline::{Resolved, aborted, post_execute};
+use crate::pipeline::{aborted, post_execute};
+use crate::resolve::Resolved;
 
 struct Pending {
     written: ToolCall,
@@ -100,8 +101,16 @@ impl Pipeline {
         tracing::debug!(tool = name, call = %call_id, "call");
         let declared =
             pending.resolved.as_ref().map(|it| it.call.declared.clone()).unwrap_or_default();
-        let logged =
-            session.append(&CallStarted { at: session.step(), call_id, name, arguments, declared });
+        let repaired =
+            pending.resolved.iter().find(|it| it.is_repaired).map(|it| it.call.arguments.clone());
+        let logged = session.append(&CallStarted {
+            at: session.step(),
+            call_id,
+            name,
+            arguments,
+            repaired,
+            declared,
+        });
         let logged = logged.map_err(Failure::from);
         let admitted = match logged.clone().and(pending.resolved.clone()) {
             Ok(_) if cancel.is_cancelled() => Err(aborted()),
@@ -118,6 +127,7 @@ async fn finish(
     Settled { pending, logged, mut output }: Settled,
 ) -> Result<bool, Failure> {
     if let Ok(resolved) = &pending.resolved {
+        resolved.annotate(&mut output);
         output = post_execute(&resolved.call, output).await;
     }
     let ready = ResultReady { agent: agent.clone(), call: pending.written, output };

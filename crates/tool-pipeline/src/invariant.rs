@@ -42,6 +42,7 @@ mod tests {
         let session = Session::in_memory::<LoggedOnce>();
         let call = CallStarted {
             declared: Default::default(),
+            repaired: None,
             at: Step::default(),
             call_id: "c".into(),
             name: "x".into(),

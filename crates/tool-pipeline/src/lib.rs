@@ -5,6 +5,8 @@ mod batch;
 mod invariant;
 mod nested;
 mod pipeline;
+mod repair;
+mod resolve;
 
 use std::sync::{Arc, OnceLock};
 
@@ -25,16 +27,17 @@ pub(crate) struct Entry {
     pub(crate) spec: Arc<ToolSpec>,
     pub(crate) tool: Box<dyn DynTool>,
     /// Compiled at the first call, to keep it out of start-up.
-    validator: OnceLock<Result<Validator, Failure>>,
+    schema: OnceLock<Result<(serde_json::Value, Validator), Failure>>,
 }
 
 impl Entry {
-    pub(crate) fn validator(&self) -> Result<&Validator, Failure> {
+    pub(crate) fn schema(&self) -> Result<&(serde_json::Value, Validator), Failure> {
         let broken =
             |error| Failure::new("INVALID_SCHEMA", format!("the tool's schema is broken: {error}"));
-        let compiled = self
-            .validator
-            .get_or_init(|| jsonschema::validator_for(&self.spec.parameters).map_err(broken));
+        let compiled = self.schema.get_or_init(|| {
+            let schema = self.tool.accepted().unwrap_or_else(|| self.spec.parameters.clone());
+            jsonschema::validator_for(&schema).map(|validator| (schema, validator)).map_err(broken)
+        });
         compiled.as_ref().map_err(Failure::clone)
     }
 }
@@ -82,14 +85,23 @@ impl Plugin for Pipeline {
 
 impl Pipeline {
     pub(crate) fn find(&self, ctx: &Ctx, name: &str) -> Result<Arc<Registered<Entry>>, Failure> {
-        self.tools.get(ctx, name).filter(|entry| self.is_offered(ctx, entry)).ok_or_else(|| {
-            let specs = self.specs(ctx);
-            let hint = text::did_you_mean(name, specs.iter().map(|spec| spec.name.as_str()));
-            Failure::new(
-                "UNKNOWN_TOOL",
-                format!("unknown tool \"{}\"{hint}", text::excerpt(name, 100)),
-            )
-        })
+        let respelled = || {
+            let is_alike =
+                |entry: &Arc<Registered<Entry>>| repair::is_same_word(&entry.spec.name, name);
+            self.tools.visible(ctx).into_iter().find(is_alike)
+        };
+        self.tools
+            .get(ctx, name)
+            .or_else(respelled)
+            .filter(|entry| self.is_offered(ctx, entry))
+            .ok_or_else(|| {
+                let specs = self.specs(ctx);
+                let hint = text::did_you_mean(name, specs.iter().map(|spec| spec.name.as_str()));
+                Failure::new(
+                    "UNKNOWN_TOOL",
+                    format!("unknown tool \"{}\"{hint}", text::excerpt(name, 100)),
+                )
+            })
     }
 
     fn is_offered(&self, ctx: &Ctx, entry: &Registered<Entry>) -> bool {
@@ -109,6 +121,15 @@ impl ToolService for Pipeline {
         let mut specs: Vec<_> = offered.map(|entry| entry.spec.clone()).collect();
         specs.sort_by(|a, b| a.name.cmp(&b.name));
         specs
+    }
+
+    fn offers(&self, agent: &seam_agent::Agent, kind: seam_tools::ToolKind) -> bool {
+        let mut offered = self
+            .tools
+            .visible(agent.ctx())
+            .into_iter()
+            .filter(|entry| self.is_offered(agent.ctx(), entry));
+        offered.any(|entry| entry.tool.declaration(&serde_json::json!({}), agent).kind == kind)
     }
 
     fn default_mode(&self) -> ToolsMode {
@@ -133,7 +154,7 @@ impl ToolService for Pipeline {
 
     fn add(&self, ctx: &Ctx, tool: Box<dyn DynTool>) -> Result<Effect, kernel::Error> {
         let spec = Arc::new(tool.spec());
-        let entry = Entry { spec: spec.clone(), tool, validator: OnceLock::new() };
+        let entry = Entry { spec: spec.clone(), tool, schema: OnceLock::new() };
         self.tools.insert(ctx, &spec.name, entry)
     }
 

@@ -5,72 +5,45 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kernel::{CancellationToken, Fault, Registered};
-use seam_agent::Agent;
 use seam_approval::{Concern, Review, Ruling};
-use seam_session::{Failure, ToolCall};
+use seam_session::Failure;
 use seam_tools::{
     Admission, Call, Execute, Invocation, Objection, Output, PostExecute, PreExecute,
 };
 
 use crate::nested::Room;
+use crate::resolve::Resolved;
 use crate::{Entry, Pipeline};
 
 /// How long a tool has to wind down after its cancel, before it is dropped.
 const WIND_DOWN: Duration = Duration::from_secs(10);
 
-/// A valid call and its tool.
-#[derive(Clone)]
-pub(crate) struct Resolved {
-    pub(crate) call: Arc<Call>,
-    entry: Arc<Registered<Entry>>,
-}
-
 pub(crate) fn aborted() -> Failure {
     Failure::new("ABORTED", "the turn was cancelled before this call ran")
 }
 
-fn denied(reason: impl ToString) -> Failure {
+pub(crate) fn denied(reason: impl ToString) -> Failure {
     Failure::new("DENIED", reason)
 }
 
 impl Pipeline {
-    pub(crate) fn resolve(
-        &self,
-        agent: &Agent,
-        written: &ToolCall,
-        depth: usize,
-    ) -> Result<Resolved, Failure> {
-        let entry = self.find(agent.ctx(), &written.name)?;
-        let arguments = crate::arguments::check(
-            &written.arguments,
-            &entry.spec.parameters,
-            entry.validator()?,
-        )?;
-        let declared = catch_unwind(AssertUnwindSafe(|| entry.tool.declaration(&arguments, agent)));
-        let call = Call {
-            declared: declared
-                .map_err(|_| denied("the tool has failed to say what this call does"))?,
-            agent: agent.clone(),
-            id: written.id.clone(),
-            name: written.name.clone(),
-            arguments,
-            written: written.arguments.clone(),
-            depth,
-        };
-        Ok(Resolved { call: Arc::new(call), entry })
-    }
-
     /// Listeners, guards and approval. Returns whether the call has been approved.
     pub(crate) async fn admit(
         &self,
-        Resolved { call, entry }: &Resolved,
+        Resolved { call, entry, .. }: &Resolved,
         cancel: &CancellationToken,
     ) -> Result<bool, Failure> {
         let ask_all = || async {
-            let event = PreExecute(call.clone());
-            let answer =
-                call.agent.ctx().waterfall(event, |_| async { Ok(Admission::Allow) }).await?;
-            Ok((self.concerns(call, answer).await, self.approval.get()))
+            let mut answers = Vec::new();
+            for one in std::iter::once(call).chain(&call.parts) {
+                answers.push(
+                    call.agent
+                        .ctx()
+                        .waterfall(PreExecute(one.clone()), |_| async { Ok(Admission::Allow) })
+                        .await?,
+                );
+            }
+            Ok((self.concerns(call, answers).await, self.approval.get()))
         };
         let (concerns, approval) = under_whole_policy(call, cancel, ask_all).await?;
         let concerns = concerns?;
@@ -98,7 +71,7 @@ impl Pipeline {
             Ruling::Cancelled => Err(aborted()),
             // The wait may have been long enough for the policy to change.
             Ruling::Approved => {
-                let ask_again = || async { Ok(self.concerns(call, Admission::Allow).await) };
+                let ask_again = || async { Ok(self.concerns(call, Vec::new()).await) };
                 let now = under_whole_policy(call, cancel, ask_again).await??;
                 let changed =
                     || denied("the policy changed while this call waited for approval; repeat it");
@@ -111,21 +84,26 @@ impl Pipeline {
     async fn concerns(
         &self,
         call: &Arc<Call>,
-        of_listeners: Admission,
+        of_listeners: Vec<Admission>,
     ) -> Result<Vec<Concern>, Failure> {
         let mut objections = Vec::new();
         for guard in self.guards.visible(call.agent.ctx()) {
             let broken =
                 |_| Some(Objection::Deny(format!("a guard of row `{}` failed", guard.row())));
-            objections.extend(
-                kernel::contain(async { guard(call.clone()).await }).await.unwrap_or_else(broken),
-            );
+            for one in std::iter::once(call).chain(&call.parts) {
+                objections.extend(
+                    kernel::contain(async { guard(one.clone()).await })
+                        .await
+                        .unwrap_or_else(broken),
+                );
+            }
         }
-        objections.extend(match of_listeners {
+        objections.extend(of_listeners.into_iter().filter_map(|answer| match answer {
             Admission::Allow => None,
             Admission::Ask(reason) => Some(Objection::Ask(reason)),
             Admission::Deny(reason) => Some(Objection::Deny(reason)),
-        });
+        }));
+        objections.dedup();
         let concern = |objection| match objection {
             Objection::Ask(reason) => Ok(Concern { reason, is_escalation: false }),
             Objection::Escalation(reason) => Ok(Concern { reason, is_escalation: true }),

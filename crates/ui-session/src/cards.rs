@@ -42,6 +42,7 @@ fn card(call: &ToolUse) -> Card {
             is_open = is_short && call.result.is_some() && !call.is_error;
             html! { (ui_kit::diff_between(old, new)) @if call.is_error { (result) } }
         }
+        (Some(Body::Patch { argument }), ..) => html! { (ui_kit::diff(text(argument))) (result) },
         (Some(Body::Script { argument }), ..) => {
             html! { (ui_kit::code(text(argument), "ts")) (result) }
         }

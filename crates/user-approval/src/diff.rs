@@ -10,7 +10,9 @@ use tokio::io::AsyncReadExt;
 const MAX_FILE_BYTES: usize = 512 * 1024;
 
 pub(crate) async fn of(call: &Review<'_>, fs: Option<Arc<dyn FileSystem>>) -> Option<String> {
-    let [path] = &call.declared.writes[..] else { return None };
+    let [path] = &call.declared.writes[..] else {
+        return call.declared.patch(call.arguments).map(String::from);
+    };
     let before = match fs?.open(path, &Confinement::none()).await {
         Ok(file) => {
             let mut bytes = Vec::new();

@@ -59,7 +59,7 @@ impl UserApproval {
             call_id: call.call_id.clone(),
             tool: call.tool.into(),
             arguments: call.arguments.clone(),
-            action: call.declared.into(),
+            action: seam_approval::Action::Connect { host: host.to_string() },
             declared: call.declared.clone(),
             diff: None,
             reason: format!("it wants to connect to {host}"),

@@ -107,6 +107,16 @@ impl Approval for UserApproval {
             .unwrap_or_else(|fault| Ruling::Refused(fault.to_string()))
     }
 
+    fn forbids_commands(&self) -> bool {
+        self.config.rules.iter().filter(|rule| rule.verdict == Verdict::Deny).any(|rule| match &rule.target {
+        rule::Target::Tool(name) => name.is_match("bash"),
+        rule::Target::Command(pattern) => shell_parts::parts("any-program-at-all").iter().any(|part| {
+            matches!(part, shell_parts::Part::Run(command) if pattern.fit(command) == shell_parts::Fit::Yes)
+        }),
+        _ => false,
+    })
+    }
+
     fn default_policy(&self) -> Policy {
         self.config.policy
     }

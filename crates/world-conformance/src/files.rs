@@ -77,6 +77,7 @@ impl World {
             root: root.clone(),
             pattern: pattern.into(),
             include: None,
+            options: Default::default(),
             limit: 9,
             max_line_bytes: 99,
             within: self.within(),
@@ -85,5 +86,13 @@ impl World {
         let places: Vec<_> = found.items.into_iter().map(|it| (it.path, it.line_number)).collect();
         assert_eq!(places, [(root.join("a.rs"), 2)]);
         assert!(matches!(self.search.grep(grep("("), cancel).await, Err(FsError::Pattern(_))));
+
+        let (old, new, within) = (root.join("a.rs"), root.join("moved/a.rs"), self.within());
+        self.fs.relocate(&old, Some(&new), &within).await.unwrap();
+        assert_eq!(self.fs.list(&root.join("moved"), 9, &within).await.unwrap().names, ["a.rs"]);
+        self.fs.relocate(&new, None, &within).await.unwrap();
+        for gone in [old, new] {
+            assert!(matches!(self.fs.stat(&gone).await, Err(FsError::NotFound(_))));
+        }
     }
 }

@@ -116,6 +116,12 @@ impl FarSide {
             Ask::Write(path, Data(content), base, within) => {
                 to_value(self.fs.write(&path, content.into(), base, &within).await)
             }
+            Ask::List(folder, limit, within) => {
+                to_value(self.fs.list(&folder, limit, &within).await)
+            }
+            Ask::Relocate(path, to, within) => {
+                to_value(self.fs.relocate(&path, to.as_deref(), &within).await)
+            }
             Ask::Glob(query) => to_value(self.search.glob(query, dropped.clone()).await),
             Ask::Grep(query) => to_value(self.search.grep(query, dropped.clone()).await),
             Ask::TempFolder { owner } => {

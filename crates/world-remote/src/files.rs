@@ -44,6 +44,24 @@ impl FileSystem for RemoteWorld {
         self.about(path, Ask::Write(path.into(), Data(content.into()), base, within.clone())).await
     }
 
+    async fn list(
+        &self,
+        folder: &Path,
+        limit: usize,
+        within: &Confinement,
+    ) -> Result<seam_fs::Listing, FsError> {
+        self.about(folder, Ask::List(folder.into(), limit, within.clone())).await
+    }
+
+    async fn relocate(
+        &self,
+        path: &Path,
+        to: Option<&Path>,
+        within: &Confinement,
+    ) -> Result<(), FsError> {
+        self.about(path, Ask::Relocate(path.into(), to.map(PathBuf::from), within.clone())).await
+    }
+
     async fn temp_folder(&self, owner: &Ctx) -> Result<PathBuf, Fault> {
         let link = self.link().await?;
         Ok(link.ask(Ask::TempFolder { owner: link.enlist(owner)? }).await?)

@@ -32,6 +32,8 @@ pub(crate) enum Ask {
     Read(Handle),
     Close(Handle),
     Write(PathBuf, Data, Option<Version>, Confinement),
+    List(PathBuf, usize, Confinement),
+    Relocate(PathBuf, Option<PathBuf>, Confinement),
     Glob(Glob),
     Grep(Grep),
     TempFolder {

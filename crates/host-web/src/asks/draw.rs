@@ -41,6 +41,12 @@ fn title(call: &seam_approval::ApprovalPrompt, lang: Lang) -> String {
         Action::Run { .. } => lang.t("Run this command?", "运行此命令吗？").into(),
         Action::Read { .. } => lang.t("Read this path?", "读取此路径吗？").into(),
         Action::Write { .. } => lang.t("Change this file?", "修改此文件吗？").into(),
+        Action::Connect { host } => {
+            lang.t(format!("Connect to {host}?"), format!("连接到 {host} 吗？"))
+        }
+        Action::Other if call.diff.is_some() => {
+            lang.t("Change these files?", "修改这些文件吗？").into()
+        }
         Action::Other => lang.t(format!("Call {}?", call.tool), format!("调用 {} 吗？", call.tool)),
     }
 }
@@ -67,7 +73,8 @@ fn approval(call: &seam_approval::ApprovalPrompt, url: &str, lang: Lang) -> Mark
                     p.mono { (path.display()) }
                     (call.diff.as_deref().map_or_else(|| ui_kit::json(&call.arguments), ui_kit::diff))
                 },
-                Action::Other => (ui_kit::whole(&format!("{:#}", call.arguments))),
+                Action::Connect { .. } => (ui_kit::whole(call.declared.subject(&call.arguments))),
+                Action::Other => (ui_kit::whole(&call.diff.clone().unwrap_or_else(|| format!("{:#}", call.arguments)))),
             }
             dl.facts {
                 dt { (lang.t("Why", "原因")) } dd { (call.reason) }

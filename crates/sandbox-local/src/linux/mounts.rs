@@ -23,9 +23,14 @@ struct Step {
     is_folder: bool,
     /// Inside a hidden folder, the folders on the way to the path, which have to be made.
     approach: Option<Vec<CString>>,
-    /// The file or folder to show, and for a stand-in the content to give it first.
-    from: (CString, Option<std::sync::Arc<[u8]>>),
+    /// The file or folder to show, and for a stand-in what to make there first.
+    from: (CString, Option<StandIn>),
     source: Option<OwnedFd>,
+}
+
+enum StandIn {
+    File(std::sync::Arc<[u8]>),
+    Link(CString),
 }
 
 impl Step {
@@ -48,7 +53,10 @@ impl Plan {
                 crate::layout::Source::Itself => (name(path)?, None),
                 crate::layout::Source::Folder(folder) => (name(folder)?, None),
                 crate::layout::Source::Content(content) => {
-                    (c"/etc/file".into(), Some(content.clone()))
+                    (c"/etc/file".into(), Some(StandIn::File(content.clone())))
+                }
+                crate::layout::Source::Link(target) => {
+                    (c"/etc/file".into(), Some(StandIn::Link(name(target)?)))
                 }
             };
             let (path, approach) = (name(path)?, approach.transpose()?);
@@ -75,14 +83,19 @@ impl Plan {
             };
             let copy = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
             let whole = OpenTreeFlags::AT_RECURSIVE | OpenTreeFlags::AT_SYMLINK_NOFOLLOW;
-            if let Some(content) = &step.from.1 {
+            if let Some(stand_in) = &step.from.1 {
                 // Any folder would do as a place to make it in.
                 mount(c"tmpfs", c"/etc", c"tmpfs", MountFlags::empty(), c"mode=0755")?;
                 let flags = rustix::fs::OFlags::WRONLY | rustix::fs::OFlags::CREATE;
-                rustix::io::write(
-                    rustix::fs::open(from, flags, Mode::from_raw_mode(0o644))?,
-                    content,
-                )?;
+                match stand_in {
+                    StandIn::Link(target) => rustix::fs::symlink(&**target, from)?,
+                    StandIn::File(content) => {
+                        rustix::io::write(
+                            rustix::fs::open(from, flags, Mode::from_raw_mode(0o644))?,
+                            content,
+                        )?;
+                    }
+                }
             }
             let source = step.source.insert(open_tree(CWD, from, copy | whole)?);
             if step.from.1.is_some() {

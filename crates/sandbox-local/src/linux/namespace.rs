@@ -97,7 +97,14 @@ impl Namespaces {
             .filter_map(|it| stand_in(&it, fs::read(&it).ok()?));
         let names = has_own_names
             .then(|| stand_in("/etc/resolv.conf".as_ref(), "nameserver 127.0.0.1\n".into()));
-        copies.chain(names.flatten()).collect()
+        // A command's TCP sockets are in our network, so that is where `lsof` has to look for them.
+        let sockets = crate::layout::mount("/proc/net".as_ref(), seam_sandbox::Access::Read)
+            .filter(|_| has_own_names && rules.hosts.is_some())
+            .map(|it| Mount {
+                source: Source::Link(format!("/proc/{}/net", std::process::id()).into()),
+                ..it
+            });
+        copies.chain(names.flatten()).chain(sockets).collect()
     }
 
     /// The namespaces that a command has to enter, in order.

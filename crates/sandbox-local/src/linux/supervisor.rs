@@ -76,6 +76,11 @@ impl Supervisor {
         let listener = Arc::new(listener);
         while let Some(call) = Stopped::next(&listener) {
             match call.number() {
+                libc::SYS_socket
+                    if self.is_offline && call.argument(0) as i32 == libc::AF_NETLINK =>
+                {
+                    call.pass()
+                }
                 libc::SYS_socket => call.answer(give_socket(&call)),
                 libc::SYS_connect if connect::is_for_name_service(&call) => {
                     call.answer(Err(Errno::NOENT.into()))
@@ -94,10 +99,14 @@ impl Supervisor {
 
 fn give_socket(call: &Stopped) -> io::Result<i64> {
     let [domain, kind, protocol] = [0, 1, 2].map(|at| call.argument(at) as i32);
-    if ![0, libc::IPPROTO_TCP].contains(&protocol) {
-        return Err(Errno::PROTONOSUPPORT.into());
-    }
-    let socket = Socket::new(Domain::from(domain), Type::STREAM, None)?;
+    let socket = match (domain, protocol) {
+        // By this one `ss` lists the sockets that we have given.
+        (libc::AF_NETLINK, libc::NETLINK_SOCK_DIAG) => {
+            Socket::new(domain.into(), libc::SOCK_RAW.into(), Some(protocol.into()))?
+        }
+        (_, 0 | libc::IPPROTO_TCP) => Socket::new(Domain::from(domain), Type::STREAM, None)?,
+        _ => return Err(Errno::PROTONOSUPPORT.into()),
+    };
     socket.set_nonblocking(kind & libc::SOCK_NONBLOCK != 0)?;
     call.give(&socket, kind & libc::SOCK_CLOEXEC != 0)
 }

@@ -50,6 +50,16 @@ impl Supervisor {
                     Err(Errno::NETUNREACH.into())
                 }
 
+                (Domain::IPV4, Type::DGRAM, Some(target), Some(gate)) => {
+                    socket.connect(&address).inspect_err(|_| gate.explain_datagram(target))
+                }
+                // We would connect it with our own rights, and listing sockets needs none.
+                (domain, ..)
+                    if domain == libc::AF_NETLINK.into()
+                        && socket.protocol()? == Some(libc::NETLINK_SOCK_DIAG.into()) =>
+                {
+                    Err(Errno::PERM.into())
+                }
                 // Any other socket is in the command's own network.
                 _ => socket.connect(&address),
             }

@@ -77,7 +77,11 @@ fn program(watches_network: bool, watches_renames: bool) -> Vec<sock_filter> {
         let socket = [
             argument(0),
             when(BPF_JEQ, libc::AF_UNIX, &[allow()]),
-            when(BPF_JEQ, libc::AF_NETLINK, &[allow()]),
+            when(
+                BPF_JEQ,
+                libc::AF_NETLINK,
+                &[argument(2), when(BPF_JEQ, libc::NETLINK_SOCK_DIAG, &[stop()]), allow()],
+            ),
             when(BPF_JEQ, libc::AF_INET, &internet),
             when(BPF_JEQ, libc::AF_INET6, &internet),
             // Some families, such as that for a virtual machine's host, know no namespaces.

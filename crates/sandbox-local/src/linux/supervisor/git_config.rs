@@ -61,7 +61,7 @@ impl Supervisor {
             let key = differing
                 .next()
                 .map_or("the order of keys".into(), |(key, ..)| text::excerpt(key, 80));
-            let fix = "Pass it with `git -c` for one command, or ask the user to set it";
+            let fix = "Pass it with `git -c` for one command; to set it for good, repeat the call with sandbox_permissions \"danger-full-access\" and a justification";
             let _ = self.notes.send(format!("[sandbox: {key} in git's config cannot be changed, since it could run a program or redirect a push later. {fix}.]"));
             return Err(Errno::BUSY.into());
         }

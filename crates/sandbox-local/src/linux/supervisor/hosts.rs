@@ -15,6 +15,8 @@ use crate::backend::Contact;
 /// A program's retries make no new question, but a later try in a lasting shell does.
 const REFUSAL_HOLDS: Duration = Duration::from_secs(30);
 const MAX_HOSTS: usize = 1000;
+/// A longer wait for an answer can run into the program's own time limit.
+const NOTABLE_WAIT: Duration = Duration::from_secs(2);
 
 /// Whether it is allowed, and since when.
 type Verdict = Arc<Mutex<Option<(bool, Instant)>>>;
@@ -27,6 +29,7 @@ pub(super) struct Gate {
     runtime: tokio::runtime::Handle,
     notes: Notes,
     ended: CancellationToken,
+    datagram_explained: std::sync::Once,
 }
 
 impl Gate {
@@ -40,6 +43,17 @@ impl Gate {
             runtime,
             notes: notes.clone(),
             ended,
+            datagram_explained: std::sync::Once::new(),
+        }
+    }
+
+    /// The C library tries each address that it has looked up, so those get no note.
+    pub(super) fn explain_datagram(&self, target: SocketAddr) {
+        if self.names.of(target.ip()).is_none() && names_in_hosts_file(target.ip(), 0).is_empty() {
+            let note = format!(
+                "[sandbox: UDP to {target} is unreachable; only TCP leaves the sandbox, unless the user types /network on.]"
+            );
+            self.datagram_explained.call_once(|| drop(self.notes.send(note)));
         }
     }
 
@@ -90,8 +104,12 @@ impl Gate {
         let mut verdict = verdict.lock();
         verdict.take_if(|(is_allowed, since)| !*is_allowed && since.elapsed() > REFUSAL_HOLDS);
         let decide = || {
+            let began = Instant::now();
             let decided =
                 self.decide(host).map_err(|cause| self.notes.send(HostRules::denial(host, &cause)));
+            if decided.is_ok() && began.elapsed() > NOTABLE_WAIT {
+                let _ = self.notes.send(format!("[sandbox: the connection to {host} had to wait for the user's consent; if it timed out, try again.]"));
+            }
             (decided.is_ok(), Instant::now())
         };
         verdict.get_or_insert_with(decide).0

@@ -1,0 +1,1 @@
+//! No runtime invariant: it only turns bytes into text.

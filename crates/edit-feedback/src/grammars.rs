@@ -1,0 +1,158 @@
+//! The languages whose syntax is checked, and the flaws that their parsers find.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use tree_sitter::{Node, ParseOptions, Parser};
+
+const PATIENCE: Duration = Duration::from_secs(2);
+const MAX_FLAWS: usize = 1000;
+/// Files with these in their path may have comments and trailing commas.
+const LENIENT_JSON: [&str; 8] =
+    ["tsconfig", "jsconfig", ".vscode", ".zed", "devcontainer", "eslintrc", "biome", "deno"];
+
+/// A place that does not parse.
+#[derive(Debug, PartialEq)]
+pub struct Flaw {
+    /// The line, from 1.
+    pub line: usize,
+    /// What is wrong there.
+    pub what: String,
+}
+
+/// A language with a parser.
+pub struct Language(Syntax);
+
+enum Syntax {
+    /// The flag is set if the grammar fails on much that is valid, such as macros.
+    Grammar(tree_sitter::Language, bool),
+    Json,
+    Yaml,
+    Toml,
+}
+
+impl Language {
+    /// By the name of the file.
+    pub fn of(path: &Path) -> Option<Self> {
+        let (grammar, is_rough) = match &*path.extension()?.to_str()?.to_lowercase() {
+            "py" | "pyi" => (tree_sitter_python::LANGUAGE, false),
+            "js" | "mjs" | "cjs" | "jsx" => (tree_sitter_javascript::LANGUAGE, false),
+            "go" => (tree_sitter_go::LANGUAGE, false),
+            "java" => (tree_sitter_java::LANGUAGE, false),
+            "rb" => (tree_sitter_ruby::LANGUAGE, false),
+            "php" => (tree_sitter_php::LANGUAGE_PHP, false),
+            "rs" => (tree_sitter_rust::LANGUAGE, false),
+            "ts" | "mts" | "cts" => (tree_sitter_typescript::LANGUAGE_TYPESCRIPT, false),
+            "tsx" => (tree_sitter_typescript::LANGUAGE_TSX, false),
+            "c" => (tree_sitter_c::LANGUAGE, true),
+            "h" | "cc" | "cpp" | "cxx" | "hpp" => (tree_sitter_cpp::LANGUAGE, true),
+            "sh" | "bash" => (tree_sitter_bash::LANGUAGE, true),
+            "json" | "ipynb"
+                if !LENIENT_JSON.iter().any(|it| path.to_string_lossy().contains(it)) =>
+            {
+                return Some(Self(Syntax::Json));
+            }
+            "yml" | "yaml" => return Some(Self(Syntax::Yaml)),
+            "toml" => return Some(Self(Syntax::Toml)),
+            _ => return None,
+        };
+        Some(Self(Syntax::Grammar(grammar.into(), is_rough)))
+    }
+
+    /// The first flaw that `after` has and `before` has not. A new file has no `before`.
+    pub fn flaw_brought(&self, before: Option<&str>, after: &str) -> Option<Flaw> {
+        let now = self.flaws(after).filter(|it| !it.is_empty())?;
+        let earlier = before.map_or(Some(Vec::new()), |before| self.flaws(before))?;
+        if now.len() <= earlier.len()
+            || (matches!(self.0, Syntax::Grammar(_, true)) && before.is_none())
+        {
+            return None;
+        }
+        now.into_iter().find(|flaw| earlier.iter().all(|old| old.what != flaw.what))
+    }
+
+    /// `None` if that cannot be told.
+    fn flaws(&self, source: &str) -> Option<Vec<Flaw>> {
+        let flaw = |line, what: &str| Flaw { line, what: text::excerpt(what, 200) };
+        Some(match &self.0 {
+            Syntax::Grammar(grammar, _) => return parse(grammar, source),
+            Syntax::Json => Vec::from_iter(
+                serde_json::from_str::<IgnoredAny>(source)
+                    .err()
+                    .map(|error| flaw(error.line(), &error.to_string())),
+            ),
+            // A template is no YAML yet.
+            Syntax::Yaml if source.contains("{%") || source.replace("${{", "").contains("{{") => {
+                return None;
+            }
+            Syntax::Yaml => {
+                let error = serde_yaml::Deserializer::from_str(source)
+                    .find_map(|document| IgnoredAny::deserialize(document).err());
+                Vec::from_iter(
+                    error
+                        .and_then(|error| Some(flaw(error.location()?.line(), &error.to_string()))),
+                )
+            }
+            Syntax::Toml => Vec::from_iter(toml::de::DeTable::parse(source).err().map(|error| {
+                flaw(
+                    text::head(source, error.span().map_or(0, |it| it.start)).matches('\n').count()
+                        + 1,
+                    error.message(),
+                )
+            })),
+        })
+    }
+}
+
+fn parse(grammar: &tree_sitter::Language, source: &str) -> Option<Vec<Flaw>> {
+    let (mut parser, began) = (Parser::new(), Instant::now());
+    parser.set_language(grammar).ok()?;
+    // Some grammars insist on the last line's ending.
+    let source = format!("{source}\n");
+    let mut may_go_on = |_: &tree_sitter::ParseState| {
+        if began.elapsed() < PATIENCE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let options = ParseOptions::new().progress_callback(&mut may_go_on);
+    let tree = parser.parse_with_options(
+        &mut |at, _| source.as_bytes().get(at..).unwrap_or_default(),
+        None,
+        Some(options),
+    )?;
+    let (mut flaws, mut pending, lines) =
+        (Vec::new(), vec![tree.root_node()], Vec::from_iter(source.lines()));
+    while let Some(node) = pending.pop().filter(|_| flaws.len() < MAX_FLAWS) {
+        // Anything may stand in a Rust macro.
+        let is_flawed = |child: &Node| {
+            child.has_error() && !["token_tree", "macro_definition"].contains(&child.kind())
+        };
+        let inner = Vec::from_iter(node.children(&mut node.walk()).filter(is_flawed));
+        if inner.is_empty() && (node.is_error() || node.is_missing()) {
+            let row = unfinished(node).start_position().row;
+            let line = text::excerpt(lines.get(row).unwrap_or(&""), 120);
+            let what = if node.is_missing() {
+                format!("`{}` is missing in `{line}`", node.kind())
+            } else {
+                format!("`{line}`")
+            };
+            flaws.push(Flaw { line: row + 1, what });
+        }
+        pending.extend(inner.into_iter().rev());
+    }
+    Some(flaws)
+}
+
+/// An error can take in whole statements before its cause, which is then the bracket left open last.
+fn unfinished(error: Node) -> Node {
+    let mut open = Vec::new();
+    for token in error.children(&mut error.walk()) {
+        match token.kind() {
+            "(" | "[" | "{" => open.push(token),
+            ")" | "]" | "}" => drop(open.pop()),
+            _ => {}
+        }
+    }
+    open.pop().unwrap_or(error)
+}

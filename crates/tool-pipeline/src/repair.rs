@@ -1,0 +1,151 @@
+//! Reads arguments as the model has meant them. Policy sees only the result, so no repair can get
+//! a call past it.
+
+use serde_json::{Map, Value};
+
+/// Names that agents use for one parameter. Letter case, `_` and `-` do not count.
+const SYNONYMS: [&[&str]; 24] = [
+    &["file_path", "path", "file", "filename", "target_file", "absolute_path", "notebook_path"],
+    &["path", "directory", "dir", "dir_path", "target_directory", "file_path"],
+    &["workdir", "cwd", "directory", "dir", "working_directory", "cd"],
+    &["command", "cmd"],
+    &["timeout_ms", "timeout"],
+    &["run_in_background", "background", "is_background"],
+    &["old_string", "old_str", "old_text"],
+    &["new_string", "new_str", "new_text"],
+    &["content", "contents", "file_text", "text"],
+    &["pattern", "query", "regex", "glob_pattern"],
+    &["include", "glob", "file_pattern", "include_pattern"],
+    &["ignore_case", "-i", "case_insensitive"],
+    &["context", "-C", "context_lines"],
+    &["after", "-A", "after_context"],
+    &["before", "-B", "before_context"],
+    &["line_numbers", "-n"],
+    &["literal", "-F", "fixed_strings"],
+    &["output", "output_mode"],
+    &["limit", "head_limit", "max_results"],
+    &["offset", "start_line"],
+    &["job_id", "task_id", "bash_id", "shell_id"],
+    &["wait", "block"],
+    &["queries", "query"],
+    &["input", "patch", "patch_text"],
+];
+/// These ask for more access, so they count only if they are spelled exactly.
+const EXACT: [&str; 2] = ["sandbox_permissions", "sandbox_folder"];
+/// Some agents count `timeout` in seconds, and none waits for so few milliseconds.
+const MAX_TIMEOUT_SECONDS: u64 = 999;
+
+pub(crate) fn is_same_word(one: &str, other: &str) -> bool {
+    fn letters(word: &str) -> impl Iterator<Item = char> {
+        word.chars().filter(|c| !matches!(c, '_' | '-')).map(|c| c.to_ascii_lowercase())
+    }
+    letters(one).eq(letters(other))
+}
+
+/// Makes `value` fit `schema` as far as its meaning is plain. `unread` gets the names that the
+/// schema has no place for.
+pub(crate) fn repair(value: &mut Value, schema: &Value, unread: &mut Vec<String>) {
+    if let Some(meant) = retyped(value, schema) {
+        *value = meant;
+    }
+    match value {
+        Value::Array(items) => {
+            items.iter_mut().for_each(|item| repair(item, &schema["items"], unread))
+        }
+        Value::Object(members) => repair_members(members, schema, unread),
+        _ => {}
+    }
+}
+
+fn repair_members(members: &mut Map<String, Value>, schema: &Value, unread: &mut Vec<String>) {
+    let Some(known) = schema["properties"].as_object() else { return };
+    let is_required = |name: &str| {
+        schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name))
+    };
+    members.retain(|name, value| {
+        !value.is_null() || is_required(name) || allows(&schema["properties"][name], "null")
+    });
+    let takes_more = ["patternProperties", "allOf", "anyOf", "oneOf", "$ref"]
+        .iter()
+        .any(|key| schema.get(key).is_some())
+        || schema.get("additionalProperties").is_some_and(|more| *more != false);
+    let strangers = members.keys().filter(|name| !takes_more && !known.contains_key(*name));
+    for written in Vec::from_iter(strangers.cloned()) {
+        let is_free =
+            |name: &&String| !members.contains_key(*name) && !EXACT.contains(&name.as_str());
+        let Some(meant) = known.keys().filter(is_free).find(|name| are_synonyms(name, &written))
+        else {
+            unread.push(written);
+            continue;
+        };
+        let mut value = members.shift_remove(&written).unwrap_or_default();
+        repair(&mut value, &known[meant], unread);
+        if let ("timeout", Some(seconds @ ..=MAX_TIMEOUT_SECONDS)) = (&*written, value.as_u64()) {
+            value = (seconds * 1000).into();
+        }
+        members.insert(meant.clone(), value);
+    }
+    for (name, value) in members {
+        if name == "command"
+            && allows(&schema["properties"][name], "string")
+            && let Some(line) = shell_line(value)
+        {
+            *value = line.into();
+        }
+        repair(value, &schema["properties"][name], unread);
+    }
+}
+
+fn are_synonyms(one: &str, other: &str) -> bool {
+    // As an option, `-c` is not `-C`.
+    let has = |names: &[&str], name: &str| {
+        names
+            .iter()
+            .any(|it| if it.starts_with('-') { *it == name } else { is_same_word(it, name) })
+    };
+    is_same_word(one, other) || SYNONYMS.iter().any(|names| has(names, one) && has(names, other))
+}
+
+fn allows(schema: &Value, kind: &str) -> bool {
+    let options = || schema["anyOf"].as_array().into_iter().flatten();
+    schema["type"] == kind
+        || schema["type"].as_array().is_some_and(|kinds| kinds.iter().any(|it| it == kind))
+        || options().any(|option| allows(option, kind))
+}
+
+/// What `value` spells, if the schema wants that and not the value as it is.
+fn retyped(value: &Value, schema: &Value) -> Option<Value> {
+    let allows = |kind| allows(schema, kind);
+    match value {
+        Value::String(text) if !allows("string") => {
+            let spelled = serde_json::from_str(text)
+                .or_else(|_| serde_json::from_str(&text.to_lowercase()).map(Value::Bool));
+            match spelled {
+                Ok(number @ Value::Number(_)) if allows("integer") || allows("number") => {
+                    retyped(&number, schema).or(Some(number))
+                }
+                Ok(flag @ Value::Bool(_)) if allows("boolean") => Some(flag),
+                Ok(list @ Value::Array(_)) if allows("array") => Some(list),
+                Ok(object @ Value::Object(_)) if allows("object") => Some(object),
+                _ => (allows("array") && schema["items"]["type"] == "string")
+                    .then(|| vec![value.clone()].into()),
+            }
+        }
+        Value::Number(number) if number.is_f64() => number
+            .as_f64()
+            .filter(|it| it.fract() == 0.0 && it.abs() < 1e15)
+            .map(|whole| (whole as i64).into()),
+        Value::Number(number) if schema["type"] == "string" => Some(number.to_string().into()),
+        Value::Object(_) if schema["type"] == "array" => Some(vec![value.clone()].into()),
+        _ => None,
+    }
+}
+
+/// A command that is given as a list of words.
+fn shell_line(value: &Value) -> Option<String> {
+    let words = value.as_array()?.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?;
+    match words[..] {
+        ["bash" | "sh" | "/bin/bash", "-c" | "-lc", script] | [script] => Some(script.into()),
+        _ => shlex::try_join(words).ok(),
+    }
+}
