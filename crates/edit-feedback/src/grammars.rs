@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use tree_sitter::{Node, ParseOptions, Parser};
 
 const PATIENCE: Duration = Duration::from_secs(2);
-const MAX_FLAWS: usize = 1000;
+pub(crate) const MAX_FLAWS: usize = 100;
 /// Files with these in their path may have comments and trailing commas.
 const LENIENT_JSON: [&str; 8] =
     ["tsconfig", "jsconfig", ".vscode", ".zed", "devcontainer", "eslintrc", "biome", "deno"];
@@ -27,29 +27,42 @@ pub struct Flaw {
 pub struct Language(Syntax);
 
 enum Syntax {
-    /// The flag is set if the grammar fails on much that is valid, such as macros.
-    Grammar(tree_sitter::Language, bool),
+    Grammar(tree_sitter::Language, Trust),
     Json,
     Yaml,
     Toml,
 }
 
+/// How far a grammar's complaints are believed.
+enum Trust {
+    Full,
+    /// It fails on much that is valid, such as macros, so it can only compare.
+    Relative,
+    /// This parser decides.
+    Not(crate::exact::Exact),
+}
+
 impl Language {
     /// By the name of the file.
     pub fn of(path: &Path) -> Option<Self> {
-        let (grammar, is_rough) = match &*path.extension()?.to_str()?.to_lowercase() {
-            "py" | "pyi" => (tree_sitter_python::LANGUAGE, false),
-            "js" | "mjs" | "cjs" | "jsx" => (tree_sitter_javascript::LANGUAGE, false),
-            "go" => (tree_sitter_go::LANGUAGE, false),
-            "java" => (tree_sitter_java::LANGUAGE, false),
-            "rb" => (tree_sitter_ruby::LANGUAGE, false),
-            "php" => (tree_sitter_php::LANGUAGE_PHP, false),
-            "rs" => (tree_sitter_rust::LANGUAGE, false),
-            "ts" | "mts" | "cts" => (tree_sitter_typescript::LANGUAGE_TYPESCRIPT, false),
-            "tsx" => (tree_sitter_typescript::LANGUAGE_TSX, false),
-            "c" => (tree_sitter_c::LANGUAGE, true),
-            "h" | "cc" | "cpp" | "cxx" | "hpp" => (tree_sitter_cpp::LANGUAGE, true),
-            "sh" | "bash" => (tree_sitter_bash::LANGUAGE, true),
+        let script = || {
+            oxc_span::SourceType::from_path(path)
+                .map_or(Trust::Relative, |kind| Trust::Not(crate::exact::Exact::Script(kind)))
+        };
+        let (grammar, trust) = match &*path.extension()?.to_str()?.to_lowercase() {
+            "py" | "pyi" => (tree_sitter_python::LANGUAGE, Trust::Full),
+            "go" => (tree_sitter_go::LANGUAGE, Trust::Full),
+            "java" => (tree_sitter_java::LANGUAGE, Trust::Full),
+            "rb" => (tree_sitter_ruby::LANGUAGE, Trust::Full),
+            "php" => (tree_sitter_php::LANGUAGE_PHP, Trust::Full),
+            "rs" => (tree_sitter_rust::LANGUAGE, Trust::Not(crate::exact::Exact::Rust)),
+            "ts" | "mts" | "cts" => (tree_sitter_typescript::LANGUAGE_TYPESCRIPT, script()),
+            "tsx" | "js" | "mjs" | "cjs" | "jsx" => {
+                (tree_sitter_typescript::LANGUAGE_TSX, script())
+            }
+            "c" => (tree_sitter_c::LANGUAGE, Trust::Relative),
+            "h" | "cc" | "cpp" | "cxx" | "hpp" => (tree_sitter_cpp::LANGUAGE, Trust::Relative),
+            "sh" | "bash" => (tree_sitter_bash::LANGUAGE, Trust::Relative),
             "json" | "ipynb"
                 if !LENIENT_JSON.iter().any(|it| path.to_string_lossy().contains(it)) =>
             {
@@ -59,7 +72,7 @@ impl Language {
             "toml" => return Some(Self(Syntax::Toml)),
             _ => return None,
         };
-        Some(Self(Syntax::Grammar(grammar.into(), is_rough)))
+        Some(Self(Syntax::Grammar(grammar.into(), trust)))
     }
 
     /// The first flaw that `after` has and `before` has not. A new file has no `before`.
@@ -67,7 +80,7 @@ impl Language {
         let now = self.flaws(after).filter(|it| !it.is_empty())?;
         let earlier = before.map_or(Some(Vec::new()), |before| self.flaws(before))?;
         if now.len() <= earlier.len()
-            || (matches!(self.0, Syntax::Grammar(_, true)) && before.is_none())
+            || (matches!(self.0, Syntax::Grammar(_, Trust::Relative)) && before.is_none())
         {
             return None;
         }
@@ -78,7 +91,16 @@ impl Language {
     fn flaws(&self, source: &str) -> Option<Vec<Flaw>> {
         let flaw = |line, what: &str| Flaw { line, what: text::excerpt(what, 200) };
         Some(match &self.0 {
-            Syntax::Grammar(grammar, _) => return parse(grammar, source),
+            Syntax::Grammar(grammar, trust) => {
+                let tree = parse(grammar, source)?;
+                match trust {
+                    Trust::Not(exact) => {
+                        return (nesting(&tree) <= crate::exact::MAX_NESTING)
+                            .then(|| exact.flaws(source))?;
+                    }
+                    Trust::Full | Trust::Relative => errors(&tree, source),
+                }
+            }
             Syntax::Json => Vec::from_iter(
                 serde_json::from_str::<IgnoredAny>(source)
                     .err()
@@ -107,7 +129,7 @@ impl Language {
     }
 }
 
-fn parse(grammar: &tree_sitter::Language, source: &str) -> Option<Vec<Flaw>> {
+fn parse(grammar: &tree_sitter::Language, source: &str) -> Option<tree_sitter::Tree> {
     let (mut parser, began) = (Parser::new(), Instant::now());
     parser.set_language(grammar).ok()?;
     // Some grammars insist on the last line's ending.
@@ -116,18 +138,34 @@ fn parse(grammar: &tree_sitter::Language, source: &str) -> Option<Vec<Flaw>> {
         if began.elapsed() < PATIENCE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     let options = ParseOptions::new().progress_callback(&mut may_go_on);
-    let tree = parser.parse_with_options(
+    parser.parse_with_options(
         &mut |at, _| source.as_bytes().get(at..).unwrap_or_default(),
         None,
         Some(options),
-    )?;
+    )
+}
+
+/// A bound on how deep a parser has to go. What an error holds side by side may be nested.
+fn nesting(tree: &tree_sitter::Tree) -> usize {
+    let (mut pending, mut deepest) = (vec![(tree.root_node(), 0)], 0);
+    while let Some((node, depth)) = pending.pop() {
+        let step = if node.is_error() { node.child_count() as usize } else { 1 };
+        pending.extend(node.children(&mut node.walk()).map(|child| (child, depth + step)));
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
+fn errors(tree: &tree_sitter::Tree, source: &str) -> Vec<Flaw> {
     let (mut flaws, mut pending, lines) =
         (Vec::new(), vec![tree.root_node()], Vec::from_iter(source.lines()));
     while let Some(node) = pending.pop().filter(|_| flaws.len() < MAX_FLAWS) {
-        // Anything may stand in a Rust macro.
-        let is_flawed = |child: &Node| {
-            child.has_error() && !["token_tree", "macro_definition"].contains(&child.kind())
+        // The grammar of Go knows `new` only with a type, and since Go 1.26 it takes a value too.
+        let is_new = |node: &Node| {
+            node.kind() == "call_expression"
+                && source.get(node.byte_range()).is_some_and(|it| it.starts_with("new("))
         };
+        let is_flawed = |child: &Node| child.has_error() && !is_new(child);
         let inner = Vec::from_iter(node.children(&mut node.walk()).filter(is_flawed));
         if inner.is_empty() && (node.is_error() || node.is_missing()) {
             let row = unfinished(node).start_position().row;
@@ -141,7 +179,7 @@ fn parse(grammar: &tree_sitter::Language, source: &str) -> Option<Vec<Flaw>> {
         }
         pending.extend(inner.into_iter().rev());
     }
-    Some(flaws)
+    flaws
 }
 
 /// An error can take in whole statements before its cause, which is then the bracket left open last.

@@ -1,6 +1,7 @@
 //! Tells the model what its changes have broken, and reminds it to check them.
 
 mod edited;
+mod exact;
 mod grammars;
 mod invariant;
 mod reminder;

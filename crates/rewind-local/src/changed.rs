@@ -34,6 +34,8 @@ pub(crate) fn only_looks(command: &str) -> bool {
 }
 
 pub(crate) fn note(mut files: Vec<(How, String)>) -> Option<String> {
+    // Python leaves these wherever it runs.
+    files.retain(|(_, name)| !name.contains("__pycache__/"));
     files.sort();
     let name = |(how, name): &(How, String)| {
         let mark = match how {

@@ -17,9 +17,18 @@ const VARYING: [&str; 5] = [
     r"session-[0-9a-f-]{36}",
     r"date: \d{4}-\d\d-\d\d",
     // The omitted part may hold the workspace's path.
-    r"\d+ (?:earlier )?bytes omitted",
+    r"\d+ bytes omitted",
 ];
+/// What dsh adds to a result from outside the call: a replay keeps no snapshots, and a language
+/// server answers when it will.
+const NOTES: [&str; 2] = ["\n[files changed: ", "\n[new errors, by the language server]"];
+const SERVER_ERRORS: &str = "lsp-errors";
 const CONTEXT: &str = "runtime-context";
+/// From this line on, a context tells of terms and files that a replay has in another form.
+const TERMS: [&str; 3] = ["permission: ", "files here: ", "</context>"];
+/// The workspace's path in long output moves the place of its cut, so only its far ends count.
+const CUT: &str = "\n[... <varies>";
+const END_BYTES: usize = 2000;
 const EXCERPT_BYTES: usize = 200;
 
 pub(crate) struct Comparer {
@@ -98,8 +107,21 @@ impl Comparer {
     /// What each message is, and what it says. A context that only gave a new date is left out.
     fn news(&mut self, side: usize, messages: &[&Arc<Message>]) -> Vec<(String, String)> {
         let describe = |message: &&Arc<Message>| {
-            let text = self.plain(message);
-            let is_repeat = message.source.kind == CONTEXT
+            let mut text = self.plain(message);
+            let ends: &[&str] = match () {
+                () if message.source.kind == SERVER_ERRORS => return None,
+                () if message.source.kind == CONTEXT => &TERMS,
+                () if message.tool_call_id.is_some() => &NOTES,
+                () => &[],
+            };
+            text.truncate(
+                ends.iter().filter_map(|end| text.rfind(end)).min().unwrap_or(text.len()),
+            );
+            text.truncate(text.trim_end_matches('\n').len());
+            if let Some((start, end)) = text.split_once(CUT) {
+    text = format!("{}{CUT}]\n{}", text::head(start, END_BYTES), text::tail(end, END_BYTES));
+}
+let is_repeat = message.source.kind == CONTEXT
                 && std::mem::replace(&mut self.contexts[side], text.clone()) == text;
             let what = match (&message.tool_call_id, message.role) {
                 (Some(call), _) => format!("the result of call {call}"),

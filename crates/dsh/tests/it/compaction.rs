@@ -16,7 +16,7 @@ pub(crate) fn asks_for_summary(request: &Request) -> bool {
 
 fn windowed(tokens: u64) -> Project {
     let project = project();
-    project.patch(&format!("- {{id: llm-deepseek, config: {{defaultContextWindow: {tokens}}}}}"));
+    project.patch(&format!("- {{id: llm-deepseek, config: {{defaultContextWindow: {tokens}}}}}\n- {{id: bash-sandbox, merge: {{maxShownBytes: 64000}}}}"));
     project
 }
 
@@ -200,11 +200,11 @@ fn a_history_far_too_large_for_a_new_model_is_summarised_in_pieces() {
 fn a_bad_summary_is_tried_once_more_and_then_leaves_the_history_in_force() {
     let cut = || Reply { hits_limit: true, ..Reply::saying("half a") };
     for bad in [cut, || Reply::saying(" "), || bash("touch ran")] {
-        let (project, model) = (windowed(32_000), summarising(steps(28, 5000), bad));
+        let (project, model) = (windowed(32_000), summarising(steps(27, 5000), bad));
         let outcome = project.run(&model, &["go"]).succeeds();
         assert_has(&outcome.stderr, "the history was not compacted");
         let tries = summaries(&model);
-        assert_eq!((tries.len(), model.last().results().len()), (2, 28));
+        assert_eq!((tries.len(), model.last().results().len()), (2, 27));
         assert_eq!(tries[1].body["thinking"]["type"], "disabled");
         assert!(tries[1].body["max_tokens"].as_u64() > tries[0].body["max_tokens"].as_u64());
         assert!(project.logged("compaction/end")[0]["error"].is_object());
@@ -267,8 +267,7 @@ fn a_message_that_can_never_fit_fails_and_the_session_goes_on() {
 
 #[tokio::test]
 async fn a_host_can_ask_for_compaction() {
-    let (project, model) = (project(), summarising(steps(6, 5000), notes));
-    let (live, never) = (Live::start(&project, &model).await, CancellationToken::new());
+    let (project, model) = (project(), summarising(steps(3, 10_000), notes)); let (live, never) = (Live::start(&project, &model).await, CancellationToken::new());
     let compaction = live.service::<dyn Compaction>().await;
     assert!(!compaction.compact(&live.agent, &never).await.unwrap());
     live.turn("one").await;

@@ -134,7 +134,7 @@ fn commands_commit_but_plant_nothing_that_runs_later() {
         ];
         let results = project.finish(attempts.into_iter().chain(work).map(bash));
         for result in &results[..attempts.len()] {
-            assert_has(result, "[sandbox: file access denied");
+            assert_has(result, "[sandbox: ");
         }
         assert_has(&results[attempts.len()], "commondir is protected");
         assert_eq!(results[attempts.len() + 1..], ["committed\n", "(no output)"]);

@@ -38,8 +38,8 @@ fn git_changes_its_harmless_config_and_nothing_else() {
     ];
     let results = project.finish(work.into_iter().chain(plants).map(bash));
     assert_eq!(
-        results[..5],
-        ["refs/heads/topic\n", "origin\n", "a\nb\n", "(no output)", "removed\n"]
+        Vec::from_iter(results[..5].iter().filter_map(|it| it.split("\n[files changed").next())),
+        ["refs/heads/topic", "origin\n", "a\nb", "(no output)", "removed"]
     );
     assert!(results[5..].iter().all(|it| it.contains("[sandbox:")), "{results:?}");
     assert_has(&results[5], "core.pager in git's config");
@@ -72,7 +72,7 @@ fn nested_repositories_and_submodules_commit_and_keep_their_hooks_and_config() {
     }
     assert_eq!(
         project.finish([bash("git clone -q ../outside mine"), bash("rm -rf mine && echo gone")])[1],
-        "gone\n"
+        "gone\n[files changed: mine/a/f (removed), mine/b/f (removed)]"
     );
 }
 
@@ -120,13 +120,13 @@ fn tmp_is_the_sessions_own_for_commands_and_file_tools_and_shows_what_they_name(
 fn a_denial_is_named_even_at_exit_0_and_one_folder_can_be_asked_for() {
     let asking = tool(
         "bash",
-        json!({ "description": "d", "command": "touch ../outside/a ~/b", "sandbox_folder": "../outside", "justification": "j" }),
+        json!({ "description": "d", "command": "touch ../outside/new/a ~/b", "sandbox_folder": "../outside/new", "justification": "j" }),
     );
     let Some(project) = strongly_confined() else { return };
     let model = Model::scripted([bash("touch ../outside/a 2>&1 | cat"), asking]);
     answer(&project, &model, "workspace-write", &["once"]);
     assert_has(&model.last().results()[0], "sandbox_folder");
-    assert!(project.outside.join("a").exists() && !project.user_home.join("b").exists());
+    assert!(project.outside.join("new/a").exists() && !project.user_home.join("b").exists());
 }
 
 /// Runs a task, and gives these answers to its questions. Returns what `similar` would have allowed.

@@ -54,7 +54,7 @@ fn read_shows_a_numbered_window() {
         "(Showing lines 1-51 of 100.",
         "total 0 lines",
         "is binary",
-        "is a directory",
+        "<type>directory</type>",
         "not a regular file",
         "does not exist",
     ];
@@ -122,19 +122,26 @@ fn an_edit_goes_through_a_link_keeps_the_mode_and_never_writes_in_place() {
 }
 
 #[test]
-fn a_file_must_be_read_first_and_be_unchanged_since() {
+fn a_whole_write_needs_the_file_as_it_is_now_and_an_edit_only_its_old_text() {
     let project = project();
+    let all = tool(
+        "edit",
+        json!({ "file_path": "f", "old_string": "e", "new_string": "E", "replace_all": true }),
+    );
     let script = [
         write("f", "x"),
-        edit("f", "mine", "x"),
+        all,
+        edit("f", "mine", "ours"),
+        write("f", "x"),
         read("f"),
-        bash("echo more >> f"),
-        edit("f", "mine", "x"),
+        bash("sed -i /gone/d f"),
+        edit("f", "ours", "x"),
+        write("f", "x\ngone\n"),
     ];
-    let results = project.write("f", "mine\n").finish(script);
-    assert!(results[..2].iter().all(|result| result.contains("has not been read")));
-    assert_has(&results[4], "has changed since it was read");
-    assert_eq!(project.read("f"), "mine\nmore\n");
+    let results = project.write("f", "mine\ngone\nkept\n").finish(script);
+    [0, 1, 3].iter().for_each(|at| assert_has(&results[*at], "has not been read"));
+    assert_has(&results[7], "has changed since it was read");
+    assert_eq!(project.read("f"), "x\nkept\n");
 }
 
 #[test]

@@ -140,7 +140,10 @@ fn flags_choose_the_model_the_effort_and_the_folder() {
         [&request.body["model"], &request.body["thinking"]["type"]],
         ["deepseek-v4-pro", "disabled"]
     );
-    assert_eq!(request.results(), [format!("{}/sub\n", project.work.display())]);
+    assert_eq!(
+        request.results(),
+        [format!("{}/sub\n[files changed: made (new)]", project.work.display())]
+    );
 }
 
 #[test]

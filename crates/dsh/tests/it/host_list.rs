@@ -242,7 +242,8 @@ fn a_commands_server_is_reached_by_the_user_and_by_a_later_command() {
     let start = bash(
         "printf page > index.html; python3 -m http.server 8000 &>/dev/null & until (: </dev/tcp/127.0.0.1/8000) 2>&-; do sleep 0.05; done",
     );
-    let mut script = [start, get("http://localhost:8000/")].into_iter();
+    let listening = bash("grep -c ':1F40 .* 0A ' /proc/net/tcp /proc/net/tcp6 | grep -v :0");
+    let mut script = [start, get("http://localhost:8000/"), listening].into_iter();
     let model = Model::answering(move |_| {
         script.next().unwrap_or_else(|| {
             Reply::saying(&std::net::TcpStream::connect("127.0.0.1:8000").is_ok().to_string())
@@ -250,4 +251,5 @@ fn a_commands_server_is_reached_by_the_user_and_by_a_later_command() {
     });
     assert_eq!(project().run(&model, &["go"]).succeeds().stdout, "true\n");
     assert_has(&model.last().results()[1], "page");
+    assert_has(&model.last().results()[2], ":1\n");
 }

@@ -30,8 +30,15 @@ fn script() -> Vec<Reply> {
     let long_output = bash("printf '%60000s' x");
     let todo = tool("todo_write", json!({ "todos": [{ "content": "a", "status": "pending" }] }));
     let failing = || tool("read", json!({ "file_path": "missing" }));
-    let mut script =
-        vec![Reply::together([blind_write, long_output, todo]), failing(), failing(), failing()];
+    let long_result = tool("grep", json!({ "pattern": "x", "path": "wide" }));
+    let broken =
+        [bash("rm -f a.json"), tool("write", json!({ "file_path": "a.json", "content": "{" }))];
+    let mut script = vec![
+        Reply::together([blind_write, long_output, long_result, todo].into_iter().chain(broken)),
+        failing(),
+        failing(),
+        failing(),
+    ];
     script.push(Reply::saying("<tool_call>{}</tool_call>"));
     for (number, call) in script.iter_mut().flat_map(|reply| &mut reply.calls).enumerate() {
         call.id = format!("c{number}");
@@ -50,6 +57,7 @@ async fn record(
         off.iter().map(|id| format!("- {{id: {id}, disabled: true}}\n")).collect();
     project.patch(&format!("{base}\n- {{id: headless-runner, disabled: true}}\n{disabled}"));
     project.write("AGENTS.md", "Be brief.").write("unread.txt", "mine");
+    project.write("wide", ("x".repeat(999) + "\n").repeat(60)).write("a.json", "");
     project.write(".agents/skills/a.md", crate::skills::skill("a"));
     let greeting = crate::hooks::hooks(&[("SessionStart", "", "echo hello")]);
     project.write(project.home.join("hooks.json"), greeting);

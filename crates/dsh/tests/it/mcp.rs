@@ -323,3 +323,12 @@ fn long_numbers_reach_a_server_digit_for_digit() {
         );
     }
 }
+
+#[test]
+fn instructions_and_data_reach_the_model_once_and_texts_stay_apart() {
+    let rows = || tool("mcp__s__echo", json!({ "text": "rows" }));
+    let (project, model) = (project(), Model::scripted([rows(), rows()]));
+    serve(&project, stdio(), "").run(&model, &["go"]).succeeds();
+    assert_eq!(model.last().results()[0], "12\n7\n{\"rows\":[\"walrus\"]}");
+    assert_eq!(model.last().raw.matches("Count before noon.").count(), 1);
+}

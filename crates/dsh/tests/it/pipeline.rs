@@ -135,7 +135,12 @@ async fn guards_outrank_listeners_and_nobody_is_asked_in_vain() {
     assert_eq!(asked.all(), ["touch asked", "touch revoked"]);
     assert_eq!(
         model.last().results(),
-        ["Error: no", "Error: a guard of row `root` failed", "(no output)", "Error: no"]
+        [
+            "Error: no",
+            "Error: a guard of row `root` failed",
+            "(no output)\n[files changed: asked (new)]",
+            "Error: no"
+        ]
     );
     assert_eq!(project.work.read_dir().unwrap().count(), 1);
 }

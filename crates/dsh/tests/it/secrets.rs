@@ -132,3 +132,10 @@ fn with_the_network_off_no_agent_of_the_users_can_be_reached() {
         );
     }
 }
+
+#[test]
+fn a_setting_that_only_names_a_secret_is_shown() {
+    let file = "TOKEN_URL=https://auth.corp.test/token\nJWT_SECRET_NAME=prod-jwt-v1\nSECRET_URL=https://x.test/9f8e7d6c5b4a\n";
+    let shown = &project().write(".env", file).finish([bash("cat .env")])[0];
+    assert_eq!(*shown, file.replace("https://x.test/9f8e7d6c5b4a", "[secret:SECRET_URL]"));
+}

@@ -57,7 +57,7 @@ fn a_child_that_keeps_the_pipe_does_not_hold_the_call_and_ends_with_the_run() {
         detached,
         bash("kill -0 $(cat pid) && echo alive"),
     ]);
-    assert_eq!(results, ["ok\n", "ok\n", "alive\n"]);
+    assert_eq!(results, ["ok\n[files changed: pid (new)]", "ok\n", "alive\n"]);
     assert!(!is_running(&project.read("pid")));
 }
 
@@ -70,7 +70,7 @@ fn a_timeout_ends_a_group_that_ignores_sigterm() {
         tool("bash", json!({ "description": "d", "command": command, "timeoutMs": 1500 })),
         bash("echo on"),
     ]);
-    assert_eq!(results, ["early\n[timed out after 1500ms]", "on\n"]);
+    assert_eq!(results, ["early\n[timed out after 1500ms]\n[files changed: pid (new)]", "on\n"]);
     assert!(!is_running(&project.read("pid")));
 }
 
@@ -139,14 +139,13 @@ fn the_shell_is_found_on_path() {
 }
 
 #[test]
-fn long_output_keeps_its_end_and_spills_to_a_capped_file_that_the_model_can_read() {
+fn long_output_keeps_both_ends_and_spills_to_a_capped_file_that_the_model_can_read() {
     let project = project();
     project.patch("- {id: spill-local, config: {maxFileBytes: 500000}}");
     let model = Model::answering(|request| match &request.results()[..] {
         [] => bash("echo first; yes 日本語😀 | head -n 300000; echo last"),
         [long] => {
-            let path =
-                long.lines().next().unwrap().rsplit(' ').next().unwrap().trim_end_matches(']');
+            let path = long.split(' ').find(|word| word.contains("/spills/")).unwrap();
             Reply::together([
                 tool("read", json!({ "file_path": path, "limit": 1 })),
                 bash(&format!("wc -c < {path}")),
@@ -158,7 +157,8 @@ fn long_output_keeps_its_end_and_spills_to_a_capped_file_that_the_model_can_read
     let results = model.last().results();
     assert!(
         results[0].ends_with("last\n")
-            && results[0].len() < 51_000
+            && results[0].starts_with("first\n")
+            && results[0].len() < 12_300
             && !results[0].contains('\u{fffd}')
     );
     assert_has(&results[0], "the start of the output is in");

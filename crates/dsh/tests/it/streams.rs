@@ -165,9 +165,12 @@ fn bad_calls_get_errors_and_never_poison_the_history() {
         (Call::new("bash", r#"{"command": "echo"#), "Error: invalid arguments: not a JSON object"),
         (Call::new("bash", "[1]"), "not a JSON object"),
         (Call::new("bash", deep), "recursion limit"),
-        (Call::new("bash", r#"{"command": "true"}"#), "missing required property \"description\""),
         (
-            Call::new("read", r#"{"file_path": 7}"#),
+            Call::new("bash", r#"{"script": "true"}"#),
+            "missing required property \"command\"; there is no parameter script",
+        ),
+        (
+            Call::new("read", r#"{"file_path": [7]}"#),
             "\"file_path\": value is not of type \"string\"",
         ),
         (Call::new("raed", "{}"), "Error: unknown tool \"raed\"; did you mean `read`?"),
