@@ -77,6 +77,14 @@ impl AgentFiles {
     }
 }
 
+fn announce(agent: &Agent, how: seam_fs::Alteration, path: &Path) -> Result<(), Fault> {
+    agent.session().append(&FileChanged { path: path.into() })?;
+    agent
+        .ctx()
+        .emit(&seam_fs::FilesAltered { agent: agent.clone(), files: vec![(how, path.into())] });
+    Ok(())
+}
+
 async fn read_whole(file: OpenFile) -> Result<Vec<u8>, Fault> {
     let (OpenFile { stat, reader }, mut content) = (file, Vec::new());
     if stat.size > MAX_REWRITE_BYTES {
@@ -138,10 +146,8 @@ impl Files for AgentFiles {
         within: &Confinement,
     ) -> Result<(), Fault> {
         self.fs.relocate(path, to, within).await?;
-        for path in [path].into_iter().chain(to) {
-            agent.session().append(&FileChanged { path: path.into() })?;
-        }
-        Ok(())
+        to.map_or(Ok(()), |to| announce(agent, seam_fs::Alteration::New, to))?;
+        announce(agent, seam_fs::Alteration::Removed, path)
     }
 
     async fn glob(&self, query: Glob, cancel: &CancellationToken) -> Result<Found<PathBuf>, Fault> {
@@ -183,7 +189,11 @@ impl Files for AgentFiles {
         );
         let after = change(before.as_deref())?;
         let stat = self.fs.write(path, mask.restore(real, after.clone())?, base, within).await?;
-        agent.session().append(&FileChanged { path: path.into() })?;
+        announce(
+            agent,
+            before.as_ref().map_or(seam_fs::Alteration::New, |_| seam_fs::Alteration::Written),
+            path,
+        )?;
         agent.ctx().emit(&FileObserved { agent: agent.clone(), stat, amended });
         Ok(Rewritten { before, after })
     }

@@ -138,7 +138,7 @@ fn catalog() -> Catalog {
         .with::<llm_providers::Providers>()
         .with::<llm_demo::Scripted>()
         .with::<attachments_local::LocalAttachments>()
-        .with::<image_fallback::ImageFallback>()
+        .with::<llm_recovery::ImageFallback>()
         .with::<llm_retry::LlmRetry>()
         // The agent
         .with::<agent_driver::AgentDriver>()

@@ -36,6 +36,8 @@ enum Syntax {
 /// How far a grammar's complaints are believed.
 enum Trust {
     Full,
+    /// The same, but it overlooks wrong indentation.
+    ButIndentation,
     /// It fails on much that is valid, such as macros, so it can only compare.
     Relative,
     /// This parser decides.
@@ -50,7 +52,7 @@ impl Language {
                 .map_or(Trust::Relative, |kind| Trust::Not(crate::exact::Exact::Script(kind)))
         };
         let (grammar, trust) = match &*path.extension()?.to_str()?.to_lowercase() {
-            "py" | "pyi" => (tree_sitter_python::LANGUAGE, Trust::Full),
+            "py" | "pyi" => (tree_sitter_python::LANGUAGE, Trust::ButIndentation),
             "go" => (tree_sitter_go::LANGUAGE, Trust::Full),
             "java" => (tree_sitter_java::LANGUAGE, Trust::Full),
             "rb" => (tree_sitter_ruby::LANGUAGE, Trust::Full),
@@ -98,7 +100,10 @@ impl Language {
                         return (nesting(&tree) <= crate::exact::MAX_NESTING)
                             .then(|| exact.flaws(source))?;
                     }
-                    Trust::Full | Trust::Relative => errors(&tree, source),
+                    Trust::ButIndentation if !tree.root_node().has_error() => {
+                        crate::indentation::flaws(&tree, source)
+                    }
+                    _ => errors(&tree, source),
                 }
             }
             Syntax::Json => Vec::from_iter(
@@ -168,7 +173,10 @@ fn errors(tree: &tree_sitter::Tree, source: &str) -> Vec<Flaw> {
         let is_flawed = |child: &Node| child.has_error() && !is_new(child);
         let inner = Vec::from_iter(node.children(&mut node.walk()).filter(is_flawed));
         if inner.is_empty() && (node.is_error() || node.is_missing()) {
-            let row = unfinished(node).start_position().row;
+            let row = unfinished(node)
+                .start_position()
+                .row
+                .min(source.trim_end().lines().count().saturating_sub(1));
             let line = text::excerpt(lines.get(row).unwrap_or(&""), 120);
             let what = if node.is_missing() {
                 format!("`{}` is missing in `{line}`", node.kind())

@@ -3,6 +3,7 @@
 mod edited;
 mod exact;
 mod grammars;
+mod indentation;
 mod invariant;
 mod reminder;
 mod servers;

@@ -23,6 +23,8 @@ pub struct CheckReminder;
 #[derive(Default)]
 struct Turns {
     unchecked: Option<u32>,
+    /// The last call that has run something. One that another call makes has that one's id in front.
+    last_run: String,
     reminded: Option<u32>,
 }
 
@@ -35,9 +37,17 @@ impl Plugin for CheckReminder {
         ctx.around(|done: PostExecute, next| {
             let (declared, session) = (&done.call.declared, done.call.agent.session());
             let turns = session.local::<Mutex<Turns>>();
+            let (id, only_looks) = (done.call.id.as_str(), || {
+                declared.command.as_deref().is_some_and(shell_parts::only_looks)
+            });
+            let is_pending = turns.lock().unchecked.is_some();
             if matches!(declared.kind, ToolKind::Run | ToolKind::Delegate) {
-                turns.lock().unchecked = None;
+                if (is_pending || done.call.depth > 0) && !only_looks() {
+                    let mut turns = turns.lock();
+                    (turns.unchecked, turns.last_run) = (None, id.into());
+                }
             } else if done.output.failure.is_none()
+                && !turns.lock().last_run.starts_with(&format!("{id}."))
                 && declared.writes.iter().any(|path| is_code(path))
             {
                 turns.lock().unchecked = Some(session.step().turn);

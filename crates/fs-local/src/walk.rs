@@ -30,6 +30,8 @@ pub(crate) struct Candidate<'a> {
 /// A glob, relative to the folder of the search.
 struct Filter {
     matcher: GlobMatcher,
+    /// Whether it is for the files that do not fit.
+    is_negated: bool,
     /// The path that it starts with, before any wildcard.
     start: PathBuf,
     /// The names that it spells out.
@@ -72,7 +74,11 @@ impl Walk<'_> {
                 let kind = entry.file_type().ok_or(Omission::Unreadable)?;
                 let is_folder = kind.is_dir() || (kind.is_symlink() && real.is_dir());
                 let relative = entry.path().strip_prefix(root).unwrap_or(entry.path());
-                if !is_folder && filter.as_ref().is_some_and(|it| !it.matcher.is_match(relative)) {
+                if !is_folder
+                    && filter
+                        .as_ref()
+                        .is_some_and(|it| it.matcher.is_match(relative) == it.is_negated)
+                {
                     return Ok(WalkState::Continue);
                 }
                 if may_meet_secrets && self.limits.access(real) == Access::Hidden {
@@ -137,6 +143,24 @@ fn is_ignored(
 
 impl Filter {
     fn compile(root: &Path, pattern: &str) -> Result<Self, FsError> {
+        if let Some(unwanted) = pattern.strip_prefix('!') {
+            let matcher = Self::compile(root, unwanted.trim_start_matches('!'))?.matcher;
+            return Ok(Self {
+                matcher,
+                is_negated: true,
+                start: PathBuf::new(),
+                names: Vec::new(),
+            });
+        }
+        if pattern.contains(',')
+            && !pattern.contains('{')
+            && pattern.split(',').all(|one| one.contains('*'))
+        {
+            let each = pattern
+                .split(',')
+                .map(|one| format!("{}{}", if one.contains('/') { "" } else { "**/" }, one.trim()));
+            return Self::compile(root, &format!("{{{}}}", Vec::from_iter(each).join(",")));
+        }
         let below_root =
             Path::new(pattern).strip_prefix(root).or(Path::new(pattern).strip_prefix("."));
         let pattern = match below_root {
@@ -155,6 +179,11 @@ impl Filter {
         let is_plain = |part: &&str| !part.contains(['*', '?', '[', '{', '\\']) && *part != "..";
         let names =
             pattern.split(['/', '{', ',', '}']).filter(is_plain).map(String::from).collect();
-        Ok(Self { matcher, start: pattern.split('/').take_while(is_plain).collect(), names })
+        Ok(Self {
+            matcher,
+            is_negated: false,
+            start: pattern.split('/').take_while(is_plain).collect(),
+            names,
+        })
     }
 }

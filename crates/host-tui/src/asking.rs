@@ -47,7 +47,7 @@ async fn approve(user: &User, question: &ApprovalPrompt, preface: Vec<Para>) -> 
         Span::Once => menu.with("Yes, once", ""),
         Span::Session => menu.with("Yes, for this session", &rules),
         Span::Always => menu.with("Yes, always in this project", &rules),
-        Span::Similar if matches!(question.action, Action::Write { .. }) => {
+        Span::Similar if question.declared.command.is_none() => {
             menu.with("Yes, all edits in this session", "")
         }
         Span::Similar => {

@@ -71,7 +71,8 @@ impl Client {
             "rootUri": uri(&root)?,
             "workspaceFolders": [{ "uri": uri(&root)?, "name": "workspace" }],
             "initializationOptions": this.settings.initialization_options,
-            "capabilities": { "window": { "workDoneProgress": true }, "textDocument": {
+            "capabilities": { "window": { "workDoneProgress": true },
+                "workspace": { "didChangeWatchedFiles": { "dynamicRegistration": true } }, "textDocument": {
                 "synchronization": { "didSave": true },
                 "hover": { "contentFormat": ["markdown", "plaintext"] },
                 "publishDiagnostics": { "versionSupport": true },
@@ -85,6 +86,26 @@ impl Client {
 
     pub(crate) fn serves(&self, settings: &Settings, within: &Confinement) -> bool {
         !self.peer.closed().is_cancelled() && self.settings == *settings && self.within == *within
+    }
+
+    pub(crate) async fn tell(
+        &self,
+        altered: std::collections::HashMap<PathBuf, seam_fs::Alteration>,
+    ) -> Result<(), Fault> {
+        let number = |how| match how {
+            seam_fs::Alteration::New => 1,
+            seam_fs::Alteration::Written => 2,
+            seam_fs::Alteration::Removed => 3,
+        };
+        let changes = Vec::from_iter(altered.iter().filter_map(|(path, how)| {
+            Some(json!({ "uri": uri(path).ok()?, "type": number(*how) }))
+        }));
+        if !changes.is_empty() {
+            self.peer
+                .notify("workspace/didChangeWatchedFiles", json!({ "changes": changes }))
+                .await?;
+        }
+        Ok(())
     }
 
     /// Opens `path` in the server, and brings every other open file up to date.

@@ -49,6 +49,7 @@ impl Plugin for InstalledServers {
     type Needs = (Use<dyn Files>, Use<dyn Processes>);
 
     async fn start(ctx: Ctx, (files, processes): Self::Needs, (): ()) -> Result<(), Fault> {
+        crate::altered::listen(&ctx)?;
         let this: Arc<dyn LanguageServer> = Arc::new(Self { files, processes });
         ctx.on_bail(move |ServerWanted(extension): &ServerWanted| {
             Ok(covering(extension).next().map(|_| this.clone()))

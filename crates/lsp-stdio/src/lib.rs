@@ -1,5 +1,6 @@
 //! Language servers on standard input and output, one process for each session that asks.
 
+mod altered;
 mod answers;
 mod client;
 mod heard;
@@ -61,6 +62,7 @@ impl Plugin for StdioServers {
         (languages, files, processes): Self::Needs,
         config: Self,
     ) -> Result<(), Fault> {
+        altered::listen(&ctx)?;
         for (id, mut settings) in config.servers {
             let plain = |(dotted, language): (String, _)| {
                 (dotted.trim_start_matches('.').to_lowercase(), language)
@@ -106,6 +108,7 @@ impl LanguageServer for Server {
             None => Client::start(self, agent, within).await?,
         };
         let client = clients.entry(self.id.clone()).or_insert(client);
+        client.tell(altered::take(agent, &self.id)).await?;
         client.show(&*self.files, agent, &about.path).await?;
         client.ask(question, &about).await
     }

@@ -59,7 +59,7 @@ pub(crate) struct Tally {
     pub(crate) claim: Claim,
     pub(crate) neighbours: crate::neighbours::Neighbours,
     /// The files that the last look has put down to a command.
-    pub(crate) by_command: Vec<(crate::changed::How, String)>,
+    pub(crate) by_command: Vec<(seam_fs::Alteration, String)>,
     began: SystemTime,
     own: BTreeSet<String>,
     brought: HashSet<u64>,
@@ -124,12 +124,12 @@ impl Tally {
                     .or(old)
                     .is_some_and(|it| matches!(Kind::of(it.mode), Kind::File | Kind::Link))
             {
-                use crate::changed::How;
+                use seam_fs::Alteration;
                 self.by_command.push((
                     if old.is_none() {
-                        How::New
+                        Alteration::New
                     } else {
-                        new.map_or(How::Removed, |_| How::Altered)
+                        new.map_or(Alteration::Removed, |_| Alteration::Written)
                     },
                     name.clone(),
                 ));

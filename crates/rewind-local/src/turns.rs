@@ -140,12 +140,16 @@ impl LocalRewind {
             (call.agent.session(), owner(call.agent.session()).local::<Shared>());
         let mut work = call.cancel().run_until_cancelled(shared.lock()).await?;
         work.open.as_ref().filter(|open| {
-            open.tally.seen.len() <= FEW_FILES || !crate::changed::only_looks(command)
+            open.tally.seen.len() <= FEW_FILES || !shell_parts::only_looks(command)
         })?;
         let ended = work.steps.insert(session.id().clone(), self.idle_claim(&call.agent))?;
         let _ = work.open.as_ref()?.tally.neighbours.tell(&ended);
         self.look(&mut work, &call.agent.ctx().closing()).await.ok()?;
-        crate::changed::note(std::mem::take(&mut work.open.as_mut()?.tally.by_command))
+        let open = work.open.as_mut()?;
+        let changed = std::mem::take(&mut open.tally.by_command);
+        let files = changed.iter().map(|(how, name)| (*how, open.scope.root.join(name))).collect();
+        call.agent.ctx().emit(&seam_fs::FilesAltered { agent: call.agent.clone(), files });
+        crate::changed::note(changed)
     }
 
     fn idle_claim(&self, agent: &Agent) -> Claim {

@@ -71,6 +71,31 @@ impl Event for Overwriting {
     type Out = String;
 }
 
+/// What has become of a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Alteration {
+    /// It has been written, perhaps with the same bytes.
+    Written,
+    /// It is gone.
+    Removed,
+    /// It is new.
+    New,
+}
+
+/// An agent has altered files, by a tool or by a command.
+pub struct FilesAltered {
+    /// Who.
+    pub agent: Agent,
+    /// Which, and how.
+    pub files: Vec<(Alteration, PathBuf)>,
+}
+
+impl Event for FilesAltered {
+    const NAME: &'static str = "fs/altered";
+    type Mode = Emit;
+    type Out = ();
+}
+
 /// Asks for the user's home folder in the agent's world.
 pub struct HomeWanted;
 

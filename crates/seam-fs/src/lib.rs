@@ -9,8 +9,8 @@ mod provider;
 mod search;
 
 pub use files::{
-    Basis, Change, FileChanged, FileObserved, Files, HomeWanted, LinesShown, MAX_REWRITE_BYTES,
-    Overwriting, Rewritten, WriteIntent, locate,
+    Alteration, Basis, Change, FileChanged, FileObserved, Files, FilesAltered, HomeWanted,
+    LinesShown, MAX_REWRITE_BYTES, Overwriting, Rewritten, WriteIntent, locate,
 };
 pub use provider::{FileKind, FileSystem, FsError, Listing, OpenFile, OwnFiles, Stat, Version};
 pub use search::{Found, Glob, Grep, GrepOptions, LeftOut, Match, MatchKind, Omission, Search};

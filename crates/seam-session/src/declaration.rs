@@ -174,7 +174,7 @@ impl LineChange {
         let (added, removed) =
             files.iter().fold((0, 0), |sum, (_, it)| (sum.0 + it.added, sum.1 + it.removed));
         let whole =
-            String::from_iter(files.iter().map(|(name, it)| format!("@@ {name} @@\n{}", it.diff)));
+            String::from_iter(files.iter().map(|(name, it)| format!(" *** {name}\n{}", it.diff)));
         Self::shown_as(added, removed, &whole)
     }
 

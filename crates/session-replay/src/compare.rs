@@ -21,7 +21,7 @@ const VARYING: [&str; 5] = [
 ];
 /// What dsh adds to a result from outside the call: a replay keeps no snapshots, and a language
 /// server answers when it will.
-const NOTES: [&str; 2] = ["\n[files changed: ", "\n[new errors, by the language server]"];
+const NOTES: [&str; 2] = ["\n[files written: ", "\n[new errors, by the language server]"];
 const SERVER_ERRORS: &str = "lsp-errors";
 const CONTEXT: &str = "runtime-context";
 /// From this line on, a context tells of terms and files that a replay has in another form.
@@ -119,9 +119,13 @@ impl Comparer {
             );
             text.truncate(text.trim_end_matches('\n').len());
             if let Some((start, end)) = text.split_once(CUT) {
-    text = format!("{}{CUT}]\n{}", text::head(start, END_BYTES), text::tail(end, END_BYTES));
-}
-let is_repeat = message.source.kind == CONTEXT
+                text = format!(
+                    "{}{CUT}]\n{}",
+                    text::head(start, END_BYTES),
+                    text::tail(end, END_BYTES)
+                );
+            }
+            let is_repeat = message.source.kind == CONTEXT
                 && std::mem::replace(&mut self.contexts[side], text.clone()) == text;
             let what = match (&message.tool_call_id, message.role) {
                 (Some(call), _) => format!("the result of call {call}"),

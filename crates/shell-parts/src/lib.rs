@@ -2,11 +2,13 @@
 //! not tell, a part says so: nothing that bash would run is passed over.
 
 mod invariant;
+mod looking;
 mod pattern;
 mod script;
 mod word;
 mod wrapper;
 
+pub use looking::only_looks;
 pub use pattern::{Fit, Pattern};
 pub use word::Command;
 

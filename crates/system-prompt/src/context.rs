@@ -19,6 +19,10 @@ kernel::needs! {
     }
 }
 
+/// Whether the session has had a step in this run.
+#[derive(Default)]
+struct Oriented(std::sync::atomic::AtomicBool);
+
 pub(crate) fn listen(ctx: &Ctx, informants: Informants) -> Result<(), Fault> {
     let (source, informants) = (Source::new(KIND).with("row", ctx.row()), Arc::new(informants));
     ctx.around(move |step: PreStep, next| {
@@ -38,7 +42,7 @@ pub(crate) fn listen(ctx: &Ctx, informants: Informants) -> Result<(), Fault> {
 
 impl Informants {
     /// The facts are said again only if they have changed, or the model no longer sees them. The
-    /// overview is said once for a folder, since from then on the model makes the changes itself.
+    /// overview is said once for a folder and a run, since in between the model makes the changes itself.
     async fn news(&self, agent: &Agent) -> Option<String> {
         let (session, today) = (agent.session(), jiff::Timestamp::now().strftime("%F"));
         let place = format!("<context>\ncwd: {}\n", session.cwd().display());
@@ -50,11 +54,13 @@ impl Informants {
         let told = session
             .read(|surface: &Surface| surface.notices(KIND).last().map(|it| it.text()))
             .unwrap_or_default();
-        if told.starts_with(&facts) {
+        let is_resumed =
+            !session.local::<Oriented>().0.swap(true, std::sync::atomic::Ordering::Relaxed);
+        if told.starts_with(&facts) && !is_resumed {
             return None;
         }
         let mut lines = Vec::new();
-        if !told.starts_with(&place) {
+        if !told.starts_with(&place) || is_resumed {
             if let Some(files) = self.files.get() {
                 lines.extend(
                     crate::overview::of(agent, &*files, self.processes.get(), self.policy.get())
@@ -79,6 +85,7 @@ impl Informants {
             "{facts}{}</context>",
             String::from_iter(lines.iter().map(|line| line.replace('<', "\\u003c") + "\n"))
         ))
+        .filter(|news| *news != told)
     }
 
     fn terms(&self, session: &Session) -> String {

@@ -8,7 +8,8 @@ use seam_fs::{Files, FsError};
 use seam_process::{Command, Exit, ProcessEvent, Processes};
 use seam_sandbox::SandboxPolicy;
 
-const NAMES_SHOWN: usize = 50;
+const NAMES_SHOWN: usize = 30;
+const NAMES_LISTED: usize = 2000;
 const CHANGES_SHOWN: usize = 20;
 const MAX_NAME_BYTES: usize = 100;
 const MAX_STATUS_BYTES: usize = 1024 * 1024;
@@ -23,10 +24,12 @@ pub(crate) async fn of(
     policy: Option<Arc<dyn SandboxPolicy>>,
 ) -> Vec<String> {
     let (cwd, mut lines) = (agent.session().cwd(), Vec::new());
-    let Ok(listing) = files.list(agent, &cwd, NAMES_SHOWN).await else { return lines };
+    let Ok(mut listing) = files.list(agent, &cwd, NAMES_LISTED).await else { return lines };
+    // Folders say the most about a project, and hidden names the least.
+    listing.names.sort_by_key(|name| (name.starts_with('.'), !name.ends_with('/')));
     lines.push(format!(
         "files here: {}",
-        listed(listing.names.iter().map(|it| &**it), listing.total)
+        listed(listing.names.iter().take(NAMES_SHOWN).map(|it| &**it), listing.total)
     ));
     let Some((processes, policy)) = processes.zip(policy) else { return lines };
     for folder in cwd.ancestors() {

@@ -130,6 +130,11 @@ impl Tool for Edit {
             basis = Basis::Seen;
         }
         let change = Box::new(|old: Option<&[u8]>| {
+            if let (None, [only]) = (old, &edits[..])
+                && only.old_string.is_empty()
+            {
+                return Ok(only.new_string.clone().into());
+            }
             let done = apply(old.ok_or_else(|| FsError::NotFound(path.clone()))?, &edits)?;
             is_loose = done.is_loose;
             Ok(done.content)
@@ -137,8 +142,9 @@ impl Tool for Edit {
         let done = self.files.change(&call.agent, &path, &within, basis, change).await?;
         let remark =
             if is_loose { " The old text differed in spaces at the ends of lines." } else { "" };
+        let verb = if done.before.is_some() { "Edited" } else { "Created" };
         Ok(report(call, &done, before_and_after(&path, &done), |counts| {
-            format!("Edited {}{counts}.{remark}", path.display())
+            format!("{verb} {}{counts}.{remark}", path.display())
         }))
     }
 }

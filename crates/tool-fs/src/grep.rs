@@ -44,6 +44,7 @@ pub(crate) struct Args {
     #[serde(default)]
     literal: bool,
     limit: Option<usize>,
+    case_sensitive: Option<bool>,
     r#type: Option<String>,
     #[expect(dead_code, reason = "lines are always numbered")]
     line_numbers: Option<bool>,
@@ -64,7 +65,7 @@ impl Tool for GrepTool {
     const IMPACT: Impact = Impact::ReadOnly;
     const RETURNS: &'static str = "{matches: {path, lineNumber, line}[]}";
     const UNLISTED: &'static [&'static str] =
-        &["before", "after", "literal", "limit", "type", "line_numbers"];
+        &["before", "after", "literal", "limit", "case_sensitive", "type", "line_numbers"];
     type Args = Args;
 
     fn description(&self) -> String {
@@ -87,6 +88,11 @@ impl Tool for GrepTool {
         } else {
             1
         });
+        let is_multiline = args.multiline
+            || (!args.literal
+                && args.pattern.replace(r"\\", "").replace(r"[^\n", "").contains(r"\n"));
+        // ripgrep's globs start at the working directory, and ours at the folder that is searched.
+        let folder = format!("{}/", args.path.as_deref().unwrap_or(".").trim_end_matches('/'));
         let query = Grep {
             root: seam_fs::locate(&call.agent, args.path.as_deref().unwrap_or(".")),
             pattern: args.pattern,
@@ -95,17 +101,22 @@ impl Tool for GrepTool {
                 args.r#type.filter(|it| !it.is_empty()),
             ) {
                 (None, Some(name)) => Some(glob_of_type(&name)?),
-                (include, _) => include,
+                (include, _) => include.map(|it| {
+                    it.strip_prefix(&folder).map_or(it.clone(), |rest| format!("./{rest}"))
+                }),
             },
             options: GrepOptions {
-                ignores_case: args.ignore_case,
+                ignores_case: args.ignore_case || args.case_sensitive == Some(false),
                 is_literal: args.literal,
-                is_multiline: args.multiline,
+                is_multiline,
                 before,
                 after,
                 counts: args.output != Form::Content,
             },
-            limit: args.limit.filter(|it| *it > 0).unwrap_or(most).min(most),
+            limit: args
+                .limit
+                .filter(|it| *it > 0)
+                .map_or(most, |it| it.saturating_mul(1 + before + after).min(most)),
             max_line_bytes: self.limits.grep_max_line_bytes,
             within: self.files.confinement(&call.agent),
         };

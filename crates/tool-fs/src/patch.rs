@@ -39,6 +39,12 @@ pub(crate) fn register(ctx: &Ctx, tool: ApplyPatch, models: Models) -> Result<()
     ctx.on_bail(|written: &seam_tools::CommandWritten| {
         Ok(shell::arguments(&written.0).map(|it| (ApplyPatch::NAME.into(), it)))
     })?;
+    ctx.around(|mut done: seam_tools::PostExecute, next| {
+    if done.output.status().is_failure() && done.call.declared.command.as_deref().is_some_and(shell::has_patch) {
+        done.output.note("[apply_patch is no program here. It works as the start of a command, after at most a cd.]");
+    }
+    next.run(done)
+})?;
     ctx.in_band(kernel::Band::First).around(move |mut assembly: seam_prompt::Assembly, next| {
         let agent = &assembly.agent;
         let model = models.llm.get().zip(models.choice.get()).and_then(|(llm, choice)| {
@@ -118,7 +124,7 @@ impl Tool for ApplyPatch {
                 arguments: json!({ "file_path": place(file.path), "content": content }),
             };
             match &file.action {
-                Action::Add(content) => parts.push(write(content)),
+                Action::Add(content, _) => parts.push(write(content)),
                 Action::Delete => parts.push(write("")),
                 Action::Update(hunks) => {
                     let [old, new] = ['+', '-'].map(|other| {
@@ -169,7 +175,7 @@ impl Tool for ApplyPatch {
                 _ => "Edited",
             };
             lines.push(format!("{verb} {name} (+{} -{} lines).", change.added, change.removed));
-            changes.push((name, change));
+            changes.push((format!("{verb} {name}"), change));
         }
         let mut output = Output::new(
             [lines, remarks].concat().join("\n"),
@@ -182,6 +188,7 @@ impl Tool for ApplyPatch {
         if let Some(Rest { tool, arguments }) = args.then {
             let rest = self.tools.call_within(call, &tool, arguments).await;
             output.note(&Block::text_of(&rest.content));
+            output = output.with_status(rest.status());
         }
         Ok(output)
     }
@@ -199,8 +206,8 @@ impl ApplyPatch {
     ) -> Result<Option<Rewritten>, Fault> {
         let (agent, mut path) = (&call.agent, args.locate(&call.agent, file.path));
         let basis = match file.action {
-            Action::Add(_) => Basis::Seen,
-            Action::Update(_) => Basis::Quoted,
+            Action::Add(_, false) => Basis::Seen,
+            Action::Add(_, true) | Action::Update(_) => Basis::Quoted,
             Action::Delete => {
                 self.files.relocate(agent, &path, None, within).await?;
                 done.push(Done::Removed(path));
@@ -259,7 +266,7 @@ fn changed(
 ) -> Result<Vec<u8>, Fault> {
     let existing = || old.ok_or_else(|| FsError::NotFound(path.into()));
     Ok(match &file.action {
-        Action::Add(content) => {
+        Action::Add(content, _) => {
             crate::lossless::NoLossyWriteBack::check(old.unwrap_or_default(), content)?;
             crate::overwrite::in_style_of(old.unwrap_or_default(), content)
         }

@@ -31,6 +31,7 @@ pub(crate) struct Args {
     offset: Option<usize>,
     /// The most lines to show.
     limit: Option<NonZeroUsize>,
+    end_line: Option<usize>,
 }
 
 impl Tool for Read {
@@ -38,6 +39,7 @@ impl Tool for Read {
     const KIND: ToolKind = ToolKind::Read;
     const IMPACT: Impact = Impact::ReadOnly;
     const RETURNS: &'static str = "{path, lines: {number, text}[], totalLines}";
+    const UNLISTED: &'static [&'static str] = &["end_line"];
     type Args = Args;
 
     fn description(&self) -> String {
@@ -54,9 +56,12 @@ impl Tool for Read {
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {
         let path = seam_fs::locate(&call.agent, &args.file_path);
         let most = self.limits.read_limit;
+        let first = args.offset.unwrap_or(1).max(1);
+        let spanned =
+            args.end_line.and_then(|last| NonZeroUsize::new(last.saturating_sub(first - 1)));
         let window = Window::new(
-            args.offset.unwrap_or(1).max(1),
-            args.limit.unwrap_or(most).min(most).get(),
+            first,
+            args.limit.or(spanned).unwrap_or(most).min(most).get(),
             &self.limits,
         );
         let show = async |file| window.fill(as_text(&path, file).await?, call.cancel()).await;

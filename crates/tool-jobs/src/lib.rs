@@ -170,7 +170,7 @@ impl Tool for Read {
                 .run_until_cancelled(tokio::time::timeout(Duration::from_millis(limit), awaited))
                 .await;
             if until.is_some() && matches!(waited, Some(Err(_))) {
-                missed = format!("[that text has not come in {limit}ms]\n");
+                missed = format!("[that text is not in the new output after {limit}ms]\n");
             }
         }
         // The status is read first, so that "completed" never comes with output still to follow.

@@ -87,7 +87,7 @@ impl Pipeline {
     pub(crate) fn find(&self, ctx: &Ctx, name: &str) -> Result<Arc<Registered<Entry>>, Failure> {
         let respelled = || {
             let is_alike =
-                |entry: &Arc<Registered<Entry>>| repair::is_same_word(&entry.spec.name, name);
+                |entry: &Arc<Registered<Entry>>| repair::names_tool(name, &entry.spec.name);
             self.tools.visible(ctx).into_iter().find(is_alike)
         };
         self.tools

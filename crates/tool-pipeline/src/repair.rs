@@ -30,12 +30,44 @@ const SYNONYMS: [&[&str]; 24] = [
     &["queries", "query"],
     &["input", "patch", "patch_text"],
 ];
+/// The same for tools.
+const TOOL_SYNONYMS: [&[&str]; 5] = [
+    &["bash", "shell", "shell_command", "exec_command", "run_shell_command", "run_terminal_cmd"],
+    &["read", "read_file", "ls", "list_dir", "list_directory"],
+    &["write", "write_file"],
+    &["edit", "multi_edit"],
+    &["glob", "find"],
+];
+/// What Codex's models write when they ask for no more access.
+const NO_ESCALATION: &str = "use_default";
 /// These ask for more access, so they count only if they are spelled exactly.
 const EXACT: [&str; 2] = ["sandbox_permissions", "sandbox_folder"];
 /// Some agents count `timeout` in seconds, and none waits for so few milliseconds.
-const MAX_TIMEOUT_SECONDS: u64 = 999;
+const MAX_TIMEOUT_SECONDS: f64 = 999.0;
 
-pub(crate) fn is_same_word(one: &str, other: &str) -> bool {
+/// Whether the model means the tool `ours` by what it has `written`.
+pub(crate) fn names_tool(written: &str, ours: &str) -> bool {
+    is_same_word(written, ours)
+        || TOOL_SYNONYMS
+            .iter()
+            .any(|names| names[0] == ours && names.iter().any(|it| is_same_word(it, written)))
+}
+
+/// Another agent's `timeout`. To some, 0 means the usual.
+fn milliseconds(timeout: Value) -> Value {
+    let text = timeout.as_str().map_or(timeout.to_string(), String::from);
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let scale = match (number.trim().parse::<f64>(), unit) {
+        (Ok(0.0), _) => return Value::Null,
+        (Ok(number), "s") | (Ok(number @ ..=MAX_TIMEOUT_SECONDS), "") => number * 1000.0,
+        (Ok(number), "ms" | "") => number,
+        (Ok(number), "m" | "min") => number * 60_000.0,
+        _ => return timeout,
+    };
+    (scale as u64).into()
+}
+
+fn is_same_word(one: &str, other: &str) -> bool {
     fn letters(word: &str) -> impl Iterator<Item = char> {
         word.chars().filter(|c| !matches!(c, '_' | '-')).map(|c| c.to_ascii_lowercase())
     }
@@ -65,6 +97,7 @@ fn repair_members(members: &mut Map<String, Value>, schema: &Value, unread: &mut
     members.retain(|name, value| {
         !value.is_null() || is_required(name) || allows(&schema["properties"][name], "null")
     });
+    members.retain(|name, value| name != EXACT[0] || value != NO_ESCALATION);
     let takes_more = ["patternProperties", "allOf", "anyOf", "oneOf", "$ref"]
         .iter()
         .any(|key| schema.get(key).is_some())
@@ -79,11 +112,10 @@ fn repair_members(members: &mut Map<String, Value>, schema: &Value, unread: &mut
             continue;
         };
         let mut value = members.shift_remove(&written).unwrap_or_default();
-        repair(&mut value, &known[meant], unread);
-        if let ("timeout", Some(seconds @ ..=MAX_TIMEOUT_SECONDS)) = (&*written, value.as_u64()) {
-            value = (seconds * 1000).into();
+        if written == "timeout" && is_same_word(meant, "timeout_ms") {
+            value = milliseconds(value);
         }
-        members.insert(meant.clone(), value);
+        members.extend((!value.is_null()).then(|| (meant.clone(), value)));
     }
     for (name, value) in members {
         if name == "command"
@@ -143,7 +175,17 @@ fn retyped(value: &Value, schema: &Value) -> Option<Value> {
 
 /// A command that is given as a list of words.
 fn shell_line(value: &Value) -> Option<String> {
-    let words = value.as_array()?.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?;
+    let quoted = value
+        .as_str()
+        .filter(|it| it.starts_with("[\""))
+        .and_then(|it| serde_json::from_str::<Value>(it).ok());
+    let words = quoted
+        .as_ref()
+        .unwrap_or(value)
+        .as_array()?
+        .iter()
+        .map(Value::as_str)
+        .collect::<Option<Vec<_>>>()?;
     match words[..] {
         ["bash" | "sh" | "/bin/bash", "-c" | "-lc", script] | [script] => Some(script.into()),
         _ => shlex::try_join(words).ok(),

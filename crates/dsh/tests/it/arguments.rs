@@ -11,7 +11,7 @@ fn quoted_values_and_other_names_are_read_and_the_log_keeps_what_was_written() {
     let edits = r#"[{"oldText": "bee", "newText": "wasp"}]"#;
     let results = project.write("sub/f.txt", "ant\nbee\ncat\n").finish([
         tool("Read", json!({ "path": "sub/f.txt", "offset": "2", "limit": 1.0 })),
-        tool("bash", json!({ "cmd": ["bash", "-lc", "sleep 0.1; ls"], "cwd": "sub", "timeout": "30", "run_in_background": "False" })),
+        tool("shell", json!({ "cmd": ["bash", "-lc", "sleep 0.1; ls"], "cwd": "sub", "timeout": "30s", "sandbox_permissions": "use_default", "run_in_background": "False" })),
         tool("edit", json!({ "filePath": "sub/f.txt", "edits": edits })),
         tool("bash", json!({ "command": ["echo", "a  b"], "sideways": 1, "sandboxPermissions": "danger-full-access" })),
     ]);
@@ -48,6 +48,8 @@ fn grep_takes_the_options_that_models_know() {
         grep(json!({ "pattern": "walrus", "output_mode": "files_with_matches", "type": "py" })),
         grep(json!({ "pattern": "before.Walrus", "multiline": true })),
         grep(json!({ "pattern": "s(", "literal": true })),
+grep(json!({ "pattern": "walrus", "glob": "!*.md", "output": "count" })),
+grep(json!({ "pattern": "walrus", "glob": "*.ts, *.py", "output": "count" })),
     ]);
     assert_eq!(
         results,
@@ -57,6 +59,8 @@ fn grep_takes_the_options_that_models_know() {
             "Found matches in 1 file(s)\nb.py",
             "Found 2 matches\n\na.md\nLine 1: before\nLine 2: Walrus",
             "Found 1 match\n\na.md\nLine 4: walrus(",
+            "Found matches in 1 file(s)\nb.py: 1",
+            "Found matches in 1 file(s)\nb.py: 1",
         ]
     );
 }
@@ -153,7 +157,7 @@ fn job_output_waits_for_a_text_and_says_if_it_has_not_come() {
         model.last().results()[1..],
         [
             "listening\n[status: running]",
-            "(no new output)\n[that text has not come in 50ms]\n[status: running]"
+            "(no new output)\n[that text is not in the new output after 50ms]\n[status: running]"
         ]
     );
 }

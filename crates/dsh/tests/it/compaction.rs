@@ -267,7 +267,8 @@ fn a_message_that_can_never_fit_fails_and_the_session_goes_on() {
 
 #[tokio::test]
 async fn a_host_can_ask_for_compaction() {
-    let (project, model) = (project(), summarising(steps(3, 10_000), notes)); let (live, never) = (Live::start(&project, &model).await, CancellationToken::new());
+    let (project, model) = (project(), summarising(steps(3, 10_000), notes));
+    let (live, never) = (Live::start(&project, &model).await, CancellationToken::new());
     let compaction = live.service::<dyn Compaction>().await;
     assert!(!compaction.compact(&live.agent, &never).await.unwrap());
     live.turn("one").await;

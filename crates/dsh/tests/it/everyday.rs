@@ -38,7 +38,7 @@ fn git_changes_its_harmless_config_and_nothing_else() {
     ];
     let results = project.finish(work.into_iter().chain(plants).map(bash));
     assert_eq!(
-        Vec::from_iter(results[..5].iter().filter_map(|it| it.split("\n[files changed").next())),
+        Vec::from_iter(results[..5].iter().filter_map(|it| it.split("\n[files written").next())),
         ["refs/heads/topic", "origin\n", "a\nb", "(no output)", "removed"]
     );
     assert!(results[5..].iter().all(|it| it.contains("[sandbox:")), "{results:?}");
@@ -72,7 +72,7 @@ fn nested_repositories_and_submodules_commit_and_keep_their_hooks_and_config() {
     }
     assert_eq!(
         project.finish([bash("git clone -q ../outside mine"), bash("rm -rf mine && echo gone")])[1],
-        "gone\n[files changed: mine/a/f (removed), mine/b/f (removed)]"
+        "gone\n[files written: mine/a/f (removed), mine/b/f (removed)]"
     );
 }
 

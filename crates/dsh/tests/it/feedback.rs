@@ -41,6 +41,15 @@ fn only_an_edit_that_breaks_the_syntax_is_told_the_line() {
 }
 
 #[test]
+fn wrong_indentation_in_python_is_an_error() {
+    let files = ["if a:\nb\n", "a\n  b\n", "if a:\n    b\n  c\n"];
+    let writes = files.map(|content| {
+        tool("write", json!({ "file_path": format!("{}.py", content.len()), "content": content }))
+    });
+    project().finish(writes).iter().for_each(|result| assert_has(result, "[syntax error in"));
+}
+
+#[test]
 fn nesting_without_end_is_written_and_not_parsed() {
     let write = |name: &str, unit: &str| {
         tool(
@@ -122,6 +131,14 @@ fn a_turn_that_changes_code_and_runs_nothing_is_reminded_once() {
     for (patch, script, reminders) in [
         ("[]", vec![bash("true"), write("a.py"), Reply::saying("done"), write("b.py")], 1),
         ("[]", vec![write("a.py"), bash("false")], 0),
+        ("[]", vec![write("a.py"), bash("git diff; cat a.py")], 1),
+        (
+            "[]",
+            vec![bash(
+                "apply_patch <<E\n*** Begin Patch\n*** Add File: a.py\n+1\n*** End Patch\nE\nfalse",
+            )],
+            0,
+        ),
         ("[]", vec![write("README.md")], 0),
         ("[]", vec![write("../outside/a.py")], 0),
         ("- {id: check-reminder, disabled: true}", vec![write("a.py")], 0),
@@ -149,7 +166,7 @@ fn a_command_names_the_files_that_it_has_changed_in_a_large_workspace_too() {
         ]);
         assert_eq!(
             project.finish([together])[1..],
-            ["(no output)\n[files changed: a, b (removed), e (new)]", "2\n"]
+            ["(no output)\n[files written: a, b (removed), e (new)]", "2\n"]
         );
     }
 }

@@ -142,7 +142,7 @@ fn flags_choose_the_model_the_effort_and_the_folder() {
     );
     assert_eq!(
         request.results(),
-        [format!("{}/sub\n[files changed: made (new)]", project.work.display())]
+        [format!("{}/sub\n[files written: made (new)]", project.work.display())]
     );
 }
 

@@ -284,7 +284,7 @@ fn a_projects_hooks_run_only_once_trusted_and_inside_the_sandbox() {
     assert!(!project.work.join("ran").exists());
 
     assert_has(&Outcome::of(&mut project.dsh(&["trust"])).succeeds().stdout, "hook.sh");
-    assert_eq!(run(), (String::new(), "ok\n[files changed: ran (new)]".into()));
+    assert_eq!(run(), (String::new(), "ok\n[files written: ran (new)]".into()));
     assert!(!project.read("ran").is_empty() && !project.user_home.join("escaped").exists());
 
     project.write(".dsh/hooks.json", hooks(&[("SessionStart", "", "touch new")]));

@@ -17,7 +17,7 @@ fn the_first_request_has_the_branch_the_changes_the_tree_and_the_terms() {
     for fact in [
         "git branch: topic\n",
         "changed files: M src/a, ??",
-        "src/\n",
+        "files here: src/, ",
         "permission: workspace-write",
         "network: off",
         "minimal (",

@@ -101,13 +101,16 @@ fn a_patch_that_fails_anywhere_changes_nothing() {
 #[test]
 fn a_patch_in_the_shell_is_applied_and_what_follows_it_runs() {
     let project = project();
-    let (first, second) =
-        (envelope("*** Update File: f\n-1\n+$2"), envelope("*** Add File: g\n+g"));
+    let (first, second) = (
+        envelope("*** Update File: f\n-1\n+$2"),
+        envelope("*** Delete File: sub/f\n*** Add File: sub/f\n+g\n\n+h\n"),
+    );
     let results = project.write("sub/f", "1\n").finish([
         bash(&format!("cd sub && apply_patch <<'EOF'\n{first}\nEOF\ncat f")),
         tool("bash", json!({ "command": ["apply_patch", second] })),
     ]);
-    assert_eq!(results, ["Edited f (+1 -1 lines).\n$2\n", "Created g (+1 -0 lines)."]);
+    assert_eq!(results, ["Edited f (+1 -1 lines).\n$2\n", "Edited sub/f (+3 -1 lines)."]);
+    assert_eq!(project.read("sub/f"), "g\n\nh\n");
     assert_eq!(project.logged("tool/call")[0]["declared"]["kind"], "edit");
 }
 

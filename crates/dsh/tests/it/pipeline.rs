@@ -138,7 +138,7 @@ async fn guards_outrank_listeners_and_nobody_is_asked_in_vain() {
         [
             "Error: no",
             "Error: a guard of row `root` failed",
-            "(no output)\n[files changed: asked (new)]",
+            "(no output)\n[files written: asked (new)]",
             "Error: no"
         ]
     );

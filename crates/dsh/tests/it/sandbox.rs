@@ -56,7 +56,7 @@ fn writes_stay_in_the_workspace_whatever_the_path() {
     }
     assert_eq!(
         (&**allowed, outside(&project), project.read("door/kept")),
-        ("(no output)\n[files changed: b/f (new)]", vec!["kept".into()], "mine".into())
+        ("(no output)\n[files written: b/f (new)]", vec!["kept".into()], "mine".into())
     );
 }
 

@@ -57,7 +57,7 @@ fn a_child_that_keeps_the_pipe_does_not_hold_the_call_and_ends_with_the_run() {
         detached,
         bash("kill -0 $(cat pid) && echo alive"),
     ]);
-    assert_eq!(results, ["ok\n[files changed: pid (new)]", "ok\n", "alive\n"]);
+    assert_eq!(results, ["ok\n[files written: pid (new)]", "ok\n", "alive\n"]);
     assert!(!is_running(&project.read("pid")));
 }
 
@@ -70,7 +70,7 @@ fn a_timeout_ends_a_group_that_ignores_sigterm() {
         tool("bash", json!({ "description": "d", "command": command, "timeoutMs": 1500 })),
         bash("echo on"),
     ]);
-    assert_eq!(results, ["early\n[timed out after 1500ms]\n[files changed: pid (new)]", "on\n"]);
+    assert_eq!(results, ["early\n[timed out after 1500ms]\n[files written: pid (new)]", "on\n"]);
     assert!(!is_running(&project.read("pid")));
 }
 

@@ -55,7 +55,7 @@ fn approval(call: &seam_approval::ApprovalPrompt, url: &str, lang: Lang) -> Mark
     let choice = |span: &Span| match span {
         Span::Once => ("once", lang.t("Allow once", "允许一次")),
         Span::Session => ("session", lang.t("For this session", "本会话内允许")),
-        Span::Similar if matches!(call.action, Action::Write { .. }) => {
+        Span::Similar if call.declared.command.is_none() => {
             ("similar", lang.t("All edits in this session", "本会话内允许所有编辑"))
         }
         Span::Similar => {

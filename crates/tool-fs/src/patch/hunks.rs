@@ -38,7 +38,9 @@ pub(super) fn apply(
                 hunk.without('+').join("\n"),
                 hunk.without('-').join("\n"),
             );
-            crate::nearest::explain_miss(&file, &old, &new)
+            let new =
+                if format!("\n{file}\n").contains(&format!("\n{new}\n")) { &*new } else { "" };
+            crate::nearest::explain_miss(&file, &old, new)
                 .replacen("old_string", &format!("the old text of hunk {number}"), 1)
                 .replacen("new_string", "the new text", 1)
         })?;

@@ -11,7 +11,8 @@ pub(super) struct FilePatch<'a> {
 }
 
 pub(super) enum Action<'a> {
-    Add(String),
+    /// With the content, and whether the patch has deleted the file first.
+    Add(String, bool),
     Delete,
     Update(Vec<Hunk<'a>>),
 }
@@ -34,8 +35,18 @@ impl<'a> Hunk<'a> {
 pub(super) fn patch(text: &str) -> Result<Vec<FilePatch<'_>>, String> {
     let body = text.trim().strip_prefix(BEGIN).ok_or(format!("a patch starts with `{BEGIN}`"))?;
     let body = body.strip_suffix(END).ok_or(format!("a patch ends with `{END}`"))?;
-    let mut files = Vec::new();
-    for (number, line) in (1..).zip(body.lines()) {
+    let (mut files, lines) = (Vec::new(), Vec::from_iter(body.lines()));
+    for (number, line) in (1..).zip(&lines) {
+        // Blank lines before a header only part one file from the next.
+        if line.is_empty()
+            && lines[number..]
+                .iter()
+                .take(MAX_FILES)
+                .find(|it| !it.is_empty())
+                .is_none_or(|it| it.starts_with("*** "))
+        {
+            continue;
+        }
         read_line(line, &mut files).map_err(|wanted| {
             format!("line {number} of the patch, `{}`, {wanted}", text::excerpt(line, 80))
         })?;
@@ -63,15 +74,26 @@ fn read_line<'a>(line: &'a str, files: &mut Vec<FilePatch<'a>>) -> Result<(), &'
         rest.split_once(':').map_or((rest.trim(), ""), |(verb, path)| (verb, path.trim()))
     });
     let opened = match header {
-        Some(("Add File", path)) => Some((path, Action::Add(String::new()))),
+        Some(("Add File", path)) => Some((path, Action::Add(String::new(), false))),
         Some(("Delete File", path)) => Some((path, Action::Delete)),
         Some(("Update File", path)) => Some((path, Action::Update(vec![Hunk::default()]))),
         _ => None,
     };
-    if let Some((path, action)) = opened {
-        if path.is_empty() || files.iter().any(|file| file.path == path) || files.len() > MAX_FILES
-        {
-            return Err("must name a file that the patch has not named yet");
+    if let Some((path, mut action)) = opened {
+        if let Some(earlier) = files.iter().position(|file| file.path == path) {
+            match (&mut files[earlier].action, &mut action) {
+                (Action::Delete, Action::Add(_, replaces)) => *replaces = true,
+                (Action::Update(first), Action::Update(more)) => {
+                    drop(more.splice(..0, std::mem::take(first)))
+                }
+                _ => return Err("must name a file that the patch has not named yet"),
+            }
+            let moved_to = files.remove(earlier).moved_to;
+            files.push(FilePatch { path, moved_to, action });
+            return Ok(());
+        }
+        if path.is_empty() || files.len() > MAX_FILES {
+            return Err("must name a file, and a patch at most 200");
         }
         files.push(FilePatch { path, moved_to: None, action });
         return Ok(());
@@ -91,11 +113,13 @@ fn read_line<'a>(line: &'a str, files: &mut Vec<FilePatch<'a>>) -> Result<(), &'
                 Some(_) => return Err("must start with a space, - or +"),
             }
         }
-        (Some((Action::Add(content), _)), _) if line.starts_with('+') => {
-            content.extend([&line[1..], "\n"])
+        (Some((Action::Add(content, _), _)), _)
+            if line.starts_with('+') || line.trim().is_empty() =>
+        {
+            content.extend([line.strip_prefix('+').unwrap_or(line), "\n"])
         }
         _ if line.trim().is_empty() => {}
-        (Some((Action::Add(_), _)), _) => return Err("must start with +"),
+        (Some((Action::Add(..), _)), _) => return Err("must start with +"),
         _ => {
             return Err(
                 "must be `*** Add File: PATH`, `*** Update File: PATH` or `*** Delete File: PATH`",

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 use super::parse::BEGIN;
 
+static PIPED: LazyLock<Result<Regex, regex::Error>> =
+    LazyLock::new(|| Regex::new(r"(?m)\bcat +(<<\S+) *\| *apply_patch *$"));
 /// Any `cd`, the program, and a here-document's marker or else the arguments.
 static OPENING: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
     Regex::new(
@@ -15,9 +17,15 @@ static OPENING: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
     )
 });
 
+pub(super) fn has_patch(command: &str) -> bool {
+    command.contains(BEGIN)
+        && ["apply_patch", "applypatch"].iter().any(|name| command.contains(name))
+}
+
 /// The arguments of `apply_patch`, if that is what `call`'s command begins with.
 pub(super) fn arguments(call: &Call) -> Option<Value> {
-    let command = call.declared.command.as_deref().filter(|it| it.contains(BEGIN))?;
+    let command = call.declared.command.as_deref().filter(|it| has_patch(it))?;
+    let command = &*PIPED.as_ref().ok()?.replace(command, "apply_patch $1");
     let opening = OPENING.as_ref().ok()?.captures(command)?;
     let after = &command[opening.get_match().end()..];
     let only_word =
