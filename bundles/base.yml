@@ -18,10 +18,14 @@
     - { id: wire-chat, name: wire-chat }
     - { id: wire-messages, name: wire-messages }
     - { id: wire-responses, name: wire-responses }
+    - { id: wire-gemini, name: wire-gemini }
+    - { id: wire-ollama, name: wire-ollama }
     - { id: credentials, name: credentials-local }
     - { id: llm-deepseek, name: llm-deepseek-api-key }
     - { id: llm-pi-ai, name: llm-pi-ai }
     - { id: attachment-local, name: attachment-local }
+    - { id: model-fallback, name: model-fallback }
+    - { id: refusal-recovery, name: refusal-recovery }
     - { id: image-fallback, name: image-fallback }
     - { id: llm-retry, name: llm-retry }
 

@@ -1,6 +1,7 @@
 //! The repository's own checks and chores. It links no product crate.
 #![allow(clippy::print_stdout)]
 
+mod catalog;
 mod dist;
 mod interop;
 mod reference;
@@ -36,6 +37,8 @@ enum Task {
     },
     /// Write the reference, the SDK's schema and the README's picture from the code
     Reference,
+    /// Write the catalog of models from public data sets; it needs `pip`
+    Catalog,
     /// Build the release archive for this kind of machine, in target/dist
     Dist,
     /// Install real outside programs under target/, and test against them
@@ -61,6 +64,7 @@ fn main() -> anyhow::Result<ExitCode> {
             scaffold::run(&root, role, &name).map(|()| ExitCode::SUCCESS)
         }
         Task::Reference => reference::write(&repository()).map(|()| ExitCode::SUCCESS),
+        Task::Catalog => catalog::write(&repository()).map(|()| ExitCode::SUCCESS),
         Task::Dist => dist::run(&repository()).map(|()| ExitCode::SUCCESS),
         Task::Bench { names } => bench(&names),
     }

@@ -27,22 +27,24 @@ async fn run(
 ) -> Result<Outcome, Fault> {
     let (ctx, session) = (call.agent.ctx(), call.agent.session());
     let (llm, now) = (llm.ok_or("no row provides `llm`")?, choice.current(session));
-    let (name, effort) = match call.words()[..] {
-        [] => {
-            return Ok(Outcome::Offer {
-                text: describe(&now),
-                lines: llm
-                    .usable_models(ctx)
-                    .await
-                    .iter()
-                    .map(|name| format!("/model {name}"))
-                    .collect(),
-            });
-        }
-        [name] => (name, None),
-        [name, effort] => (name, Some(effort.into())),
-        _ => return Err(call.misuse(HINT)),
-    };
+    let (name, effort) =
+        match Vec::from_iter(call.words().into_iter().take_while(|word| *word != "#"))[..] {
+            [] => {
+                llm.learn(ctx, &now.provider, None).await;
+                return Ok(Outcome::Offer {
+                    text: describe(&now),
+                    lines: llm
+                        .usable_models(ctx)
+                        .await
+                        .iter()
+                        .map(|it| format!("/model {}  # {}", it.name, it.summary))
+                        .collect(),
+                });
+            }
+            [name] => (name, None),
+            [name, effort] => (name, Some(effort.into())),
+            _ => return Err(call.misuse(HINT)),
+        };
     let named = ModelSelected::named(name);
     let (provider, model) = (
         named.provider.as_ref().unwrap_or(&now.provider),
@@ -51,7 +53,7 @@ async fn run(
     if model.is_empty() {
         return Err(call.misuse(HINT));
     }
-    llm.model(ctx, &CallConfig::new(provider, model))?;
+    llm.learnt_model(ctx, &CallConfig::new(provider, model)).await?;
     session.append(&ModelSelected {
         provider: Some(provider.into()),
         model: Some(model.into()),

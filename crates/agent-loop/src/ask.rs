@@ -28,7 +28,7 @@ impl StandardLoop {
             .into_iter()
             .try_for_each(|message| session.append(&UserMessage(message)).map(drop))?;
 
-        let defaults = self.llm.model(agent.ctx(), &config)?;
+        let defaults = self.llm.learnt_model(agent.ctx(), &config).await?;
         config.max_tokens = config.max_tokens.or(defaults.max_tokens);
         config.reasoning_effort = config.reasoning_effort.or(defaults.reasoning_effort);
         let mut attempt = 0;
@@ -89,6 +89,7 @@ async fn recover(
         failure,
         attempt,
         model,
+        purpose: None,
         cancel: turn.cancel.clone(),
     };
     match turn

@@ -31,8 +31,17 @@ pub(crate) struct Written {
 /// and is no reason to give up history.
 pub(crate) fn is_about_the_summary(failure: &Failure) -> bool {
     use code::*;
-    [UNUSABLE, CONTEXT_WINDOW_EXCEEDED, EMPTY_RESPONSE, INVALID_REQUEST, CONTENT_FILTER, REPETITION]
-        .contains(&failure.code.as_str())
+    [
+        UNUSABLE,
+        CONTEXT_WINDOW_EXCEEDED,
+        EMPTY_RESPONSE,
+        INVALID_REQUEST,
+        CONTENT_FILTER,
+        REPETITION,
+        REJECTED_CALL,
+        OUTPUT_LIMIT_REFUSED,
+    ]
+    .contains(&failure.code.as_str())
 }
 
 impl Pass<'_> {
@@ -75,6 +84,7 @@ impl Pass<'_> {
         older: &[Item],
         mut by: CallConfig,
     ) -> Result<Written, Failure> {
+        self.compactor.llm.learn(self.agent.ctx(), &by.provider, Some(&by.model)).await;
         let window = self.compactor.window(self.agent, &by)?;
         by.max_tokens = Some(window.summary.min(self.window.summary) * 3 / 2);
         let mut pieces = pieces(older, layout.occupancy.bytes_in(window.usable * 2 / 5));
@@ -114,7 +124,14 @@ impl Pass<'_> {
             let (agent, cancel) = (self.agent.clone(), self.cancel.clone());
             let model = self.compactor.llm.model(ctx, by)?;
             let give_up = |failed: RequestFailed| async { Ok(Recovery::GiveUp(failed.failure)) };
-            let failed = RequestFailed { agent, failure, attempt, model, cancel };
+            let failed = RequestFailed {
+                agent,
+                failure,
+                attempt,
+                model,
+                purpose: Some(PURPOSE.into()),
+                cancel,
+            };
             if let Recovery::GiveUp(failure) = ctx.waterfall(failed, give_up).await? {
                 return Err(failure);
             }

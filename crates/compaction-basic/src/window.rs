@@ -9,8 +9,15 @@ use seam_session::Session;
 use crate::Config;
 
 /// The words after which providers' refusals give the window.
-const BEFORE_THE_SIZE: [&str; 4] =
-    ["maximum context length is ", "available context size (", "tokens > ", "context length of "];
+const BEFORE_THE_SIZE: [&str; 7] = [
+    "context length (",
+    "tokens allowed (",
+    "should be [1 ",
+    "maximum context length is ",
+    "available context size (",
+    "tokens > ",
+    "context length of ",
+];
 /// No model has a smaller window, so a smaller number in a refusal means something else.
 const MIN_TOKENS: u64 = 1024;
 

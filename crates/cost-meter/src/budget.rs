@@ -1,10 +1,10 @@
 //! Sends no request once the run's budget is used up.
 
 use kernel::{Ctx, Fault, Late, Plugin};
-use seam_llm::{Budget, BudgetLimits, LlmStream, Request, Spend, code};
+use seam_llm::{Budget, BudgetLimits, LlmStream, Spend, code};
 use seam_session::Failure;
 
-use crate::{CostMeter, model_of};
+use crate::CostMeter;
 
 /// Holds each run to its budget.
 pub struct BudgetGuard;
@@ -17,7 +17,7 @@ impl Plugin for BudgetGuard {
     async fn start(ctx: Ctx, meter: Self::Needs, default: Budget) -> Result<(), Fault> {
         crate::command::register_budget(&ctx, default)?;
         ctx.around(move |event: LlmStream, next| {
-            let reason = reason_to_stop(&event.request, default, meter.get().as_deref());
+            let reason = reason_to_stop(&event, default, meter.get().as_deref());
             async move {
                 match reason {
                     Some(reason) => Err(Failure::new(code::BUDGET, reason).into()),
@@ -29,7 +29,11 @@ impl Plugin for BudgetGuard {
     }
 }
 
-fn reason_to_stop(request: &Request, default: Budget, meter: Option<&CostMeter>) -> Option<String> {
+fn reason_to_stop(
+    LlmStream { request, scope }: &LlmStream,
+    default: Budget,
+    meter: Option<&CostMeter>,
+) -> Option<String> {
     let set = request.session.root().read(|limits: &BudgetLimits| limits.within(default));
     let (max_tokens, max_usd) = (set.max_total_tokens, set.max_usd);
     let mut spent = request.session.root().read(|spend: &Spend| spend.run);
@@ -45,12 +49,17 @@ fn reason_to_stop(request: &Request, default: Budget, meter: Option<&CostMeter>)
     if max_tokens.is_some() && meter.is_none() {
         return Some("a budget in tokens needs the row cost-meter; enable it".into());
     }
-    let (most, model) = (max_usd?, model_of(request));
-    match spent.usd.filter(|_| meter.is_some_and(|meter| meter.prices.contains_key(&model))) {
-        Some(usd) if usd < most => None,
-        Some(_) => used_up(format!("${most}")),
-        None => Some(format!(
-            "a budget in money needs the whole price of `{model}`; add it under `prices` in the row cost-meter"
+    let (most, config) = (max_usd?, &request.header.config);
+    match (meter.and_then(|meter| meter.price(scope, config)), spent.usd) {
+        (None, _) => Some(format!(
+            "a budget in money needs the whole price of `{}`; add it under `prices` in the row cost-meter",
+            config.name()
         )),
+        (_, None) => Some(format!(
+            "a budget in money cannot be kept, since a request had no usage or no whole price; \
+             add that under `prices` in the row cost-meter, or {fix}"
+        )),
+        (_, Some(usd)) if usd < most => None,
+        _ => used_up(format!("${most}")),
     }
 }

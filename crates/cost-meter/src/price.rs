@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use jiff::civil::Weekday;
 use jiff::tz::Offset;
-use seam_session::Usage;
 
 /// US dollars per million tokens.
 #[derive(Clone, serde::Deserialize, schemars::JsonSchema)]
@@ -41,24 +40,21 @@ impl Price {
         rates.into_iter().flatten().all(|rate| rate >= 0.0)
     }
 
-    /// `None` if there are tokens of a kind that has no rate.
-    pub(crate) fn of(&self, usage: &Usage, when: Timestamp) -> Option<f64> {
-        let kinds = [
-            (usage.input_tokens, Some(self.input)),
-            (usage.output_tokens, Some(self.output)),
-            (usage.cache_read_tokens, self.cache_read),
-            (usage.cache_write_tokens, self.cache_write),
-        ];
-        let used = kinds.into_iter().filter(|(tokens, _)| *tokens > 0);
-        let full: f64 =
-            used.map(|(tokens, rate)| Some(tokens as f64 * rate?)).sum::<Option<_>>()?;
+    pub(crate) fn at(&self, when: Timestamp) -> seam_llm::Price {
         let when = Offset::UTC.to_datetime(when);
         let is_weekend = matches!(when.weekday(), Weekday::Saturday | Weekday::Sunday);
         let discount = self
             .off_peak
             .as_ref()
             .filter(|off| is_weekend || !off.peak_hours.contains(&when.hour()));
-        Some(full * discount.map_or(1.0, |off_peak| off_peak.factor) / 1e6)
+        let now = |rate: f64| rate * discount.map_or(1.0, |off_peak| off_peak.factor);
+        seam_llm::Price(vec![seam_llm::Rates {
+            above: 0,
+            input: now(self.input),
+            output: now(self.output),
+            cache_read: self.cache_read.map(now),
+            cache_write: self.cache_write.map(now),
+        }])
     }
 }
 
@@ -83,7 +79,7 @@ mod tests {
             cache_read_tokens: 4_000_000,
             ..Usage::default()
         };
-        let at = |usage: &Usage, time: &str| price.of(usage, time.parse().unwrap());
+        let at = |usage: &Usage, time: &str| price.at(time.parse().unwrap()).of(usage);
         assert_eq!(at(&usage, "2026-12-21T02:59:00Z"), Some(8.0));
         assert_eq!(at(&usage, "2026-12-21T03:00:00Z"), Some(4.0));
         assert_eq!(at(&usage, "2026-12-20T02:00:00Z"), Some(4.0));

@@ -21,10 +21,14 @@ impl Server<'_> {
         let modes =
             state.terms.permission.map(|now| acp::SessionModeState::new(now, modes.collect()));
         let current = state.model.name();
-        if !models.contains(&current) {
-            models.insert(0, current.clone());
+        if !models.iter().any(|it| it.name == current) {
+            models
+                .insert(0, seam_llm::UsableModel { name: current.clone(), summary: String::new() });
         }
-        let option = |name: String| acp::SessionConfigSelectOption::new(name.clone(), name);
+        let option = |it: seam_llm::UsableModel| {
+            acp::SessionConfigSelectOption::new(it.name.clone(), it.name)
+                .description(Some(it.summary).filter(|it| !it.is_empty()))
+        };
         let menu = acp::SessionConfigOption::select(
             MODEL,
             "Model",

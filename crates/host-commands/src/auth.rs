@@ -1,6 +1,7 @@
 //! `dsh auth`. It never prints a key, nor an argument that could be one.
 
 mod key;
+mod login;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,7 +16,9 @@ use seam_session::Failure;
 
 /// Store, list and remove API keys.
 #[derive(clap::Parser)]
-#[command(after_help = "Examples:\n  dsh auth set anthropic\n  dsh auth list")]
+#[command(
+    after_help = "Examples:\n  dsh auth set anthropic\n  dsh auth login openrouter\n  dsh auth list"
+)]
 enum Args {
     /// Store a key, typed without echo or piped to stdin
     Set {
@@ -24,6 +27,11 @@ enum Args {
         /// Caught so that the parser does not repeat it
         #[arg(hide = true)]
         key: Vec<String>,
+    },
+    /// Get a key by signing in through the browser, and store it
+    Login {
+        /// A provider that has a sign-in, such as openrouter
+        provider: String,
     },
     /// List the keys that are found, and where
     List,
@@ -80,8 +88,10 @@ impl AuthCommand {
         let report = match console::parse_args(&self.launch).map_err(usage)? {
             None => return Ok(()),
             Some(Args::Set { name, key }) if key.is_empty() => {
-                self.set(&self.resolve(&name).await?).await?
+                let name = self.resolve(&name).await?;
+                self.set(&name, &key::read(&name).await.map_err(usage)?).await?
             }
+            Some(Args::Login { provider }) => self.log_in(&provider).await?,
             Some(Args::Set { .. }) => {
                 return Err(usage(
                     "other users can see arguments; leave the key out and type it when asked, or pipe it in",
@@ -93,9 +103,19 @@ impl AuthCommand {
         console::out(&report).map_err(|error| Failure::new("OUTPUT", error))
     }
 
-    async fn set(&self, name: &str) -> Result<String, Failure> {
-        let key = key::read(name).await.map_err(usage)?;
-        self.credentials.set(name, Some(&key)).await?;
+    async fn log_in(&self, provider: &str) -> Result<String, Failure> {
+        let offer = self.llm.offer(&self.ctx, &provider.to_lowercase()).await.unwrap_or_default();
+        let none =
+            || usage("that provider has no sign-in; store its key with `dsh auth set PROVIDER`");
+        let (sign_in, name) = offer.sign_in.zip(offer.key_name).ok_or_else(none)?;
+        let key = login::key(&self.launch, &sign_in)
+            .await
+            .map_err(|fault| Failure::new(seam_llm::code::AUTH, fault))?;
+        self.set(&name, &key).await
+    }
+
+    async fn set(&self, name: &str, key: &str) -> Result<String, Failure> {
+        self.credentials.set(name, Some(key)).await?;
         if let Some(other) = self.credentials.get(name).await?.filter(|found| found.value != key) {
             console::warn(format!("the {name} in {} is used first", other.source));
         }
@@ -158,12 +178,9 @@ impl AuthCommand {
         }
         let is_variable = word.starts_with(|c: char| c.is_ascii_uppercase())
             && word.chars().all(|c| matches!(c, 'A'..='Z' | '0'..='9' | '_'));
-        let providers: Vec<_> = known.iter().map(|(provider, _)| &**provider).collect();
         is_variable.then(|| word.into()).ok_or_else(|| {
-            usage(format!(
-                "name a variable in capitals, or one of the providers [{}]",
-                providers.join(", ")
-            ))
+            let hint = text::did_you_mean(word, known.iter().map(|(provider, _)| &**provider));
+            usage(format!("name a variable in capitals, or a provider from `dsh models`{hint}"))
         })
     }
 }

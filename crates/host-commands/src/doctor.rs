@@ -1,6 +1,7 @@
 //! `dsh doctor`: what works on this machine, what does not, and how to fix it.
 
 mod keys;
+mod live;
 
 use std::sync::Arc;
 
@@ -13,11 +14,16 @@ use seam_llm::Llm;
 
 /// Check the set-up, and say how to fix what is wrong.
 #[derive(clap::Parser)]
-#[command(after_help = "Examples:\n  dsh doctor\n  dsh doctor --patch box.yml")]
+#[command(
+    after_help = "Examples:\n  dsh doctor\n  dsh doctor --live openai/gpt-5\n  dsh doctor --patch box.yml"
+)]
 struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Also hold a short, paid conversation with this model, or else the default one
+    #[arg(long, value_name = "MODEL", num_args = 0..=1, default_missing_value = "")]
+    live: Option<String>,
     /// The folder to work in
     #[arg(long, value_name = "DIR")]
     cwd: Option<String>,
@@ -30,6 +36,7 @@ kernel::needs! {
         launch: Use<Launch>,
         llm: Late<dyn Llm>,
         choice: Late<dyn ModelChoice>,
+        attachments: Late<dyn seam_attachments::Attachments>,
     }
 }
 
@@ -55,7 +62,7 @@ impl Host for Doctor {
         match console::parse_args::<Args>(&self.launch) {
             Ok(None) => 0,
             Err(cause) => console::fail("USAGE", cause),
-            Ok(Some(args)) => match stop.run_until_cancelled(self.report(args.json)).await {
+            Ok(Some(args)) => match stop.run_until_cancelled(self.report(args)).await {
                 Some(Ok(is_well)) => u8::from(!is_well),
                 Some(Err(fault)) => console::fail("DOCTOR", fault),
                 None => 1,
@@ -65,12 +72,27 @@ impl Host for Doctor {
 }
 
 impl Doctor {
-    async fn report(&self, as_json: bool) -> Result<bool, Fault> {
+    async fn report(&self, args: Args) -> Result<bool, Fault> {
         let mut findings = Checkup::run(&self.ctx).await?;
-        if let Some((llm, choice)) = self.llm.get().zip(self.choice.get()) {
-            findings.push(keys::check(&self.ctx, &*llm, &*choice).await);
+        match (self.llm.get().zip(self.choice.get()), args.live) {
+            (Some((llm, choice)), None) => {
+                findings.push(keys::check(&self.ctx, &*llm, &*choice).await)
+            }
+            (Some((llm, choice)), Some(name)) => {
+                let mut config =
+                    choice.current(&seam_session::Session::in_memory::<seam_session::Progress>());
+                if !name.is_empty() {
+                    let (provider, model) =
+                        name.split_once('/').unwrap_or((&config.provider, &name));
+                    config = seam_llm::CallConfig::new(provider, model);
+                }
+                findings
+                    .extend(live::check(&self.ctx, &*llm, self.attachments.get(), config).await);
+            }
+            (None, Some(_)) => return Err("--live needs a profile that has models".into()),
+            (None, None) => {}
         }
-        match as_json {
+        match args.json {
             true => console::out(&serde_json::to_string(&findings)?),
             false => findings.iter().try_for_each(|finding| console::out(&line(finding))),
         }?;

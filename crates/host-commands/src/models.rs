@@ -1,4 +1,4 @@
-//! `dsh models`. It sends no request.
+//! `dsh models`. It asks no server but a local one that is set up or named.
 
 use std::sync::Arc;
 
@@ -17,9 +17,11 @@ const ANY: &str = "<name>";
 /// List the models that are set up, and the providers that lack a key.
 #[derive(clap::Parser)]
 #[command(
-    after_help = "Examples:\n  dsh models\n  dsh --model PROVIDER/NAME            # use one\n  dsh config set model PROVIDER/NAME   # keep it"
+    after_help = "Examples:\n  dsh models\n  dsh models sonnet                    # search the catalog\n  dsh models ollama                    # ask a local server\n  dsh --model PROVIDER/NAME            # use one\n  dsh config set model PROVIDER/NAME   # keep it"
 )]
 struct Args {
+    /// Show the models of any provider that have all these words in their name
+    words: Vec<String>,
     /// Print one JSON object per model, set up or not
     #[arg(long)]
     json: bool,
@@ -61,17 +63,29 @@ impl Host for ModelsCommand {
 struct Row {
     name: String,
     is_default: bool,
-    window: u64,
-    takes_images: bool,
-    offer: Offer,
+    info: seam_llm::ModelInfo,
+    offer: Arc<Offer>,
 }
 
 impl ModelsCommand {
     async fn list(&self) -> Result<(), Failure> {
         let args =
             console::parse_args(&self.launch).map_err(|cause| Failure::new("USAGE", cause))?;
-        let Some(Args { json }) = args else { return Ok(()) };
-        let rows = self.rows().await?;
+        let Some(Args { words, json }) = args else { return Ok(()) };
+        let words = Vec::from_iter(words.iter().map(|word| word.to_lowercase()));
+        let mut rows = self.rows(&words, json).await?;
+        let names = Vec::from_iter(rows.iter().map(|row| row.name.clone()));
+        rows.retain(|row| words.iter().all(|word| row.name.to_lowercase().contains(word)));
+        if rows.is_empty() {
+            let hint = text::did_you_mean(
+                &words.join("-"),
+                names.iter().flat_map(|name| [name, name.rsplit('/').next().unwrap_or(name)]),
+            );
+            return Err(Failure::new(
+                "NO_MATCH",
+                format!("no model has all these words in its name{hint}"),
+            ));
+        }
         let lines = if json {
             rows.iter().map(|row| row.json().to_string()).collect()
         } else {
@@ -80,25 +94,43 @@ impl ModelsCommand {
         console::out(&lines.join("\n")).map_err(|error| Failure::new("OUTPUT", error))
     }
 
-    async fn rows(&self) -> Result<Vec<Row>, Failure> {
+    async fn rows(&self, words: &[String], wants_all: bool) -> Result<Vec<Row>, Failure> {
         let default = self.choice.current(&Session::in_memory::<Progress>());
         if let Err(failure) = self.llm.model(&self.ctx, &default) {
             console::warn(format!("the default model cannot be used: {failure}"));
         }
+        let named = Vec::from_iter(
+            words.iter().filter_map(|word| word.split('/').next()).chain([&*default.provider]),
+        );
+        for provider in &named {
+            self.llm.learn(&self.ctx, provider, None).await;
+        }
         let mut rows = Vec::new();
-        for (provider, mut offer) in self.llm.offers(&self.ctx).await {
-            if provider == default.provider && !offer.models.contains(&default.model) {
-                offer.models.insert(0, default.model.clone());
-            } else if offer.models.is_empty() {
-                offer.models.push(ANY.into());
+        for (provider, offer) in self.llm.learnt_offers(&self.ctx).await {
+            let mut models = offer.models.clone();
+            if wants_all || !words.is_empty() || offer.obstacle.is_none() {
+                models.extend(offer.catalog.iter().cloned());
             }
-            for model in &offer.models {
-                let info = self.llm.model(&self.ctx, &CallConfig::new(&provider, model))?;
+            if offer.is_local
+                && offer.catalog.is_empty()
+                && offer.models.is_empty()
+                && named.contains(&&*provider)
+            {
+                console::warn(format!("{provider} has named no model; check that its server runs"));
+            }
+            if provider == default.provider && !models.contains(&default.model) {
+                models.insert(0, default.model.clone());
+            } else if models.is_empty() {
+                models.push(ANY.into());
+            }
+            let offer = Arc::new(offer);
+            for model in &models {
+                let config = CallConfig::new(&provider, model);
+                let info = self.llm.model(&self.ctx, &config)?;
                 rows.push(Row {
-                    name: format!("{provider}/{model}"),
-                    is_default: provider == default.provider && *model == default.model,
-                    window: info.context_window,
-                    takes_images: info.takes_images,
+                    name: config.name(),
+                    is_default: config.name() == default.name(),
+                    info,
                     offer: offer.clone(),
                 });
             }
@@ -118,8 +150,7 @@ impl Row {
         json!({
             "model": self.name,
             "default": self.is_default,
-            "contextWindow": self.window,
-            "images": self.takes_images,
+            "contextWindow": self.info.context_window, "maxTokens": self.info.max_tokens, "price": self.info.price, "images": self.info.takes_images,
             "url": self.place(),
             "credential": self.offer.key_name,
             "obstacle": self.offer.obstacle,
@@ -128,27 +159,28 @@ impl Row {
 }
 
 fn table(rows: &[Row]) -> Vec<String> {
-    let width = rows.iter().map(|row| row.name.len()).max().unwrap_or(0);
-    let start =
-        |row: &Row| format!("{} {:width$}", if row.is_default { '*' } else { ' ' }, row.name);
-    let mut lines = vec!["Set up (* is the default; a local server has to be running):".into()];
-    let mut lacking = Vec::new();
+    let (mut ready, mut lacking) = (Vec::new(), Vec::new());
     for row in rows {
+        let name = format!("{} {}", if row.is_default { '*' } else { ' ' }, row.name);
+        let summary = if row.name.ends_with(ANY) { String::new() } else { row.info.summary() };
         match (&row.offer.obstacle, &row.offer.key_name) {
-            (None, _) => lines.push(format!(
-                "{}  {:>7} tokens  {}",
-                start(row),
-                row.window,
-                row.place().unwrap_or_default()
-            )),
-            (Some(failure), Some(key)) if failure.code == code::MISSING_CREDENTIAL => {
-                lacking.push(format!("{}  {key}", start(row)))
+            (None, _) => ready.push(vec![name, summary, row.place().unwrap_or_default()]),
+            (Some(failure), Some(key))
+                if failure.code == code::MISSING_CREDENTIAL && row.offer.url.is_some() =>
+            {
+                lacking.push(vec![name, summary, key.clone()]);
             }
-            (Some(failure), _) => lacking.push(format!("{}  {failure}", start(row))),
+            (Some(failure), _) => lacking.push(vec![name, summary, failure.to_string()]),
         }
     }
-    if !lacking.is_empty() {
-        lines.push("\nWithout a key (set the variable, or run `dsh auth set PROVIDER`):".into());
-    }
-    [lines, lacking].concat()
+    let parts = [
+        ("Set up (* is the default; a local server has to be running):", ready),
+        ("Without a key (set the variable, or run `dsh auth set PROVIDER`):", lacking),
+    ];
+    let parts = parts.iter().filter(|(_, rows)| !rows.is_empty());
+    let mut lines = Vec::from_iter(
+        parts.map(|(title, rows)| format!("{title}\n{}\n", console::table(rows).trim_end())),
+    );
+    lines.push("Each model has its window in tokens, and its price for a million. `dsh models WORDS` searches all.".into());
+    lines
 }

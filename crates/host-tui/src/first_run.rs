@@ -13,13 +13,10 @@ use crate::para::{BAD, BOLD, DIM, Fit, GOOD, NOTICE, PLAIN, Para};
 use crate::ui::Ui;
 use crate::user::User;
 
-const SERVERS: [(&str, &str); 4] = [
-    ("Ollama", "http://127.0.0.1:11434/v1"),
-    ("llama.cpp", "http://127.0.0.1:8080/v1"),
-    ("LM Studio", "http://127.0.0.1:1234/v1"),
-    ("vLLM", "http://127.0.0.1:8000/v1"),
-];
-/// What the built-in local providers assume too.
+/// Each by its name and its provider's id.
+const SERVERS: [(&str, &str); 4] =
+    [("Ollama", "ollama"), ("llama.cpp", "llamacpp"), ("LM Studio", "lmstudio"), ("vLLM", "vllm")];
+/// For a server that cannot be asked.
 const LOCAL_WINDOW: u64 = 32_768;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -128,13 +125,14 @@ impl Tui {
     }
 
     async fn use_server(&self, user: &User) -> Result<bool, Fault> {
-        let menu =
-            SERVERS.iter().fold(Form::new(Kind::One, "Which server?"), |menu, (name, url)| {
-                menu.with(*name, *url)
-            });
+        let mut menu = Form::new(Kind::One, "Which server?");
+        for (name, id) in SERVERS {
+            let offer = self.with.llm.offer(&self.with.ctx, id).await.unwrap_or_default();
+            menu = menu.with(name, offer.url.unwrap_or_default());
+        }
         let url =
             match user.choose(menu.with("Another address", "")).await.map(|at| SERVERS.get(at)) {
-                Some(Some((_, url))) => Some((*url).to_owned()),
+                Some(Some((_, id))) => return self.choose_model(user, id, None).await,
                 Some(None) => {
                     user.enter(Form::new(Kind::Text, "Its address, as in http://127.0.0.1:8000/v1"))
                         .await
@@ -152,7 +150,23 @@ impl Tui {
         provider: &str,
         server: Option<serde_json::Value>,
     ) -> Result<bool, Fault> {
-        let name = user.enter(Form::new(Kind::Text, "Which model? Type its name")).await;
+        let (llm, ctx) = (&self.with.llm, &self.with.ctx);
+        llm.learn(ctx, provider, None).await;
+        let offer = llm.offer(ctx, provider).await.unwrap_or_default();
+        let (names, mut menu) =
+            ([offer.models, offer.catalog].concat(), Form::new(Kind::Search, "Which model?"));
+        for name in &names {
+            menu = menu.with(name, llm.model(ctx, &CallConfig::new(provider, name))?.summary());
+        }
+        let picked = if names.is_empty() {
+            Some(0)
+        } else {
+            user.choose(menu.with("Another name", "")).await
+        };
+        let name = match picked.map(|at| names.get(at)) {
+            Some(None) => user.enter(Form::new(Kind::Text, "Which model? Type its name")).await,
+            listed => listed.flatten().cloned(),
+        };
         let Some(name) = name.filter(|name| !name.is_empty()) else { return Ok(false) };
         if let Some(server) = server {
             self.set(&format!("llm-pi-ai.providers.{provider}"), &server.to_string()).await?;

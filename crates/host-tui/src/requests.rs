@@ -124,9 +124,11 @@ impl Request<'_> {
             1..=8 => Kind::One,
             _ => Kind::Search,
         };
-        let menu =
-            lines.iter().fold(Form::new(kind, "Go on with"), |menu, line| menu.with(line, ""));
+        let menu = lines.iter().fold(Form::new(kind, "Go on with"), |menu, line| {
+            let (command, note) = line.split_once("  # ").unwrap_or((line, ""));
+            menu.with(command, note)
+        });
         let picked = self.cancel.run_until_cancelled(self.user.choose(menu)).await??;
-        Some(lines.swap_remove(picked))
+        lines.swap_remove(picked).split("  # ").next().map(Into::into)
     }
 }

@@ -47,7 +47,7 @@ async function attach(files) {
 /** Shows the choices as the server has them, whatever was last clicked. */
 function resetChoices() {
   for (const control of document.querySelectorAll('[data-choose] #controls :is(option, input)')) {
-    if (control instanceof HTMLInputElement) control.checked = control.defaultChecked
+    if (control instanceof HTMLInputElement) Object.assign(control, { checked: control.defaultChecked, value: control.defaultValue })
     else if (control instanceof HTMLOptionElement && control.defaultSelected) control.selected = true
   }
 }
@@ -92,6 +92,12 @@ on('click', '[data-say]', (button) => {
   button.closest('dialog')?.close()
   fill(button.dataset.say)
   send(false)
+})
+on('keydown', '#controls [list]', (_, event) => {
+  if (!(event instanceof KeyboardEvent) || event.key !== 'Enter') return
+  // It chooses the model, and must not send the draft.
+  event.preventDefault()
+  input.focus()
 })
 on('change', '[data-choose] #controls [name]', async ({ name, value, type, checked }) => {
   const fields = new URLSearchParams({ name, value: type === 'checkbox' && !checked ? 'off' : value })

@@ -90,10 +90,6 @@ fn including(chosen: &str, mut all: Vec<String>) -> Vec<String> {
 pub(crate) async fn controls(req: &Req, state: &State) -> Result<Markup, Fault> {
     let (lang, config) = (req.lang, &state.model);
     let Choices { models, permissions } = req.app.client.choices().await?;
-    let model = config.name();
-    let models = including(&model, models);
-    let own = format!("{}/", config.provider);
-    let models = options(models.iter().map(|it| (it, it.strip_prefix(&own).unwrap_or(it))), &model);
 
     let effort = config.reasoning_effort.as_deref().unwrap_or_default();
     let efforts = including(effort, EFFORTS.map(Into::into).into());
@@ -109,7 +105,12 @@ pub(crate) async fn controls(req: &Req, state: &State) -> Result<Markup, Fault> 
         options(permissions.iter().map(|it| (it, permission_label(it, lang))), &permission);
     Ok(html! {
         #controls {
-            (picker(None, "model", lang.t("Model", "模型"), models))
+            // It stays empty, since a browser offers only the choices that fit what is typed.
+            label.picker title=(config.name()) {
+                input name="model" list="models" autocomplete="off" spellcheck="false"
+                    placeholder=(config.model) aria-label=(lang.t("Model", "模型"));
+                datalist #models { @for it in models { option value=(it.name) { (it.summary) } } }
+            }
             (picker(None, "effort", lang.t("Reasoning effort", "推理强度"), efforts))
             (picker(Some(Icon::Shield), "permission", lang.t("Permissions", "权限"), permissions))
             label.toggle title=(lang.t("Plan first, and change nothing", "先规划，不做修改")) {

@@ -1,8 +1,11 @@
 //! The one way to build an outgoing HTTP client, so that all of them treat proxies and
 //! certificates alike. None follows a redirect: that could carry a key to another host.
 
+mod callback;
 mod invariant;
 pub mod sse;
+
+pub use callback::Callback;
 
 use std::error::Error;
 use std::net::{IpAddr, SocketAddr};

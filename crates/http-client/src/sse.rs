@@ -15,9 +15,15 @@ pub struct Parser {
     line: Vec<u8>,
     data: Option<String>,
     after_carriage_return: bool,
+    is_of_lines: bool,
 }
 
 impl Parser {
+    /// For a stream in which each line is the data of one event.
+    pub fn of_lines() -> Self {
+        Self { is_of_lines: true, ..Self::default() }
+    }
+
     /// The size of the event that is not complete yet.
     pub fn held_bytes(&self) -> usize {
         self.line.len() + self.data.as_ref().map_or(0, String::len)
@@ -48,7 +54,9 @@ impl Parser {
     fn end_line(&mut self) -> Option<Event> {
         let bytes = std::mem::take(&mut self.line);
         let line = String::from_utf8_lossy(&bytes);
-        if line.is_empty() {
+        if self.is_of_lines {
+            return (!line.trim().is_empty()).then(|| Event::Data(line.into()));
+        } else if line.is_empty() {
             return self.data.take().filter(|data| !data.trim().is_empty()).map(Event::Data);
         }
         let (field, value) = text::without_bom(&line).split_once(':')?;

@@ -13,6 +13,8 @@ use serde::Deserialize;
 pub struct Config {
     /// The name of the variable that holds the API key.
     pub(crate) api_key_env: String,
+    /// A shell command that prints the key, in place of `apiKeyEnv`.
+    pub(crate) api_key_command: Option<String>,
     /// The API's root; by default `DEEPSEEK_BASE_URL`, or else DeepSeek's own.
     #[serde(rename = "baseURL")]
     pub(crate) base_url: Option<String>,
@@ -81,6 +83,7 @@ impl Default for Config {
         let positive = |number| NonZeroU64::new(number).unwrap_or(NonZeroU64::MIN);
         Self {
             api_key_env: "DEEPSEEK_API_KEY".into(),
+            api_key_command: None,
             base_url: None,
             api: None,
             thinking: Thinking::Enabled,

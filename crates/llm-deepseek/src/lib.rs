@@ -93,7 +93,8 @@ impl Adapter for DeepSeek {
         }
         let (api, other) = self.protocols();
         let mut endpoint = Endpoint::new(api, &self.base_url);
-        endpoint.key = Some(self.key().await?);
+        (endpoint.key, endpoint.key_command) =
+            (self.key().await?, self.config.api_key_command.clone());
         endpoint.idle_timeout = Duration::from_millis(self.config.stream_idle_timeout_ms.get());
         endpoint.quirks.thinking = ThinkingFormat::Deepseek;
         endpoint.quirks.replays_reasoning = true;
@@ -121,8 +122,11 @@ impl DeepSeek {
         }
     }
 
-    async fn key(&self) -> Result<String, Failure> {
-        self.credentials.require(&self.config.api_key_env).await.map_err(|mut failure| {
+    async fn key(&self) -> Result<Option<String>, Failure> {
+        if self.config.api_key_command.is_some() {
+            return Ok(None);
+        }
+        self.credentials.require(&self.config.api_key_env).await.map(Some).map_err(|mut failure| {
             if failure.code == code::MISSING_CREDENTIAL {
                 failure.message +=
                     "; `dsh models` lists other providers, and `dsh demo` needs no key";

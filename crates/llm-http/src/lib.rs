@@ -1,6 +1,7 @@
 //! The HTTP transport under every wire.
 
 mod invariant;
+mod key_command;
 mod masking;
 mod refusal;
 mod reply;
@@ -26,6 +27,7 @@ pub struct HttpTransport {
     ctx: Ctx,
     wires: Registry<Box<dyn Wire>>,
     clients: Clients,
+    key_commands: key_command::KeyCommands,
     attachments: Late<dyn Attachments>,
 }
 
@@ -37,7 +39,13 @@ impl Plugin for HttpTransport {
 
     async fn start(ctx: Ctx, (launch, attachments): Self::Needs, (): ()) -> Result<(), Fault> {
         let (wires, clients) = (Registry::new("wire"), Clients::new(&launch));
-        let transport = Self { ctx: ctx.clone(), wires, clients, attachments };
+        let transport = Self {
+            ctx: ctx.clone(),
+            wires,
+            clients,
+            key_commands: key_command::KeyCommands::new(&launch),
+            attachments,
+        };
         ctx.provide::<dyn Transport>(Arc::new(transport))?;
         Ok(())
     }
@@ -55,19 +63,38 @@ impl Transport for HttpTransport {
         request: Request,
     ) -> Result<ChunkStream, Failure> {
         endpoint.attachments = self.attachments.get();
-        let secret = KeyStaysSecret::of(&endpoint);
-        let chunks =
-            self.open(&endpoint, &request).await.map_err(|failure| secret.mask(failure))?;
-        Ok(chunks.map_err(move |failure| secret.mask(failure)).boxed())
+        let Some(command) = endpoint.key_command.take() else {
+            return self.send(&endpoint, &request).await;
+        };
+        endpoint.key = Some(self.key_commands.key(&command, None).await?);
+        match self.send(&endpoint, &request).await {
+            Err(failure) if failure.code == code::AUTH => {
+                let fresh = Some(self.key_commands.key(&command, endpoint.key.as_deref()).await?);
+                if std::mem::replace(&mut endpoint.key, fresh) == endpoint.key {
+                    return Err(failure);
+                }
+                self.send(&endpoint, &request).await
+            }
+            outcome => outcome,
+        }
     }
 }
 
 impl HttpTransport {
+    async fn send(&self, endpoint: &Endpoint, request: &Request) -> Result<ChunkStream, Failure> {
+        let secret = KeyStaysSecret::of(endpoint);
+        let chunks = self.open(endpoint, request).await.map_err(|failure| secret.mask(failure))?;
+        Ok(chunks.map_err(move |failure| secret.mask(failure)).boxed())
+    }
+
     async fn open(&self, endpoint: &Endpoint, request: &Request) -> Result<ChunkStream, Failure> {
         let unknown = || misconfigured(format!("no row provides the `{}` protocol", endpoint.api));
         let wire = self.wires.get(&self.ctx, &endpoint.api).ok_or_else(unknown)?;
         let mut post = wire.encode(request, endpoint)?;
         post.headers.extend(endpoint.headers.clone());
+        if let Some(query) = &endpoint.query {
+            post.url += &format!("{}{query}", if post.url.contains('?') { '&' } else { '?' });
+        }
         let context = post.body.fingerprint.clone();
         let url = Url::parse(&post.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url =
@@ -88,11 +115,12 @@ impl HttpTransport {
             return Err(refusal::read(response, &place).await);
         }
         let bind = move |chunk| match chunk {
-            Chunk::Seal(seal) => Chunk::Seal(Seal { context: context.clone(), ..seal }),
+            Chunk::Seal(seal) if seal.context.is_empty() => {
+                Chunk::Seal(Seal { context: context.clone(), ..seal })
+            }
             other => other,
         };
-        let chunks =
-            reply::chunks(self.ctx.clone(), response, wire.decoder(), endpoint.idle_timeout);
+        let chunks = reply::chunks(self.ctx.clone(), response, &***wire, endpoint.idle_timeout);
         Ok(chunks.map_ok(bind).boxed())
     }
 

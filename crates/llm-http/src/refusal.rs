@@ -22,7 +22,8 @@ pub(crate) async fn read(mut response: Response, place: &str) -> Failure {
 
     let status = response.status().as_u16();
     let mut failure = seam_wire::provider_failure(Some(status), &String::from_utf8_lossy(&body));
-    failure.retry_after = retry_after(response.headers(), SystemTime::now());
+    failure.retry_after =
+        retry_after(response.headers(), SystemTime::now()).or(failure.retry_after);
     match status {
         300..400 => {
             failure.message += &format!("; {place} redirects, so set the base URL to its target")
@@ -32,7 +33,9 @@ pub(crate) async fn read(mut response: Response, place: &str) -> Failure {
                 &format!("; check the model's name, and that {place} is the right URL")
         }
         // Some gateways say this while a payment is on its way.
-        402 if failure.retry_after.is_some() => failure.code = code::RATE_LIMIT.into(),
+        402 if response.headers().contains_key("retry-after") => {
+            failure.code = code::RATE_LIMIT.into()
+        }
         _ => {}
     }
     failure

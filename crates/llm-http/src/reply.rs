@@ -15,6 +15,8 @@ use http_client::sse::{Event, Parser};
 const MAX_REPLY_BYTES: usize = 256 * 1024 * 1024;
 /// How much of the start is kept, to explain a body that is no event stream.
 const SAMPLE_BYTES: usize = 4096;
+/// For how many idle limits heartbeats may hold a request in a provider's queue.
+const QUEUE_FACTOR: u32 = 3;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 struct Reader {
@@ -22,6 +24,10 @@ struct Reader {
     decoder: Box<dyn Decoder>,
     parser: Parser,
     idle_timeout: Duration,
+    /// When the reply counts as stalled, however many heartbeats come.
+    deadline: tokio::time::Instant,
+    /// The last event, if it added nothing to the reply.
+    idle_event: String,
     received: usize,
     /// `None` once there has been an event.
     sample: Option<Vec<u8>>,
@@ -30,11 +36,19 @@ struct Reader {
 pub(crate) fn chunks(
     ctx: Ctx,
     response: Response,
-    decoder: Box<dyn Decoder>,
+    wire: &dyn seam_wire::Wire,
     idle_timeout: Duration,
 ) -> ChunkStream {
-    let (parser, sample) = (Parser::default(), Some(Vec::new()));
-    let reader = Reader { response, decoder, parser, idle_timeout, received: 0, sample };
+    let reader = Reader {
+        response,
+        decoder: wire.decoder(),
+        parser: if wire.streams_lines() { Parser::of_lines() } else { Parser::default() },
+        idle_timeout,
+        deadline: after(idle_timeout.saturating_mul(QUEUE_FACTOR)),
+        idle_event: String::new(),
+        received: 0,
+        sample: Some(Vec::new()),
+    };
     let batches = stream::unfold(Some((reader, ctx)), |state| async {
         let (mut reader, ctx) = state?;
         let mut batch = reader.read().await;
@@ -56,6 +70,16 @@ pub(crate) fn silence(idle_timeout: Duration) -> Failure {
     Failure::new(code::TIMEOUT, format!("the provider sent nothing for {idle_timeout:?}"))
 }
 
+fn after(wait: Duration) -> tokio::time::Instant {
+    tokio::time::sleep(wait).deadline()
+}
+
+fn is_ping(data: &str) -> bool {
+    let event =
+        (data.len() < 200).then(|| serde_json::from_str::<serde_json::Value>(data).ok()).flatten();
+    event.is_some_and(|event| event["type"] == "ping" || event["type"] == "keepalive")
+}
+
 /// A connection is reused only if its body is read to the end, which may trail the last event.
 fn keep_connection(ctx: &Ctx, mut response: Response) {
     if !matches!(response.chunk().now_or_never(), Some(Ok(None))) {
@@ -70,7 +94,8 @@ fn keep_connection(ctx: &Ctx, mut response: Response) {
 
 impl Reader {
     async fn read(&mut self) -> Vec<Result<Chunk, Failure>> {
-        let cause = match tokio::time::timeout(self.idle_timeout, self.response.chunk()).await {
+        let deadline = self.deadline.min(after(self.idle_timeout));
+        let cause = match tokio::time::timeout_at(deadline, self.response.chunk()).await {
             Ok(Ok(Some(bytes))) => return self.take_in(&bytes),
             Ok(Ok(None)) => self.why_closed(),
             Ok(Err(error)) => {
@@ -106,7 +131,15 @@ impl Reader {
     fn decode(&mut self, event: Event) -> Vec<Result<Chunk, Failure>> {
         self.sample = None;
         let decoded = match event {
-            Event::Data(data) => self.decoder.event(&text::mend_surrogates(&data)),
+            Event::Data(data) => {
+                let decoded = self.decoder.event(&text::mend_surrogates(&data));
+                let is_idle = decoded.as_ref().is_ok_and(Vec::is_empty);
+                if !is_idle || !(data == self.idle_event || is_ping(&data)) {
+                    self.deadline = after(self.idle_timeout);
+                }
+                self.idle_event = if is_idle { data } else { String::new() };
+                decoded
+            }
             Event::Error(body) => Err(provider_failure(None, &body)),
         };
         decoded.map_or_else(
@@ -118,7 +151,7 @@ impl Reader {
     fn why_closed(&self) -> Failure {
         let sample = String::from_utf8_lossy(self.sample.as_deref().unwrap_or_default());
         match sample.trim_start() {
-            body if body.starts_with('{') && body.contains("\"error\"") => {
+            body if body.starts_with(['{', '[']) && body.contains("\"error\"") => {
                 provider_failure(None, body)
             }
             body if body.starts_with(['{', '<']) => {

@@ -34,13 +34,20 @@ pub(crate) fn usable<'de, D: Deserializer<'de>>(
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct Provider {
-    /// The wire: `openai-completions` (the default), `openai-responses` or `anthropic-messages`.
+    /// The wire: `openai-completions` (the default), `openai-responses`, `anthropic-messages`,
+    /// `google-generative-ai` or `ollama-chat`.
     pub(crate) api: Option<String>,
     /// The API's root.
     #[serde(rename = "baseURL")]
     pub(crate) base_url: Option<String>,
     /// The name of the credential that holds the key. A local server needs none.
     pub(crate) api_key_env: Option<String>,
+    /// A shell command that prints the key. It runs once, and again when the key is refused.
+    pub(crate) api_key_command: Option<String>,
+    /// The kind of local server that it is, unless its port is the usual one.
+    pub(crate) server: Option<crate::local::Server>,
+    /// The tokens of thinking for each effort, for a model that takes a budget.
+    pub(crate) thinking_budgets: BTreeMap<String, u64>,
     /// More headers for each request.
     pub(crate) headers: BTreeMap<String, String>,
     /// The models, with their own limits. Any other id is passed on too.
@@ -117,6 +124,22 @@ pub(crate) struct Compat {
     supports_usage_in_streaming: Option<bool>,
     /// Asks a gateway for chat completions to cache.
     cache_control_format: Option<CacheControlFormat>,
+    /// Whether a result has to name its tool.
+    requires_tool_result_name: Option<bool>,
+    /// Whether a user message may not follow a result.
+    requires_assistant_after_tool_result: Option<bool>,
+    /// Whether earlier reasoning comes back as text.
+    requires_thinking_as_text: Option<bool>,
+    /// The arguments of the `thinkingFormat` `chat-template`.
+    chat_template_kwargs: Option<serde_json::Map<String, serde_json::Value>>,
+    /// Whether the server can keep a cache for an hour.
+    pub(crate) supports_long_cache_retention: Option<bool>,
+    /// Whether the model takes a temperature.
+    pub(crate) supports_temperature: Option<bool>,
+    /// Whether a model on Messages takes an effort in place of a budget.
+    force_adaptive_thinking: Option<bool>,
+    /// Whether thinking with no signature comes back.
+    allow_empty_signature: Option<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -138,8 +161,23 @@ impl Compat {
             quirks.thinking = format;
             quirks.replays_reasoning |= format == ThinkingFormat::Deepseek;
         }
-        if let Some(is_required) = self.requires_reasoning_content_on_assistant_messages {
-            quirks.replays_reasoning = is_required;
+        for (set, quirk) in [
+            (
+                self.requires_reasoning_content_on_assistant_messages
+                    .or(self.allow_empty_signature.filter(|it| *it)),
+                &mut quirks.replays_reasoning,
+            ),
+            (self.requires_tool_result_name, &mut quirks.needs_result_names),
+            (self.requires_assistant_after_tool_result, &mut quirks.needs_reply_after_results),
+            (self.requires_thinking_as_text, &mut quirks.replays_reasoning_as_text),
+            (self.supports_reasoning_effort.map(|it| !it), &mut quirks.lacks_effort_levels),
+        ] {
+            *quirk = set.unwrap_or(*quirk);
+        }
+        quirks.template_arguments.extend(self.chat_template_kwargs.clone().unwrap_or_default());
+        if let Some(is_adaptive) = self.force_adaptive_thinking {
+            quirks.thinking =
+                if is_adaptive { ThinkingFormat::Standard } else { ThinkingFormat::Budget };
         }
         if let Some(field) = self.max_tokens_field {
             quirks.limits_completion_tokens = field == MaxTokensField::MaxCompletionTokens;

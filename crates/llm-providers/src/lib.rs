@@ -1,8 +1,11 @@
 //! Providers that are nothing but a URL, a wire and some settings.
 
+mod catalog;
 mod config;
 mod invariant;
 mod known;
+mod local;
+mod model;
 mod route;
 
 use std::collections::BTreeMap;
@@ -34,12 +37,16 @@ impl Plugin for Providers {
         (llm, transport, credentials, launch): Self::Needs,
         Self { mut providers }: Self,
     ) -> Result<(), Fault> {
-        for known in known::PROVIDERS {
-            providers.entry(known.id.into()).or_default();
-        }
-        for (id, config) in providers {
-            let route = Route::new(&id, config, &launch, credentials.clone(), transport.clone());
-            llm.register(&ctx, &id, route)?;
+        let clients = std::sync::Arc::new(http_client::Clients::new(&launch));
+        let means =
+            std::sync::Arc::new(route::Means { ctx: ctx.clone(), credentials, transport, clients });
+        let built_in = Vec::from_iter(
+            known::PROVIDERS.iter().map(|it| (it.id.to_owned(), providers.remove(it.id))),
+        );
+        for (id, config) in
+            built_in.into_iter().chain(providers.into_iter().map(|(id, it)| (id, Some(it))))
+        {
+            llm.register(&ctx, &id, Route::new(&id, config, &launch, means.clone()))?;
         }
         Ok(())
     }

@@ -1,176 +1,195 @@
-//! The adapter of one provider: what is built in, under what its config says.
+//! The adapter of one provider.
 
-use std::num::NonZeroU64;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use kernel::Use;
+use kernel::{Ctx, Use};
 use launch::Launch;
+use parking_lot::Mutex;
 use seam_credentials::Credentials;
-use seam_llm::{Adapter, CallConfig, ChunkStream, ModelInfo, Offer, Request};
+use seam_llm::{Adapter, ChunkStream, ModelInfo, Offer, Request, SignIn, code};
 use seam_session::Failure;
-use seam_wire::{CacheRetention, Endpoint, Modality, Quirks, Transport, unsupported};
+use seam_wire::{Endpoint, Transport};
 
-use crate::config::{Efforts, Model, Provider};
-use crate::known::{CHAT, Known, MESSAGES, PROVIDERS};
+use crate::catalog;
+use crate::config::{Model, Provider};
+use crate::known::{CHAT, Habit, Known, PROVIDERS};
+use crate::local::{Local, Server};
+use crate::model::Settings;
 
-const DEFAULT_WINDOW: u64 = 262_144;
-const DEFAULT_MAX_TOKENS: u64 = 32_000;
-const EFFORTS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
+const GCLOUD: &str = "gcloud auth print-access-token";
+
+/// What all routes share.
+pub(crate) struct Means {
+    pub(crate) ctx: Ctx,
+    pub(crate) credentials: Use<dyn Credentials>,
+    pub(crate) transport: Use<dyn Transport>,
+    pub(crate) clients: Arc<http_client::Clients>,
+}
 
 pub(crate) struct Route {
     config: Provider,
     known: Option<&'static Known>,
-    /// What all its models share. The key is added to a copy for each request.
-    endpoint: Endpoint,
-    key_name: Option<String>,
+    is_configured: bool,
+    /// Or the variable that it lacks.
+    url: Result<String, String>,
     needs_key: bool,
-    credentials: Use<dyn Credentials>,
-    transport: Use<dyn Transport>,
+    local: Option<Local>,
+    /// The unknown names that the user has been warned of.
+    doubted: Mutex<HashSet<String>>,
+    means: Arc<Means>,
 }
 
 impl Route {
     pub(crate) fn new(
         id: &str,
-        mut config: Provider,
+        config: Option<Provider>,
         launch: &Launch,
-        credentials: Use<dyn Credentials>,
-        transport: Use<dyn Transport>,
+        means: Arc<Means>,
     ) -> Self {
+        let (is_patched, mut config) = (config.is_some(), config.unwrap_or_default());
         let overrides = std::mem::take(&mut config.model_overrides);
         config.models.extend(overrides.into_iter().map(|(id, model)| Model { id, ..model }));
         let known = PROVIDERS.iter().find(|known| known.id == id);
-        let variable = |suffix| known.map(|known| format!("{}_{suffix}", known.variables));
-        let own_url = config.base_url.as_deref().or_else(|| launch.var(&variable("BASE_URL")?));
-        let url = own_url.or(known.map(|known| known.url)).unwrap_or_default();
-        let mut endpoint = Endpoint::new(
-            config.api.as_deref().or(known.map(|known| known.api)).unwrap_or(CHAT),
-            url,
-        );
-        endpoint.headers = config.headers.clone().into_iter().collect();
-        if let Some(limit) = config.stream_idle_timeout_ms {
+        let own_url =
+            config.base_url.clone().or_else(|| launch.var(&known?.url_variable()).map(Into::into));
+        let server = config.server.or_else(|| {
+            known.map_or_else(|| Server::by_usual_port(own_url.as_ref()?), Known::server)
+        });
+        Self {
+            known,
+            is_configured: is_patched
+                || (own_url.is_some() && !known.is_some_and(Known::is_second_name)),
+            needs_key: config.api_key_env.is_some() || (own_url.is_none() && server.is_none()),
+            url: match (own_url, known) {
+                (None, Some(known)) => known.url(launch),
+                (own, _) => Ok(own.unwrap_or_default()),
+            },
+            local: server.map(|server| Local::new(server, means.clients.clone())),
+            doubted: Mutex::default(),
+            config,
+            means,
+        }
+    }
+
+    fn settings<'a>(&'a self, id: &'a str) -> Settings<'a> {
+        Settings {
+            id,
+            provider: &self.config,
+            listed: self.config.models.iter().rfind(|model| model.id == id),
+            known: self.known,
+            entry: self.known.and_then(|known| catalog::find(known.catalog, id)),
+            served: self.local.as_ref().map(|local| local.served(id)).unwrap_or_default(),
+        }
+    }
+
+    fn key_name(&self) -> Option<&str> {
+        self.config.api_key_env.as_deref().or(self.known.map(|known| known.key))
+    }
+
+    fn has(&self, habit: Habit) -> bool {
+        self.known.is_some_and(|known| known.habit == habit)
+    }
+
+    async fn endpoint(&self, (api, ending): (&str, &str)) -> Result<Endpoint, Failure> {
+        let unset = |name| {
+            Failure::new(
+                code::MISSING_CREDENTIAL,
+                format!("this provider needs the variable {name}; set it"),
+            )
+        };
+        let mut endpoint = Endpoint::new(api, self.url.as_ref().map_err(unset)?);
+        endpoint.base_url += ending;
+        endpoint.headers = self.config.headers.clone().into_iter().collect();
+        if let Some(limit) = self.config.stream_idle_timeout_ms {
             endpoint.idle_timeout = Duration::from_millis(limit.get());
         }
-        let is_public = own_url.is_none() && known.is_some_and(|known| !known.is_local());
-        let needs_key = is_public || config.api_key_env.is_some();
-        let key_name = config.api_key_env.clone().or_else(|| variable("API_KEY"));
-        Self { config, known, endpoint, key_name, needs_key, credentials, transport }
-    }
-
-    fn listed(&self, id: &str) -> Option<&Model> {
-        self.config.models.iter().rfind(|model| model.id == id)
-    }
-
-    async fn key(&self) -> Result<Option<String>, Failure> {
-        match &self.key_name {
-            Some(name) if self.needs_key => self.credentials.require(name).await.map(Some),
-            Some(name) => Ok(self.credentials.get(name).await?.map(|found| found.value)),
-            None => Ok(None),
-        }
-    }
-
-    fn quirks(&self, id: &str) -> Quirks {
-        let (config, listed, mut quirks) = (&self.config, self.listed(id), Quirks::default());
-        if self.endpoint.api == MESSAGES {
-            quirks.cache = CacheRetention::Short;
-        }
-        if let Some(known) = self.known {
-            known.apply_to(&mut quirks, id);
-        }
-        for compat in [&config.compat].into_iter().chain(listed.map(|model| &model.compat)) {
-            compat.apply_to(&mut quirks);
-        }
-        if let Some(input) =
-            listed.and_then(|model| model.input.as_ref()).or(config.default_input.as_ref())
-        {
-            quirks.takes_images = input.contains(&Modality::Image);
-        }
-        if quirks.cache != CacheRetention::None {
-            quirks.cache = config.cache_retention.unwrap_or(quirks.cache);
-        }
-        quirks
-    }
-
-    /// The effort as the server spells it.
-    fn effort(&self, call: &CallConfig) -> Result<Option<String>, Failure> {
-        let Some(effort) = &call.reasoning_effort else { return Ok(None) };
-        let listed = self.listed(&call.model);
-        let is_supported = listed
-            .and_then(|model| model.compat.supports_reasoning_effort)
-            .or(self.config.compat.supports_reasoning_effort);
-        let only_off = vec![("off", None)];
-        let names = match listed.and_then(|model| model.reasoning_efforts.as_ref()) {
-            Some(Efforts::Named(names)) => {
-                names.iter().map(|(ours, theirs)| (&**ours, theirs.as_deref())).collect()
-            }
-            Some(Efforts::Any(false)) => only_off,
-            _ if is_supported == Some(false) => only_off,
-            _ => EFFORTS.map(|name| (name, Some(name))).into(),
+        endpoint.key_command.clone_from(&self.config.api_key_command);
+        let Some(name) = self.key_name().filter(|_| endpoint.key_command.is_none()) else {
+            return Ok(endpoint);
         };
-        let found = names
-            .iter()
-            .find(|(ours, _)| ours == effort)
-            .map(|(_, theirs)| theirs.map(String::from));
-        found.ok_or_else(|| {
-            let names: Vec<_> = names.iter().map(|(ours, _)| *ours).collect();
-            unsupported(format!(
-                "{} has no effort `{effort}`; its efforts are [{}]",
-                call.model,
-                names.join(", ")
-            ))
-        })
+        endpoint.key = self.means.credentials.get(name).await?.map(|found| found.value);
+        if endpoint.key.is_none() && self.needs_key {
+            match self.has(Habit::Vertex) && self.config.api_key_env.is_none() {
+                true => endpoint.key_command = Some(GCLOUD.into()),
+                false => endpoint.key = Some(self.means.credentials.require(name).await?),
+            }
+        }
+        Ok(endpoint)
+    }
+
+    /// Warns once of a model that neither the catalog nor a patch knows.
+    fn doubt(&self, known: &Known, id: &str) {
+        let settings = self.settings(id);
+        let is_described = settings.entry.is_some()
+            || settings.listed.is_some()
+            || self.config.default_context_window.is_some();
+        if !is_described
+            && catalog::ids(known.catalog).next().is_some()
+            && self.doubted.lock().insert(id.into())
+        {
+            self.means.ctx.warn(format!(
+                "the catalog has no model {}/{}, so its price is unknown and its window is taken to be {} tokens{}",
+                known.id,
+                text::excerpt(id, 200),
+                settings.info().context_window,
+                text::did_you_mean(id, catalog::ids(known.catalog)),
+            ));
+        }
     }
 }
 
 #[async_trait]
 impl Adapter for Route {
     fn model(&self, id: &str) -> ModelInfo {
-        let (config, listed) = (&self.config, self.listed(id));
-        let window =
-            listed.and_then(|model| model.context_window).or(config.default_context_window);
-        let built_in = self.known.map_or(DEFAULT_WINDOW, |known| known.window_of(id));
-        let mut info = ModelInfo::new(window.map_or(built_in, NonZeroU64::get));
-        let limit = listed.and_then(|model| model.max_tokens).or(config.default_max_tokens);
-        // A well-known provider has a fitting default for each of its models; Messages has none.
-        let needs_limit = self.known.is_none() || self.endpoint.api == MESSAGES;
-        let fallback = needs_limit.then(|| DEFAULT_MAX_TOKENS.min(info.context_window.div_ceil(4)));
-        info.max_tokens = limit.map(NonZeroU64::get).or(fallback);
-        let thinks = !matches!(
-            listed.and_then(|model| model.reasoning_efforts.as_ref()),
-            Some(Efforts::Any(false))
-        );
-        info.reasoning_effort = config.reasoning.clone().filter(|_| thinks);
-        info.takes_images = self.quirks(id).takes_images;
-        let is_trained_so = || {
-            ["gpt-4.1", "gpt-5", "gpt-oss", "codex"]
-                .iter()
-                .any(|it| id.rsplit('/').next().is_some_and(|id| id.starts_with(it)))
-        };
-        info.edits_by_patch = listed
-            .and_then(|model| model.edit_format)
-            .map_or_else(is_trained_so, |it| it == crate::config::EditFormat::Patch);
-        info.retry = config.retry_policy.clone();
-        info
+        self.settings(id).info()
+    }
+
+    async fn learn(&self, model: Option<&str>) {
+        if let Some(local) = &self.local
+            && let Ok(endpoint) = self.endpoint((CHAT, "")).await
+        {
+            local.learn(&endpoint, model).await;
+        } else if let Some((known, id)) = self.known.zip(model) {
+            self.doubt(known, id);
+        }
     }
 
     async fn offer(&self) -> Offer {
         let mut offer = Offer::default();
         offer.models = self.config.models.iter().map(|model| model.id.clone()).collect();
-        offer.url = Some(self.endpoint.base_url.clone());
-        offer.key_name = self.key_name.clone();
-        offer.obstacle = self.key().await.err();
+        let listing = self.known.filter(|known| self.is_configured || !known.is_second_name());
+        let catalog =
+            listing.into_iter().flat_map(|known| catalog::ids(known.catalog)).map(String::from);
+        let more = catalog.chain(self.local.iter().flat_map(Local::ids));
+        offer.catalog = more.filter(|id| !offer.models.contains(id)).collect();
+        (offer.is_local, offer.is_configured) = (self.local.is_some(), self.is_configured);
+        offer.url = self.url.clone().ok();
+        offer.sign_in = offer.url.as_deref().filter(|_| self.has(Habit::OpenRouter)).map(|url| {
+            let api = url.trim_end_matches('/');
+            SignIn {
+                page: format!("{}/auth", api.trim_end_matches("/api/v1")),
+                exchange: format!("{api}/auth/keys"),
+            }
+        });
+        offer.key_name = self.key_name().map(Into::into);
+        offer.obstacle = self.endpoint((CHAT, "")).await.err();
         offer
     }
 
     async fn stream(&self, mut request: Request) -> Result<ChunkStream, Failure> {
-        let effort = self.effort(&request.header.config)?;
+        let model = request.header.config.model.clone();
+        // A server that was still starting when the step began can be asked now.
+        self.learn(Some(&model)).await;
+        let settings = self.settings(&model);
+        let effort = settings.effort(&request.header.config)?;
         if effort != request.header.config.reasoning_effort {
             Arc::make_mut(&mut request.header).config.reasoning_effort = effort;
         }
-        let mut endpoint = self.endpoint.clone();
-        endpoint.quirks = self.quirks(&request.header.config.model);
-        endpoint.key = self.key().await?;
-        self.transport.stream(endpoint, request).await
+        let mut endpoint = self.endpoint(settings.wire()).await?;
+        endpoint.quirks = settings.quirks();
+        self.means.transport.stream(endpoint, request).await
     }
 }

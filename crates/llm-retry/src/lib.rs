@@ -26,7 +26,7 @@ impl Plugin for LlmRetry {
 }
 
 async fn recover(failed: RequestFailed, next: Next<RequestFailed>) -> Result<Recovery, Fault> {
-    let RequestFailed { agent, failure, attempt, model, cancel } = &failed;
+    let RequestFailed { agent, failure, attempt, model, cancel, .. } = &failed;
     let policy = &model.retry;
     let delay = failure.retry_after.unwrap_or_else(|| back_off(&policy.backoff, *attempt));
     let has_retries_left = policy.mode == RetryMode::Always || *attempt <= policy.max_retries;

@@ -46,8 +46,11 @@ impl Router {
         self.adapters.get(ctx, id).ok_or_else(|| {
             let adapters = self.adapters.visible(ctx);
             let known: Vec<_> = adapters.iter().filter_map(|adapter| adapter.name()).collect();
-            let message =
-                format!("there is no provider `{id}`; the providers are [{}]", known.join(", "));
+            let hint = text::did_you_mean(id, known.iter().copied());
+            let message = format!(
+                "there is no provider `{id}`{}",
+                if hint.is_empty() { "; `dsh models` lists them" } else { &hint }
+            );
             Failure::new(code::UNKNOWN_PROVIDER, message)
         })
     }
@@ -56,7 +59,15 @@ impl Router {
 #[async_trait]
 impl Llm for Router {
     fn model(&self, ctx: &Ctx, config: &CallConfig) -> Result<ModelInfo, Failure> {
-        Ok(self.adapter(ctx, &config.provider)?.model(&config.model))
+        let mut info = self.adapter(ctx, &config.provider)?.model(&config.model);
+        info.price = ctx.bail(&seam_llm::PriceWanted(config.name()))?.or(info.price);
+        Ok(info)
+    }
+
+    async fn learn(&self, ctx: &Ctx, id: &str, model: Option<&str>) {
+        if let Some(adapter) = self.adapters.get(ctx, id) {
+            adapter.learn(model).await;
+        }
     }
 
     async fn offer(&self, ctx: &Ctx, id: &str) -> Option<Offer> {

@@ -1,6 +1,7 @@
 //! Chat completions, as OpenAI, DeepSeek and their imitators speak it.
 
 mod decode;
+mod effort;
 mod encode;
 mod think;
 

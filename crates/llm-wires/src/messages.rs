@@ -24,6 +24,18 @@ impl Plugin for MessagesWire {
 
 impl Wire for MessagesWire {
     fn encode(&self, request: &Request, endpoint: &Endpoint) -> Result<Post, Failure> {
+        if endpoint.quirks.is_on_vertex {
+            let model = crate::shared::path_segment(&request.header.config.model);
+            let url = format!(
+                "{}/publishers/anthropic/models/{model}:streamRawPredict",
+                endpoint.base_url
+            );
+            return Ok(Post {
+                url,
+                headers: endpoint.bearer(),
+                body: encode::body(request, endpoint)?,
+            });
+        }
         // Gateways publish their root both with and without the version.
         let root = endpoint.base_url.strip_suffix("/v1").unwrap_or(&endpoint.base_url);
         let mut headers = vec![("anthropic-version".into(), "2023-06-01".into())];

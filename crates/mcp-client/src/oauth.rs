@@ -1,6 +1,5 @@
 //! A server's tokens, which live with the user's other credentials.
 
-mod callback;
 mod login;
 
 use std::sync::Arc;

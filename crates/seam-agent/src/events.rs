@@ -86,6 +86,8 @@ pub struct RequestFailed {
     pub attempt: u32,
     /// The model that was asked.
     pub model: ModelInfo,
+    /// For a side request, what it was for.
+    pub purpose: Option<String>,
     /// The turn's cancellation.
     pub cancel: CancellationToken,
 }

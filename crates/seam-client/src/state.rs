@@ -142,8 +142,8 @@ pub struct Rest {
 /// What a user can choose from.
 #[derive(Debug, Clone, Default)]
 pub struct Choices {
-    /// The listed models whose provider lacks nothing, as `PROVIDER/NAME`.
-    pub models: Vec<String>,
+    /// The models whose provider lacks nothing.
+    pub models: Vec<seam_llm::UsableModel>,
     /// The permission presets.
     pub permissions: Vec<String>,
 }

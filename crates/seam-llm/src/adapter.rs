@@ -17,6 +17,10 @@ pub trait Adapter: Send + Sync + 'static {
         Offer::default()
     }
 
+    /// Asks a server that can tell for its models, and for the limits of `model`, so that
+    /// [`Adapter::model`] and [`Adapter::offer`] know them. It is called before each step.
+    async fn learn(&self, _model: Option<&str>) {}
+
     /// Sends `request` once. A setting that cannot be honoured is
     /// [`UNSUPPORTED_OPTION`](crate::code::UNSUPPORTED_OPTION), never dropped.
     ///
@@ -31,12 +35,29 @@ pub trait Adapter: Send + Sync + 'static {
 pub struct Offer {
     /// The ids of the models that it lists. Others may work too.
     pub models: Vec<String>,
+    /// The ids of more models, which a catalog or its server says that it has.
+    pub catalog: Vec<String>,
+    /// Whether it is a server of the user's that [can be asked](Adapter::learn) for its models.
+    pub is_local: bool,
+    /// Whether a setting or a variable names it.
+    pub is_configured: bool,
+    /// How a user gets a key in the browser.
+    pub sign_in: Option<SignIn>,
     /// Where its requests go.
     pub url: Option<String>,
     /// The name of the credential that it reads.
     pub key_name: Option<String>,
     /// Why no request could be sent now.
     pub obstacle: Option<Failure>,
+}
+
+/// A sign-in with PKCE that ends in an API key, and needs no client id.
+#[derive(Debug, Clone)]
+pub struct SignIn {
+    /// The page that the user opens.
+    pub page: String,
+    /// Where the code is traded for the key.
+    pub exchange: String,
 }
 
 /// A reply as it arrives.
@@ -56,6 +77,8 @@ pub struct ModelInfo {
     pub takes_images: bool,
     /// Whether it has been trained to change files with `apply_patch`.
     pub edits_by_patch: bool,
+    /// What its tokens cost.
+    pub price: Option<crate::Price>,
     /// Which failures are tried again.
     pub retry: RetryPolicy,
 }
@@ -69,8 +92,22 @@ impl ModelInfo {
             reasoning_effort: None,
             takes_images: false,
             edits_by_patch: false,
+            price: None,
             retry: RetryPolicy::default(),
         }
+    }
+
+    /// Its window and price, for a list.
+    pub fn summary(&self) -> String {
+        let window = match self.context_window {
+            tokens @ ..1000 => tokens.to_string(),
+            tokens @ ..1_000_000 => format!("{}k", tokens / 1000),
+            tokens => format!("{}M", (tokens / 100_000) as f64 / 10.0),
+        };
+        format!(
+            "{window}, {}",
+            self.price.as_ref().map_or("price unknown".into(), ToString::to_string)
+        )
     }
 }
 

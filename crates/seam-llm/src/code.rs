@@ -26,6 +26,10 @@ pub const BUDGET: &str = "BUDGET";
 pub const CONTENT_FILTER: &str = "CONTENT_FILTER";
 /// The request does not fit the model's window.
 pub const CONTEXT_WINDOW_EXCEEDED: &str = "CONTEXT_WINDOW_EXCEEDED";
+/// The model cannot write as many tokens as the request allows it.
+pub const OUTPUT_LIMIT_REFUSED: &str = "OUTPUT_LIMIT_REFUSED";
+/// The provider has discarded the reply, because a tool call in it was not valid.
+pub const REJECTED_CALL: &str = "REJECTED_CALL";
 /// The provider refused the request for another reason.
 pub const INVALID_REQUEST: &str = "INVALID_REQUEST";
 /// The adapter cannot honour a setting, and will not drop it silently.

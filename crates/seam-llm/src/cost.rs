@@ -5,7 +5,7 @@ use std::fmt;
 use seam_session::{Entry, Projection, Resumed, Step, StepStart, TurnStart, Usage};
 use serde::{Deserialize, Serialize};
 
-/// One request's tokens and price. Every request that reports usage has one, side requests too.
+/// One request's tokens and price. Every finished request has one, side requests too.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RequestCost {
@@ -21,7 +21,7 @@ pub struct RequestCost {
     pub purpose: Option<String>,
     /// The tokens.
     pub usage: Usage,
-    /// The money, in US dollars; `None` if the model's price is unknown.
+    /// The money, in US dollars; `None` if the model's price or the usage is unknown.
     pub usd: Option<f64>,
     /// How long the first piece of the reply took to come.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -33,6 +33,24 @@ pub struct RequestCost {
 pub struct DelegatedCost(pub RequestCost);
 
 seam_session::log_events!(DelegatedCost => "subagent/cost", RequestCost => "request/cost");
+
+/// A plugin has used a model for a session, other than through the `llm` service.
+pub struct TokensUsed {
+    /// Who pays.
+    pub session: seam_session::Session,
+    /// The model.
+    pub config: crate::CallConfig,
+    /// What for, unless it is a step of the conversation.
+    pub purpose: Option<String>,
+    /// The tokens, if the provider has said.
+    pub usage: Option<Usage>,
+}
+
+impl kernel::Event for TokensUsed {
+    const NAME: &'static str = "llm/tokens-used";
+    type Mode = kernel::Emit;
+    type Out = ();
+}
 
 /// The sum of some requests.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]

@@ -27,6 +27,9 @@ pub trait Llm: Send + Sync + 'static {
     /// What is known of the model that `config` names.
     fn model(&self, ctx: &Ctx, config: &CallConfig) -> Result<ModelInfo, Failure>;
 
+    /// Has the provider `id` [ask its server](Adapter::learn).
+    async fn learn(&self, ctx: &Ctx, id: &str, model: Option<&str>);
+
     /// The offer of the provider `id`, if there is one.
     async fn offer(&self, ctx: &Ctx, id: &str) -> Option<Offer>;
 
@@ -44,15 +47,46 @@ impl kernel::Service for dyn Llm {
     const KEY: &'static str = "llm";
 }
 
+/// A model that a user can pick.
+#[derive(Debug, Clone)]
+pub struct UsableModel {
+    /// `PROVIDER/NAME`.
+    pub name: String,
+    /// Its [window and price](ModelInfo::summary).
+    pub summary: String,
+}
+
 impl dyn Llm {
-    /// Each listed model whose provider lacks nothing, as `PROVIDER/NAME`.
-    pub async fn usable_models(&self, ctx: &Ctx) -> Vec<String> {
-        let ready =
-            self.offers(ctx).await.into_iter().filter(|(_, offer)| offer.obstacle.is_none());
-        let names = |(provider, offer): (String, Offer)| {
-            offer.models.into_iter().map(move |model| format!("{provider}/{model}"))
+    /// As [`Llm::model`], once the server has been asked.
+    pub async fn learnt_model(&self, ctx: &Ctx, config: &CallConfig) -> Result<ModelInfo, Failure> {
+        self.learn(ctx, &config.provider, Some(&config.model)).await;
+        self.model(ctx, config)
+    }
+
+    /// As [`Llm::offers`], once the local servers that are set up have been asked for their models.
+    pub async fn learnt_offers(&self, ctx: &Ctx) -> Vec<(String, Offer)> {
+        let mut offers = self.offers(ctx).await;
+        for (id, offer) in offers.iter_mut().filter(|(_, it)| it.is_local && it.is_configured) {
+            self.learn(ctx, id, None).await;
+            *offer = self.offer(ctx, id).await.unwrap_or_default();
+        }
+        offers
+    }
+
+    /// The models of each provider that lacks nothing.
+    pub async fn usable_models(&self, ctx: &Ctx) -> Vec<UsableModel> {
+        let offers = self.learnt_offers(ctx).await;
+        let ready = offers.iter().filter(|(_, offer)| offer.obstacle.is_none());
+        let configs = ready.flat_map(|(provider, offer)| {
+            offer.models.iter().chain(&offer.catalog).map(|model| CallConfig::new(provider, model))
+        });
+        let usable = |config: CallConfig| {
+            Some(UsableModel {
+                name: config.name(),
+                summary: self.model(ctx, &config).ok()?.summary(),
+            })
         };
-        ready.flat_map(names).collect()
+        configs.filter_map(usable).collect()
     }
 
     /// Serves the provider `id` with `adapter`.

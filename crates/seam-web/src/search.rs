@@ -26,6 +26,11 @@ pub trait Searcher: Send + Sync + 'static {
     /// Whether it has the settings and key that it needs. This sends nothing.
     async fn is_set_up(&self) -> bool;
 
-    /// The pages for `query`, best first. No error contains a key.
-    async fn search(&self, query: &str) -> Result<Vec<Source>, Fault>;
+    /// The pages for `query`, best first. No error contains a key. A provider that pays a model
+    /// for the search emits `TokensUsed` for `session`.
+    async fn search(
+        &self,
+        query: &str,
+        session: &seam_session::Session,
+    ) -> Result<Vec<Source>, Fault>;
 }

@@ -75,16 +75,21 @@ impl Encoded {
             request.history.messages()
         });
         let mut previous = self.history.newest_first().next().map(|message| message.role);
+        let mut reply = self.history.newest_first().find(|it| it.role == Role::Assistant).cloned();
         for (at, message) in added.iter().enumerate() {
-            let parts = outgoing::parts(
-                message,
-                &request.header.config.provider,
-                endpoint,
-                &self.fingerprint(),
-            );
+            if message.role == Role::Assistant {
+                reply = Some(std::sync::Arc::clone(message));
+            }
+            let mut calls = reply.iter().flat_map(|reply| reply.calls());
+            let tool = message
+                .tool_call_id
+                .as_ref()
+                .and_then(|id| Some(&*calls.find(|call| call.id == *id)?.name));
+            let parts =
+                outgoing::parts(message, &request.header.config, endpoint, &self.fingerprint());
             let precedes_result = added.get(at + 1).is_some_and(|next| next.role == Role::Tool);
             let start = self.open.len();
-            encode(&mut self.open, Outgoing { message, parts, previous, precedes_result });
+            encode(&mut self.open, Outgoing { message, parts, previous, precedes_result, tool });
             self.hash.write(&self.open[start..]);
             previous = Some(message.role);
             if self.open.len() >= PIECE_BYTES {

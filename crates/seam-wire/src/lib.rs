@@ -9,6 +9,7 @@ mod endpoint;
 mod errors;
 mod invariant;
 mod outgoing;
+mod waits;
 
 use async_trait::async_trait;
 use kernel::{Ctx, Effect};
@@ -18,7 +19,7 @@ use seam_session::Failure;
 pub use encoded::{Body, encode_body, json_into};
 pub use endpoint::{CacheRetention, Endpoint, Modality, Quirks, ThinkingFormat};
 pub use errors::{filtered, malformed, provider_failure, unsupported};
-pub use outgoing::{Image, Outgoing, Part};
+pub use outgoing::{Image, Outgoing, Part, lasting_seal};
 
 /// One protocol.
 pub trait Wire: Send + Sync + 'static {
@@ -27,6 +28,11 @@ pub trait Wire: Send + Sync + 'static {
 
     /// A reader for one reply.
     fn decoder(&self) -> Box<dyn Decoder>;
+
+    /// Whether each line of a reply is an event, in place of server-sent events.
+    fn streams_lines(&self) -> bool {
+        false
+    }
 }
 
 /// An HTTP POST of JSON.
@@ -58,7 +64,8 @@ pub trait Transport: Send + Sync + 'static {
     fn register(&self, ctx: &Ctx, api: &str, wire: Box<dyn Wire>) -> Result<Effect, kernel::Error>;
 
     /// Sends `request` once. No failure contains the key, and no redirect is followed. Each
-    /// seal in the reply is bound to the body's [fingerprint](Body::fingerprint).
+    /// seal in the reply but a [lasting](lasting_seal) one is bound to the body's
+    /// [fingerprint](Body::fingerprint).
     async fn stream(&self, endpoint: Endpoint, request: Request) -> Result<ChunkStream, Failure>;
 }
 

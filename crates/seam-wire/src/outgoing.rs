@@ -19,6 +19,8 @@ pub struct Outgoing<'a> {
     pub previous: Option<Role>,
     /// Whether another result of the same step follows.
     pub precedes_result: bool,
+    /// For a result, the name of the tool that was called.
+    pub tool: Option<&'a str>,
 }
 
 /// A block that may be sent.
@@ -65,21 +67,32 @@ impl<'a> Outgoing<'a> {
     }
 }
 
+const ANY_CONTEXT: &str = "any";
+
+/// A seal that comes back to the model that made it, whatever changes before it.
+pub fn lasting_seal(data: Value) -> seam_session::Seal {
+    seam_session::Seal { data, context: ANY_CONTEXT.into() }
+}
+
 /// `context` is the fingerprint of all that comes before `message` in this request.
 pub(crate) fn parts<'a>(
     message: &'a Message,
-    provider: &str,
+    config: &seam_llm::CallConfig,
     endpoint: &Endpoint,
     context: &str,
 ) -> Vec<Part<'a>> {
-    let is_own = message.source.details.get("provider").is_some_and(|by| by == provider);
+    let is_by = |key, ours: &str| message.source.details.get(key).is_some_and(|by| by == ours);
+    let (is_own, is_own_model) =
+        (is_by("provider", &config.provider), is_by("model", &config.model));
     let part = |block: &'a Block| match block {
         Block::Text { text } => Some(Part::Text(text.into())),
         Block::Image { attachment } => Some(image(attachment, endpoint)),
         Block::Reasoning { text, seal } if is_own => {
-            let holding = seal
-                .as_ref()
-                .filter(|seal| seal.context == context || endpoint.quirks.replays_reasoning);
+            let holding = seal.as_ref().filter(|seal| {
+                seal.context == context
+                    || (seal.context == ANY_CONTEXT && is_own_model)
+                    || endpoint.quirks.replays_reasoning
+            });
             Some(Part::Reasoning(text, holding.map(|seal| &seal.data)))
         }
         Block::ToolCall(call) => Some(Part::Call(call)),

@@ -53,7 +53,8 @@ impl Tool for Search {
     async fn run(&self, args: Args, call: &Invocation) -> Result<Output, Fault> {
         let queries = self.distinct(&args.queries)?;
         let searcher = self.web.searcher(call.agent.ctx()).await?.ok_or(NOT_SET_UP)?;
-        let searches = join_all(queries.iter().map(|query| searcher.search(query)));
+        let searches =
+            join_all(queries.iter().map(|query| searcher.search(query, call.agent.session())));
         let (mut lists, mut failures) = (Vec::new(), Vec::new());
         for (query, found) in
             queries.iter().zip(unless_cancelled(call, async { Ok(searches.await) }).await?)

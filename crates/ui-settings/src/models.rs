@@ -15,7 +15,8 @@ use ui_kit::{Icon, Lang, Tone, badge, hidden};
 use crate::This;
 
 pub(crate) const PROVIDERS: &str = "llm-pi-ai";
-const PROTOCOLS: [&str; 3] = ["openai-completions", "openai-responses", "anthropic-messages"];
+const PROTOCOLS: [&str; 4] =
+    ["openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai"];
 const MAX_KEY_BYTES: usize = 16 * 1024;
 
 async fn default_model(this: &This) -> Result<CallConfig, Fault> {
@@ -56,14 +57,14 @@ pub(crate) async fn welcome(this: This, visit: Arc<Visit>) -> Result<PageUpdate,
 
 pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (lang, usual) = (visit.lang, default_model(&this).await?);
-    let (mut ready, mut others, mut models) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut ready, mut others) = (Vec::new(), Vec::new());
+    let models = this.llm.usable_models(&this.ctx).await;
     for (id, offer) in this.llm.offers(&this.ctx).await {
         let source = key_source(&this, &offer).await;
         let is_set_up = id == usual.provider || source.is_some() || !offer.models.is_empty();
         let is_own = offer.key_name.is_none();
         if is_set_up || is_own { &mut ready } else { &mut others }
             .push(provider(&id, &offer, source, lang));
-        models.extend(offer.models.iter().map(|model| format!("{id}/{model}")));
     }
     Ok(PageUpdate::Html(html! {
         section {
@@ -71,7 +72,7 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fa
             form.inline method="post" action="/x/default-model" {
                 input.mono #model name="model" list="models" required autocomplete="off"
                     value={ (usual.provider) "/" (usual.model) };
-                datalist #models { @for model in models { option value=(model) {} } }
+                datalist #models { @for model in models { option value=(model.name) { (model.summary) } } }
                 button { (lang.t("Save", "保存")) }
             }
         }

@@ -85,7 +85,11 @@ impl Searcher for DeepSeekSearch {
         self.access().await.is_ok()
     }
 
-    async fn search(&self, query: &str) -> Result<Vec<Source>, Fault> {
+    async fn search(
+        &self,
+        query: &str,
+        session: &seam_session::Session,
+    ) -> Result<Vec<Source>, Fault> {
         let ((base_url, key), config) = (self.access().await?, &self.config);
         let body = json!({
             "model": config.model,
@@ -108,7 +112,14 @@ impl Searcher for DeepSeekSearch {
                 .header("anthropic-version", &config.api_version);
             post.header("content-type", "application/json").body(body.to_string())
         });
-        Ok(sources(items(&reply.await?["content"]))?)
+        let reply = reply.await?;
+        self.ctx.emit(&seam_llm::TokensUsed {
+            session: session.clone(),
+            config: seam_llm::CallConfig::new(PROVIDER, &config.model),
+            purpose: Some("web-search".into()),
+            usage: usage(&reply["usage"]),
+        });
+        Ok(sources(items(&reply["content"]))?)
     }
 }
 
@@ -129,6 +140,20 @@ impl DeepSeekSearch {
         let name = self.config.api_key_env.as_deref().or(models.key_name.as_deref());
         Ok((url, self.credentials.require(name.unwrap_or("DEEPSEEK_API_KEY")).await?))
     }
+}
+
+fn usage(counts: &Value) -> Option<seam_session::Usage> {
+    let (input_tokens, output_tokens) =
+        (counts["input_tokens"].as_u64()?, counts["output_tokens"].as_u64()?);
+    let cache_read_tokens = counts["cache_read_input_tokens"].as_u64().unwrap_or(0);
+    let total_tokens = input_tokens.saturating_add(output_tokens).saturating_add(cache_read_tokens);
+    Some(seam_session::Usage {
+        input_tokens,
+        output_tokens,
+        total_tokens,
+        cache_read_tokens,
+        ..Default::default()
+    })
 }
 
 /// The model's own words are left out: it can make up an address.

@@ -44,7 +44,7 @@ impl Searcher for SearxngSearch {
         self.base_url.is_some()
     }
 
-    async fn search(&self, query: &str) -> Result<Vec<Source>, Fault> {
+    async fn search(&self, query: &str, _: &seam_session::Session) -> Result<Vec<Source>, Fault> {
         let service = Service {
             clients: &self.clients,
             base_url: self.base_url.as_deref().unwrap_or_default(),

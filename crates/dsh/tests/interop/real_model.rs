@@ -61,3 +61,16 @@ fn takes_a_task_of_the_starter_suite() {
     println!("{trial:#}");
     assert!(trial["tokens"]["output"].as_u64() > Some(0) && trial["verdict"].is_object());
 }
+
+#[test]
+fn passes_the_live_check_with_the_window_that_the_server_reports() {
+    let (server, project) = (Llama::start("smollm2-1.7b-q8_0.gguf", 6144), project());
+    let report =
+        Outcome::of(&mut project.patch(&server.patch(Wire::Chat)).dsh(&["doctor", "--live"]))
+            .succeeds()
+            .stdout;
+    println!("{report}");
+    for line in ["a window of 6144 tokens", "it calls a tool", "tokens from the cache"] {
+        assert!(report.contains(line), "{line}");
+    }
+}

@@ -14,6 +14,10 @@ real_model:
   programs: *llama
   model: smollm
   heavy: true
+ollama:
+  programs:
+    ollama: !conda ["ollama=0.24.0=cpu*"]
+  model: toy
 temporal:
   package: dsh-fleet
   programs:

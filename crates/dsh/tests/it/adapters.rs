@@ -13,14 +13,14 @@ use crate::live::launch;
 use crate::project;
 
 /// The adapters as the loader has mounted them.
-struct Shipped {
+pub(crate) struct Shipped {
     booted: Booted,
     llm: Use<dyn Llm>,
     _project: Project,
 }
 
 impl Shipped {
-    async fn with(model: &Model, patch: &str) -> Self {
+    pub(crate) async fn with(model: &Model, patch: &str) -> Self {
         let project = project();
         let booted = dsh::product().boot(launch(project.patch(patch), model), &[]).await.unwrap();
         Self { llm: booted.service().await.unwrap(), booted, _project: project }

@@ -60,7 +60,8 @@ fn only_the_agents_changes_go_back_and_the_rewind_can_be_undone() {
     assert_eq!(tree(&project.work.join(".git")), git);
     assert_eq!(project.run(&model, &["--json", "--continue", "on"]).events()[0]["sessionId"], fork);
     assert_eq!(
-        (model.last().results().len(), model.last().said_by("user").contains(&"on".into())), (1, true)
+        (model.last().results().len(), model.last().said_by("user").contains(&"on".into())),
+        (1, true)
     );
 
     sessions(&project, &["rewind", fork.as_str().unwrap(), "--undo"]).fails_with(&id);

@@ -12,18 +12,22 @@ use crate::chat::think::ThinkTags;
 struct Event {
     choices: Option<Vec<Choice>>,
     usage: Option<Value>,
+    x_groq: Option<Value>,
     error: Option<Value>,
 }
 
 #[derive(Deserialize)]
 struct Choice {
+    usage: Option<Value>,
     delta: Option<Delta>,
     finish_reason: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
 struct Delta {
-    content: Option<String>,
+    /// Text, or a list of parts.
+    #[serde(default)]
+    content: Value,
     refusal: Option<String>,
     reasoning_content: Option<String>,
     reasoning: Option<String>,
@@ -36,6 +40,8 @@ struct CallDelta {
     index: Option<i64>,
     id: Option<String>,
     function: Option<FunctionDelta>,
+    /// Gemini's signature.
+    extra_content: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -49,6 +55,8 @@ struct FunctionDelta {
 pub(crate) struct ChatDecoder {
     calls: Vec<(Option<i64>, ToolCall)>,
     details: Vec<Map<String, Value>>,
+    /// The `extra_content` of calls, by their place in the reply.
+    extras: Map<String, Value>,
     tags: ThinkTags,
     usage: Option<Usage>,
     finish: Option<Finish>,
@@ -57,6 +65,9 @@ pub(crate) struct ChatDecoder {
 impl Decoder for ChatDecoder {
     fn event(&mut self, data: &str) -> Result<Vec<Chunk>, Failure> {
         if data.trim() == "[DONE]" {
+            // Some servers give no reason. A count of the tokens shows that the model had finished.
+            let is_counted = self.usage.is_some_and(|usage| usage.output_tokens > 0);
+            self.finish = self.finish.or(is_counted.then_some(Finish::Stop));
             let cut = || Failure::new(code::TRANSPORT, "the stream ended with no finish reason");
             return self.finish.ok_or_else(cut).map(|_| self.end());
         }
@@ -64,19 +75,27 @@ impl Decoder for ChatDecoder {
         if event.error.is_some() {
             return Err(provider_failure(None, data));
         }
-        self.usage = event.usage.as_ref().map(usage).or(self.usage);
-        let Some(choice) = event.choices.into_iter().flatten().next() else {
-            return Ok(Vec::new());
-        };
+        let choice = event.choices.into_iter().flatten().next();
+        let places = [
+            event.usage.as_ref(),
+            event.x_groq.as_ref().and_then(|it| it.get("usage")),
+            choice.as_ref().and_then(|it| it.usage.as_ref()),
+        ];
+        let counts = places.into_iter().flatten().find(|counts| counts["prompt_tokens"].is_u64());
+        self.usage = counts.map(usage).or(self.usage);
+        let Some(choice) = choice else { return Ok(Vec::new()) };
         if let Some(reason) = filled(choice.finish_reason) {
             self.finish = Some(finish(&reason)?);
         }
         let delta = choice.delta.unwrap_or_default();
         delta.tool_calls.into_iter().flatten().for_each(|call| self.extend_call(call));
-        let reasoning =
-            filled(delta.reasoning_content).or(filled(delta.reasoning)).map(Chunk::Reasoning);
+        let reasoning = filled(delta.reasoning_content)
+            .or(filled(delta.reasoning))
+            .or(filled(Some(thinking_in(&delta.content))))
+            .map(Chunk::Reasoning);
         delta.reasoning_details.into_iter().flatten().for_each(|more| self.extend_details(more));
-        let text = filled(delta.content).or(filled(delta.refusal)).unwrap_or_default();
+        let text =
+            filled(Some(text_in(&delta.content))).or(filled(delta.refusal)).unwrap_or_default();
         Ok(reasoning.into_iter().chain(self.tags.split(&text)).collect())
     }
 
@@ -86,7 +105,9 @@ impl Decoder for ChatDecoder {
         let calls = self.calls.drain(..).map(|(_, call)| Chunk::ToolCall(call));
         let seal = (!self.details.is_empty())
             .then(|| Chunk::Seal(Seal::new(json!({ "details": self.details }))));
-        let content = self.tags.rest().into_iter().chain(seal).chain(calls);
+        let extras = (!self.extras.is_empty())
+            .then(|| Chunk::Seal(seam_wire::lasting_seal(json!({ "extras": self.extras }))));
+        let content = self.tags.rest().into_iter().chain(seal).chain(extras).chain(calls);
         content.chain(self.usage.map(Chunk::Usage)).chain([Chunk::Finish(finish)]).collect()
     }
 }
@@ -138,11 +159,27 @@ impl ChatDecoder {
             self.calls.push((delta.index, blank));
             self.calls.len() - 1
         });
+        self.extras.extend(delta.extra_content.map(|extra| (at.to_string(), extra)));
         let call = &mut self.calls[at].1;
         call.id = id.map_or_else(|| call.id.clone(), |id| id.as_str().into());
         call.name = name.unwrap_or_else(|| call.name.clone());
         call.arguments += &fragment;
     }
+}
+
+fn text_in(content: &Value) -> String {
+    match content {
+        Value::Array(parts) => parts
+            .iter()
+            .filter(|part| part["type"] == "text")
+            .filter_map(|part| part["text"].as_str())
+            .collect(),
+        text => text.as_str().unwrap_or_default().into(),
+    }
+}
+
+fn thinking_in(content: &Value) -> String {
+    content.as_array().into_iter().flatten().map(|part| text_in(&part["thinking"])).collect()
 }
 
 fn is_whole(arguments: &str) -> bool {
@@ -156,7 +193,7 @@ fn filled(text: Option<String>) -> Option<String> {
 
 fn finish(reason: &str) -> Result<Finish, Failure> {
     match reason {
-        "length" => Ok(Finish::MaxTokens),
+        "length" | "model_length" => Ok(Finish::MaxTokens),
         "content_filter" => Err(filtered()),
         "insufficient_system_resource" | "aborted" | "error" => {
             Err(Failure::new(code::SERVER, format!("the provider cut the reply short ({reason})")))
@@ -169,8 +206,13 @@ fn usage(usage: &Value) -> Usage {
     let count = |path| usage.pointer(path).and_then(Value::as_u64);
     let (prompt, output) =
         (count("/prompt_tokens").unwrap_or(0), count("/completion_tokens").unwrap_or(0));
+    let reasoning = count("/completion_tokens_details/reasoning_tokens").unwrap_or(0);
+    // xAI and Google bill reasoning as output, but count it only in the total.
+    let output = output.max(count("/total_tokens").unwrap_or(0).saturating_sub(prompt));
     let hits = count("/prompt_cache_hit_tokens")
         .or(count("/prompt_tokens_details/cached_tokens"))
+        .or(count("/cached_tokens"))
+        .or(count("/num_cached_tokens"))
         .unwrap_or(0);
     let writes = count("/prompt_tokens_details/cache_write_tokens").unwrap_or(0);
     Usage {
@@ -179,7 +221,7 @@ fn usage(usage: &Value) -> Usage {
         total_tokens: prompt.saturating_add(output),
         cache_read_tokens: hits,
         cache_write_tokens: writes,
-        reasoning_tokens: count("/completion_tokens_details/reasoning_tokens").unwrap_or(0),
+        reasoning_tokens: reasoning,
     }
 }
 

@@ -10,6 +10,9 @@ use serde_json::{Value, json};
 
 pub(crate) fn body(request: &Request, endpoint: &Endpoint) -> Result<Body, Failure> {
     let mut fields = settings(&request.header.config, &endpoint.quirks)?;
+    if endpoint.quirks.takes_cache_key {
+        fields["prompt_cache_key"] = crate::shared::cache_key(request).into();
+    }
     if !request.header.tools.is_empty() {
         fields["tools"] = request.header.tools.iter().map(|spec| tool(spec)).collect();
     }
@@ -19,13 +22,22 @@ pub(crate) fn body(request: &Request, endpoint: &Endpoint) -> Result<Body, Failu
     // A tool message cannot hold images, and no other message may come between two results.
     let mut held = Vec::new();
     Ok(encode_body(request, endpoint, &fields, |out, next| {
+        let leave_results = |out: &mut Vec<u8>| {
+            if endpoint.quirks.needs_reply_after_results {
+                out.extend(br#"{"role":"assistant","content":"I have read the results."},"#);
+            }
+        };
         out.extend(next.previous.map(|_| b','));
+        if (next.previous, next.message.role) == (Some(Role::Tool), Role::User) {
+            leave_results(out);
+        }
         json_into(out, &message(&next, &endpoint.quirks));
         if next.message.role == Role::Tool {
             held.extend(next.images().map(image));
         }
         if !held.is_empty() && !next.precedes_result {
             out.push(b',');
+            leave_results(out);
             json_into(
                 out,
                 &json!({ "role": "user", "content": with_images("The images of the results above:", held.drain(..)) }),
@@ -41,7 +53,7 @@ fn settings(config: &CallConfig, quirks: &Quirks) -> Result<Value, Failure> {
     }
     let effort = config.reasoning_effort.as_deref();
     if let Some(effort) = effort {
-        set_effort(&mut fields, effort, quirks.thinking)?;
+        super::effort::set(&mut fields, effort, quirks)?;
     }
     if let Some(limit) = config.max_tokens {
         let name =
@@ -62,31 +74,6 @@ fn settings(config: &CallConfig, quirks: &Quirks) -> Result<Value, Failure> {
     Ok(fields)
 }
 
-fn set_effort(fields: &mut Value, effort: &str, format: ThinkingFormat) -> Result<(), Failure> {
-    let thinks = effort != "off";
-    let level = if thinks { effort } else { "none" };
-    match format {
-        ThinkingFormat::Standard => fields["reasoning_effort"] = level.into(),
-        ThinkingFormat::Openrouter => fields["reasoning"] = json!({ "effort": level }),
-        ThinkingFormat::Deepseek if thinks => {
-            fields["thinking"] = json!({ "type": "enabled" });
-            fields["reasoning_effort"] = level.into();
-        }
-        ThinkingFormat::Deepseek => fields["thinking"] = json!({ "type": "disabled" }),
-        ThinkingFormat::Qwen | ThinkingFormat::QwenChatTemplate if thinks && effort != "high" => {
-            return Err(unsupported(format!(
-                "this server has no effort `{effort}`; use off or high"
-            )));
-        }
-        ThinkingFormat::Qwen => fields["enable_thinking"] = thinks.into(),
-        ThinkingFormat::QwenChatTemplate => {
-            fields["chat_template_kwargs"] = json!({ "enable_thinking": thinks })
-        }
-        _ => return Err(unsupported("chat completions have no such `thinkingFormat`")),
-    }
-    Ok(())
-}
-
 fn tool(spec: &ToolSpec) -> Value {
     json!({ "type": "function", "function": spec })
 }
@@ -98,21 +85,31 @@ fn message(next: &Outgoing, quirks: &Quirks) -> Value {
         fields["content"] = with_images(&next.text(), next.images().map(image));
     }
     if let Some(call) = &message.tool_call_id {
-        fields["tool_call_id"] = call.as_str().into();
+        fields["tool_call_id"] = call_id(call.as_str(), quirks).into();
     }
-    let mut reasoning = String::new();
+    if let Some(tool) = next.tool.filter(|_| quirks.needs_result_names) {
+        fields["name"] = tool.into();
+    }
+    let (mut reasoning, mut extras) = (String::new(), None);
     for part in &next.parts {
         let Part::Reasoning(text, seal) = part else { continue };
         reasoning += text;
+        extras = seal.and_then(|seal| seal.get("extras")).or(extras);
         if let Some(details) = seal.and_then(|seal| seal.get("details")) {
             fields["reasoning_details"] = details.clone();
         }
     }
-    if message.role == Role::Assistant && quirks.replays_reasoning {
+    if quirks.replays_reasoning_as_text && !reasoning.is_empty() {
+        fields["content"] = format!("{reasoning}\n\n{}", next.text()).into();
+    } else if message.role == Role::Assistant && quirks.replays_reasoning {
         fields["reasoning_content"] = reasoning.into();
     }
     if message.calls().next().is_some() {
-        fields["tool_calls"] = message.calls().map(call).collect();
+        fields["tool_calls"] = message
+            .calls()
+            .enumerate()
+            .map(|(at, it)| call(it, extras.and_then(|all| all.get(at.to_string())), quirks))
+            .collect();
     }
     fields
 }
@@ -129,6 +126,16 @@ fn image(image: &Image) -> Value {
     json!({ "type": "image_url", "image_url": { "url": image.url() } })
 }
 
-fn call(call: &ToolCall) -> Value {
-    json!({ "id": call.id, "type": "function", "function": { "name": call.name, "arguments": call.arguments } })
+fn call(call: &ToolCall, extra: Option<&Value>, quirks: &Quirks) -> Value {
+    let function = json!({ "name": call.name, "arguments": call.arguments });
+    let mut fields = json!({ "id": call_id(call.id.as_str(), quirks), "type": "function", "function": function });
+    if let Some(extra) = extra {
+        fields["extra_content"] = extra.clone();
+    }
+    fields
+}
+
+fn call_id(id: &str, quirks: &Quirks) -> String {
+    let is_short = id.len() == 9 && id.chars().all(|c| c.is_ascii_alphanumeric());
+    if quirks.needs_short_call_ids && !is_short { crate::shared::digest(id, 9) } else { id.into() }
 }

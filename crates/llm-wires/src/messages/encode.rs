@@ -39,7 +39,12 @@ pub(crate) fn body(request: &Request, endpoint: &Endpoint) -> Result<Body, Failu
 
 fn settings(config: &CallConfig, quirks: &Quirks) -> Result<Value, Failure> {
     let limit = config.max_tokens.unwrap_or(FALLBACK_MAX_TOKENS);
-    let mut fields = json!({ "model": config.model, "stream": true, "max_tokens": limit });
+    let (key, name) = if quirks.is_on_vertex {
+        ("anthropic_version", "vertex-2023-10-16")
+    } else {
+        ("model", &*config.model)
+    };
+    let mut fields = json!({ key: name, "stream": true, "max_tokens": limit });
     match (config.reasoning_effort.as_deref(), quirks.thinking) {
         (None, _) => {}
         (Some("off"), _) => fields["thinking"] = json!({ "type": "disabled" }),
@@ -50,7 +55,7 @@ fn settings(config: &CallConfig, quirks: &Quirks) -> Result<Value, Failure> {
         }
         (Some(effort), ThinkingFormat::Budget) => {
             fields["thinking"] =
-                json!({ "type": "enabled", "budget_tokens": budget(effort, limit)? });
+                json!({ "type": "enabled", "budget_tokens": budget(effort, limit, quirks)? });
         }
         (Some(effort), format) => {
             let mode = if format == ThinkingFormat::Deepseek { "enabled" } else { "adaptive" };
@@ -65,19 +70,8 @@ fn settings(config: &CallConfig, quirks: &Quirks) -> Result<Value, Failure> {
 }
 
 /// Thinking counts toward the output limit, so half of that is left for the answer.
-fn budget(effort: &str, limit: u64) -> Result<u64, Failure> {
-    let wanted = match effort {
-        "minimal" => MIN_BUDGET,
-        "low" => 2048,
-        "medium" => 8192,
-        "high" => 16_384,
-        "xhigh" | "max" => u64::MAX,
-        _ => {
-            return Err(unsupported(format!(
-                "there is no thinking budget for the effort `{effort}`"
-            )));
-        }
-    };
+fn budget(effort: &str, limit: u64, quirks: &Quirks) -> Result<u64, Failure> {
+    let wanted = crate::shared::thinking_budget(effort, quirks)?;
     if limit <= MIN_BUDGET {
         return Err(unsupported(format!(
             "thinking needs an output limit above {MIN_BUDGET}; raise it, or set the effort to `off`"

@@ -29,7 +29,13 @@ impl Decoder for ResponsesDecoder {
             "reasoning_summary_part.added" if event["summary_index"] != 0 => {
                 Some(Chunk::Reasoning("\n\n".into()))
             }
-            "output_item.done" => self.closed(&event["item"]),
+            "output_item.done" => {
+                let item = &event["item"];
+                let phase = item["phase"]
+                    .as_str()
+                    .map(|phase| seam_wire::lasting_seal(json!({ "phase": phase })));
+                return Ok(self.closed(item).into_iter().chain(phase.map(Chunk::Seal)).collect());
+            }
             "completed" => return Ok(end(response, Finish::Stop)),
             "incomplete" if response["incomplete_details"]["reason"] == "content_filter" => {
                 return Err(filtered());

@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 
 pub(crate) fn body(request: &Request, endpoint: &Endpoint) -> Body {
     let mut fields = settings(&request.header.config);
+    if endpoint.quirks.takes_cache_key {
+        fields["prompt_cache_key"] = crate::shared::cache_key(request).into();
+    }
     if !request.header.tools.is_empty() {
         fields["tools"] = request.header.tools.iter().map(|spec| tool(spec)).collect();
     }
@@ -74,7 +77,16 @@ fn reply(next: &Outgoing) -> Vec<Value> {
         ),
         Part::Image(_) => None,
     };
-    let mut items: Vec<_> = next.parts.iter().filter_map(item).collect();
+    let mut items = Vec::<Value>::new();
+    for part in &next.parts {
+        // A message's phase is sealed just after its text.
+        if let (Part::Reasoning(_, Some(seal)), Some(last)) = (part, items.last_mut())
+            && let Some(phase) = seal.get("phase").filter(|_| last["type"] == "message")
+        {
+            last["phase"] = phase.clone();
+        }
+        items.extend(item(part));
+    }
     // Reasoning that led to nothing is refused.
     while items.pop_if(|last| last["type"] == "reasoning").is_some() {}
     if items.is_empty() {

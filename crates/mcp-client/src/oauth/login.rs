@@ -7,9 +7,9 @@ use sha2::{Digest, Sha256};
 use url::Url;
 use uuid::Uuid;
 
-use super::callback::Callback;
 use super::{Account, FORMAT, Grant, field};
 use crate::failure;
+use http_client::Callback;
 
 impl Account {
     /// `challenge` is the `WWW-Authenticate` header with which the server refuses strangers.
@@ -22,7 +22,7 @@ impl Account {
         let service = self.describe_service(&protected).await?;
         let mut page = self.secure(field(&service, "authorization_endpoint")?)?;
         let token_endpoint = self.secure(field(&service, "token_endpoint")?)?.into();
-        let callback = Callback::open(self.settings.callback_port).await?;
+        let callback = Callback::open(self.settings.callback_port).await.map_err(failure)?;
         let redirect = callback.address.clone();
         let (client_id, client_secret) = self.client(&service, &redirect).await?;
 
@@ -46,7 +46,7 @@ impl Account {
             .extend_pairs(scope.filter(|scope| !scope.is_empty()).map(|scope| ("scope", scope)));
         show(page.as_str());
 
-        let code = callback.code(&state).await?;
+        let code = callback.code(&state).await.map_err(failure)?;
         let grant = Grant {
             version: FORMAT,
             token_endpoint,

@@ -29,7 +29,7 @@ pub(super) fn check(request: &Request) -> Result<(), String> {
     let (body, input) = (&request.body, items(&request.body["input"]));
     only_fields(
         body,
-        "model stream store include reasoning max_output_tokens temperature tools instructions input",
+        "model stream store include reasoning max_output_tokens temperature prompt_cache_key tools instructions input",
     )?;
     require(body["store"] == false, "store must be false")?;
     require(
