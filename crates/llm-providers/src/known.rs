@@ -124,6 +124,10 @@ impl Known {
         self.id == "deepseek" || PROVIDERS.iter().any(shares)
     }
 
+    pub(crate) fn has_url(&self) -> bool {
+        !self.url.is_empty()
+    }
+
     /// The variable that moves it.
     pub(crate) fn url_variable(&self) -> String {
         let own = || self.id.to_uppercase().replace('-', "_");

@@ -16,6 +16,7 @@ pub(crate) const OPT_IN: &str = "- {id: tool-schedule, disabled: false}
 - {id: tool-ask-user, disabled: false}
 
 - {id: tool-session-query, disabled: false}
+- {id: model-fallback, config: {models: [a/b]}}
 - {id: claude-hooks, disabled: false}
 - {id: codex-hooks, disabled: false}";
 

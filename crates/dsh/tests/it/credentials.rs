@@ -130,11 +130,12 @@ fn models_lists_what_is_set_up_and_which_key_the_rest_lack() {
         Outcome::of(project.dsh(&["models"]).env("ANTHROPIC_API_KEY", API_KEY)).succeeds().stdout;
     let listing = listing.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     let (ready, lacking) = listing.split_once("Without a key").unwrap();
-    assert_has(ready, "mine/q 8192 tokens http://127.0.0.1:1/v1\n");
-    assert_has(ready, "anthropic/<name> 200000 tokens");
-    assert_has(lacking, "* deepseek-official/deepseek-flash DEEPSEEK_API_KEY\n");
+    assert_has(ready, "mine/q 8k, price unknown http://127.0.0.1:1/v1\n");
+    assert_has(ready, "anthropic/claude-haiku-4-5 200k, $1 in, $5 out");
+    assert_has(lacking, "* deepseek-official/deepseek-flash 1M, $");
+    assert_has(lacking, "openai/<name> OPENAI_API_KEY\n");
     let models = dsh(&project, &["models", "--json"]).succeeds().events();
-    let openai = models.iter().find(|model| model["model"] == "openai/<name>").unwrap();
+    let openai = models.iter().find(|model| model["model"] == "openai/gpt-5").unwrap();
     assert_eq!(
         [&openai["credential"], &openai["obstacle"]["code"]],
         ["OPENAI_API_KEY", "MISSING_CREDENTIAL"]

@@ -100,7 +100,7 @@ fn bad_usage_exits_1_and_says_why_before_any_request() {
         (&["--jsno", "go"], "--json"),
         (&["--session-id", "../nope", "go"], "dsh: SESSION_NOT_FOUND:"),
         (&["--permission", "all", "go"], "read-only"),
-        (&["--model", "nobody/x", "go"], "deepseek-official"),
+        (&["--model", "antropic/x", "go"], "did you mean `anthropic`?"),
         (&["--cwd", "missing", "go"], "cannot work in `missing`"),
         (&["--effort", "heroic", "go"], "dsh: UNSUPPORTED_OPTION:"),
     ] {

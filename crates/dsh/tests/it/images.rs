@@ -114,7 +114,7 @@ fn an_image_that_the_provider_refuses_becomes_a_placeholder_and_the_session_goes
     assert_eq!(outcome.events().iter().filter(|event| event["type"] == "tool_result").count(), 2);
     assert_eq!(project.run(&model, &["--continue", "again"]).succeeds().stdout, "DONE\n");
     let counts: Vec<_> = model.requests().iter().map(|request| request.images().len()).collect();
-    assert_eq!(counts, [1, 2, 1, 1, 0, 0]);
+    assert_eq!(counts, [1, 2, 1, 1, 0, 1], "the second mask has not helped, and is taken back");
     assert_has(&model.last().results()[0], "[image left out: the provider refused it]");
 }
 

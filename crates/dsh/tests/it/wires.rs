@@ -92,7 +92,7 @@ fn messages_has_cache_breakpoints_and_the_key_in_its_own_header() {
     );
     assert_eq!(
         run("anthropic/claude-haiku-4-5").body["thinking"],
-        json!({ "type": "enabled", "budget_tokens": 16_000 })
+        json!({ "type": "enabled", "budget_tokens": 16_384 })
     );
 }
 
