@@ -140,5 +140,7 @@
     - { id: codex-hooks, name: hooks-codex, disabled: true }
     - { id: skill-filesystem, name: skill-filesystem, preset: standard }
     - { id: script-plugins, name: script-plugins }
+    - { id: guests, name: guests }
+    - { id: node-host, name: node-host }
     - { id: mcp, name: mcp }
     - { id: mcp-files, name: mcp-files, preset: standard }

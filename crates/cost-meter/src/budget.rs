@@ -16,8 +16,19 @@ impl Plugin for BudgetGuard {
 
     async fn start(ctx: Ctx, meter: Self::Needs, default: Budget) -> Result<(), Fault> {
         crate::command::register_budget(&ctx, default)?;
+        let (own, own_meter) = (ctx.clone(), meter.clone());
+        ctx.on_bail(move |seam_llm::SpendingWanted { session, config }| {
+            let reason = reason_to_stop(&own, session, config, default, own_meter.get().as_deref());
+            Ok(reason.map(|reason| Failure::new(code::BUDGET, reason)))
+        })?;
         ctx.around(move |event: LlmStream, next| {
-            let reason = reason_to_stop(&event, default, meter.get().as_deref());
+            let reason = reason_to_stop(
+                &event.scope,
+                &event.request.session,
+                &event.request.header.config,
+                default,
+                meter.get().as_deref(),
+            );
             async move {
                 match reason {
                     Some(reason) => Err(Failure::new(code::BUDGET, reason).into()),
@@ -30,14 +41,16 @@ impl Plugin for BudgetGuard {
 }
 
 fn reason_to_stop(
-    LlmStream { request, scope }: &LlmStream,
+    scope: &Ctx,
+    session: &seam_session::Session,
+    config: &seam_llm::CallConfig,
     default: Budget,
     meter: Option<&CostMeter>,
 ) -> Option<String> {
-    let set = request.session.root().read(|limits: &BudgetLimits| limits.within(default));
+    let set = session.root().read(|limits: &BudgetLimits| limits.within(default));
     let (max_tokens, max_usd) = (set.max_total_tokens, set.max_usd);
-    let mut spent = request.session.root().read(|spend: &Spend| spend.run);
-    spent.steps = request.session.read(|spend: &Spend| spend.run.steps);
+    let mut spent = session.root().read(|spend: &Spend| spend.run);
+    spent.steps = session.read(|spend: &Spend| spend.run.steps);
     let fix = "resume with a higher limit, or lift it with `/budget off`";
     let used_up = |what: String| Some(format!("the budget of {what} is used up ({spent}); {fix}"));
     if let Some(most) = set.max_steps.filter(|most| spent.steps > *most) {
@@ -49,7 +62,7 @@ fn reason_to_stop(
     if max_tokens.is_some() && meter.is_none() {
         return Some("a budget in tokens needs the row cost-meter; enable it".into());
     }
-    let (most, config) = (max_usd?, &request.header.config);
+    let most = max_usd?;
     match (meter.and_then(|meter| meter.price(scope, config)), spent.usd) {
         (None, _) => Some(format!(
             "a budget in money needs the whole price of `{}`; add it under `prices` in the row cost-meter",

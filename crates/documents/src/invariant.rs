@@ -1,1 +1,1 @@
-//! No runtime invariant: it only turns bytes into text.
+//! No runtime invariant: a pure function turns a file's bytes into text, and nothing is kept between calls.

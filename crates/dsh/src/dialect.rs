@@ -5,9 +5,21 @@ use loader::Dialect;
 pub(crate) const DEEPSEEK_HARNESS: Dialect = Dialect {
     prefix: "@deepseek-ai/dsh-",
     inert_plugins: INERT_PLUGINS,
+    setting_sections: &[("shell", "bash-sandbox")],
     inert_keys: &[
         ("agent-instructions", &["maxSourceBytes"]),
         ("agent-loop", &["agents"]),
+        (
+            "attachment-local",
+            &[
+                "dshHome",
+                "maxImageBytes",
+                "maxImagesPerMessage",
+                "maxMessageImageBytes",
+                "maxImagePixels",
+                "maxImageDimension",
+            ],
+        ),
         ("bash-sandbox", &["cwd", "maxSpillBytes"]),
         ("credentials-local", &["watch"]),
         ("compaction-basic", &["modelPolicies"]),

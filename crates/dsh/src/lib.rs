@@ -244,6 +244,9 @@ fn catalog() -> Catalog {
         .with::<plugin_guest::InMemoryScripts>()
         .with_extension::<plugin_guest::ScriptPlugin>()
         .with_extension::<plugin_guest::ProcessPlugin>()
+        .with::<plugin_guest::SharedGuests>()
+        .with::<plugin_node::NodeHost>()
+        .with_extension::<plugin_node::NodePlugin>()
         .running_files(&[
             (".js", "plugin-script"),
             (".mjs", "plugin-script"),
@@ -251,6 +254,9 @@ fn catalog() -> Catalog {
             (".mts", "plugin-script"),
             ("", "plugin-process"),
         ])
+        .preferring(|file, package| {
+            node_packages::needs_node(file, package).then_some("plugin-node")
+        })
         // Parts of the web UI
         .with::<ui_session::Cards>()
         .with::<ui_session::Panels>()

@@ -20,6 +20,7 @@ mod json;
 mod listen;
 mod mentions;
 mod pages;
+mod plugin_routes;
 mod request;
 mod routes;
 mod sessions;

@@ -12,7 +12,7 @@ use seam_ui::PageUpdate;
 
 use crate::answer::respond;
 use crate::guard::{self, Guard};
-use crate::request::{Req, not_found};
+use crate::request::Req;
 use crate::sessions::{self, feedback, rewind};
 use crate::{
     App, appearance, asks, assets, images, input, mentions, pages, sidebar, stream, workspaces,
@@ -47,7 +47,7 @@ pub(crate) fn router(app: Arc<App>, guard: Arc<Guard>) -> Router {
         .route("/s/{id}/-/queue", get(input::edit_queued).merge(post(input::change_queued)))
         .route("/s/{id}/-/rewind", get(rewind::dialog).merge(post(rewind::carry_out)))
         .route("/s/{id}/-/stop", post(input::stop))
-        .fallback(async |req: Req| respond(&req, Err(not_found("page"))).await)
+        .fallback(crate::plugin_routes::answer)
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
         .layer(from_fn_with_state(guard, guard::check))
         .with_state(app)

@@ -41,10 +41,14 @@ impl Plugin for Providers {
         let means =
             std::sync::Arc::new(route::Means { ctx: ctx.clone(), credentials, transport, clients });
         // One with no URL of its own leaves its id to a plugin, unless the user has set it up.
-        let is_there = |it: &&known::Known| it.has_url() || providers.contains_key(it.id) || launch.var(&it.url_variable()).is_some();
+        let is_there = |it: &&known::Known| {
+            it.has_url()
+                || providers.contains_key(it.id)
+                || launch.var(&it.url_variable()).is_some()
+        };
         let built_in = Vec::from_iter(known::PROVIDERS.iter().filter(is_there));
-        let built_in = Vec::from_iter(built_in.iter().map(|it| (it.id.to_owned(), providers.remove(it.id))),
-        );
+        let built_in =
+            Vec::from_iter(built_in.iter().map(|it| (it.id.to_owned(), providers.remove(it.id))));
         for (id, config) in
             built_in.into_iter().chain(providers.into_iter().map(|(id, it)| (id, Some(it))))
         {

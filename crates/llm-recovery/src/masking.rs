@@ -88,10 +88,9 @@ async fn recover(mut failed: RequestFailed, next: Next<RequestFailed>) -> Result
         };
     }
     let search = session.local::<Mutex<Search>>();
-    let is_too_long = |(at, count): &mut (Step, u32)| {
-        follows(*at, session.step()) && *count >= CURES_THAT_SHOW_OVERFLOW
-    };
-    if search.lock().cures.take_if(is_too_long).is_some() {
+    let is_too_long =
+        |(at, count): (Step, u32)| follows(at, session.step()) && count >= CURES_THAT_SHOW_OVERFLOW;
+    if search.lock().cures.is_some_and(is_too_long) {
         failed.failure.code = code::CONTEXT_WINDOW_EXCEEDED.into();
         return agent
             .ctx()

@@ -17,7 +17,11 @@ pub struct Catalog {
     plugins: BTreeMap<&'static str, CatalogEntry>,
     pub(crate) dialect: Dialect,
     pub(crate) runners: &'static [(&'static str, &'static str)],
+    pub(crate) preference: Option<Preference>,
 }
+
+/// Names the plugin that runs a file, given the folder of the package whose module it is.
+pub type Preference = fn(&std::path::Path, Option<&std::path::Path>) -> Option<&'static str>;
 
 /// How to read patches that were written for another harness.
 #[derive(Debug, Clone, Default)]
@@ -29,6 +33,8 @@ pub struct Dialect {
     /// Its own plugins that mean nothing here. A row of one is skipped with a warning; any other
     /// plugin that we lack is an error, since it might enforce policy.
     pub inert_plugins: &'static [&'static str],
+    /// The sections of its settings file that are not called as their row is, each with that row.
+    pub setting_sections: &'static [(&'static str, &'static str)],
 }
 
 /// What is known of a plugin without starting it.
@@ -99,6 +105,11 @@ impl Catalog {
     /// it, with the config `{file, config}`. The first that fits is used.
     pub fn running_files(self, runners: &'static [(&'static str, &'static str)]) -> Self {
         Self { runners, ..self }
+    }
+
+    /// Lets what a file holds outrank how its name ends.
+    pub fn preferring(self, preference: Preference) -> Self {
+        Self { preference: Some(preference), ..self }
     }
 
     /// Every plugin, by name.

@@ -1,7 +1,6 @@
 //! Folds layers into rows.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -14,7 +13,7 @@ use crate::{Catalog, Layer, Problem};
 pub struct Tree {
     pub(crate) rows: Vec<Row>,
     /// By a package's name, the file that its rows run.
-    pub(crate) modules: BTreeMap<String, PathBuf>,
+    pub(crate) modules: BTreeMap<String, crate::Module>,
     /// What was passed over, such as a patch for a row that does not exist.
     pub warnings: Vec<Problem>,
 }
@@ -57,7 +56,8 @@ pub fn compose(catalog: &Catalog, layers: &[Layer]) -> Result<Tree, Problem> {
         }
         crate::unique_ids::UniqueIds::check(&rows)?;
     }
-    let modules = layers.iter().filter_map(|layer| layer.module.clone());
+    let modules =
+        layers.iter().flat_map(|layer| &layer.modules).map(|it| (it.name.clone(), it.clone()));
     // No package can take the place of a built-in plugin.
     let modules = modules.filter(|(name, _)| catalog.get(name).is_none()).collect();
     Ok(Tree { rows, modules, warnings: composer.warnings })
@@ -104,12 +104,27 @@ impl Composer<'_> {
             Patch::Change(fields) => (fields.id.clone(), fields.origin.clone()),
             Patch::Insert { place: Place::End, rows: new, .. } => {
                 for row in self.create_all(new.clone())? {
-                    // A patch may insert what it does not know to be there, switched off.
-                    let is_dormant_twin = |it: &&mut Row| {
-                        it.id == row.id && it.name == row.name && it.disabled == true
+                    // A patch may insert what it does not know to be there. That turns it on and
+                    // adds to its config, which may hold a restriction.
+                    let is_twin = |it: &&mut Row| {
+                        it.id == row.id
+                            && it.name == row.name
+                            && it.children.is_none()
+                            && (it.disabled == true
+                                || (self.catalog.get(&it.name).is_some()
+                                    && it.set_by[0].file != row.set_by[0].file))
                     };
-                    match rows.iter_mut().find(is_dormant_twin) {
-                        Some(twin) => *twin = Row { preset: row.preset.or(twin.preset), ..row },
+                    match rows.iter_mut().find(is_twin) {
+                        Some(twin) if twin.disabled == true => {
+                            *twin = Row { preset: row.preset.or(twin.preset), ..row }
+                        }
+                        Some(twin) => {
+                            if !row.config.is_null() {
+                                json_patch::merge(&mut twin.config, &row.config);
+                            }
+                            twin.disabled = row.disabled;
+                            twin.set_by.extend(row.set_by);
+                        }
                         None => rows.push(row),
                     }
                 }

@@ -8,6 +8,17 @@ use launch::Launch;
 use crate::Catalog;
 use crate::compose::Row;
 
+/// A file of an installed package that rows can name.
+#[derive(Debug, Clone)]
+pub struct Module {
+    /// What rows call it.
+    pub name: String,
+    /// The file.
+    pub file: PathBuf,
+    /// The package's folder.
+    pub package: PathBuf,
+}
+
 /// A file as it was when a plan was made, so that saving it restarts its row.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Stamp {
@@ -20,10 +31,10 @@ impl Catalog {
     pub(crate) fn runner(
         &self,
         row: &Row,
-        module: Option<&PathBuf>,
+        module: Option<&Module>,
         launch: &Launch,
     ) -> Option<(&'static str, Stamp)> {
-        let name = module.and_then(|file| file.to_str()).unwrap_or(&row.name);
+        let name = module.and_then(|it| it.file.to_str()).unwrap_or(&row.name);
         let name = name.strip_prefix("file://").unwrap_or(name);
         let is_path = ["./", "../", "/", "~/"].iter().any(|start| name.starts_with(start));
         let by_ending = |(ending, _): &&(&str, &str)| name.to_lowercase().ends_with(ending);
@@ -38,6 +49,8 @@ impl Catalog {
             false => patch.parent()?.join(name).components().collect(),
         };
         let changed = path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok();
-        Some((plugin, Stamp { path, changed }))
+        let preferred =
+            self.preference.and_then(|prefer| prefer(&path, module.map(|it| &*it.package)));
+        Some((preferred.unwrap_or(plugin), Stamp { path, changed }))
     }
 }

@@ -6,6 +6,8 @@ use serde_yaml::Value as Yaml;
 use crate::Problem;
 use crate::source::Origin;
 
+const MAX_VARIABLES: usize = 32;
+
 /// Turns YAML into JSON, with each `!!js` scalar as its computed form.
 ///
 /// The library drops `!!` tags silently but keeps `!` ones. So `tagged` is the same document
@@ -42,7 +44,7 @@ pub(crate) fn to_json(plain: &Yaml, tagged: &Yaml, origin: &Origin) -> Result<Va
 }
 
 fn expression(code: &str) -> Option<Value> {
-    let code = code.trim();
+    let code = Some(code.trim()).filter(|it| it.matches("process.env").count() <= MAX_VARIABLES)?;
     match code.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')) {
         Some(template) => interpolated(template),
         None => lookup(code),
@@ -74,8 +76,7 @@ fn lookup(code: &str) -> Option<Value> {
 fn literal(code: &str) -> Option<Value> {
     let scalar =
         || serde_json::from_str(code).ok().filter(|v: &Value| v.is_number() || v.is_boolean());
-    let folder = || (!code.starts_with("process.env.")).then(|| lookup(code)).flatten();
-    quoted(code).map(Value::from).or_else(scalar).or_else(folder)
+    quoted(code).map(Value::from).or_else(scalar).or_else(|| lookup(code))
 }
 
 fn quoted(code: &str) -> Option<&str> {

@@ -1,7 +1,6 @@
 //! One patch file, parsed and checked for shape.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
@@ -20,8 +19,7 @@ const MAX_OPEN_BRACKETS: usize = 1000;
 #[derive(Debug, Clone)]
 pub struct Layer {
     pub(crate) patches: Vec<Patch>,
-    /// A package's name, and the file that rows of that name run.
-    pub(crate) module: Option<(String, PathBuf)>,
+    pub(crate) modules: Vec<crate::Module>,
 }
 
 #[derive(Debug, Clone)]
@@ -74,30 +72,64 @@ impl Layer {
     /// Parses `text`. `file` is the name that problems and dumps give for it.
     pub fn parse(file: &str, text: &str) -> Result<Self, Problem> {
         let (list, origin) = Self::read(file, text)?;
-        Ok(Self { patches: each(list, &origin, "a patch", Patch::read)?, module: None })
+        Ok(Self { patches: each(list, &origin, "a patch", Patch::read)?, modules: Vec::new() })
     }
 
     /// The same layer as an installed package's. The rows that it inserts are required unless
-    /// they say otherwise, and a row of any layer that is called `name` runs `module`.
-    pub fn of_package(mut self, name: &str, module: Option<PathBuf>) -> Self {
+    /// they say otherwise, and a row of any layer can name its `modules`.
+    pub fn of_package(mut self, modules: Vec<crate::Module>) -> Self {
         for patch in &mut self.patches {
             if let Patch::Insert { rows, .. } = patch {
                 rows.iter_mut().for_each(|row| row.optional = row.optional.or(Some(false)));
             }
         }
-        Self { module: module.map(|file| (name.into(), file)), ..self }
+        Self { modules, ..self }
+    }
+
+    /// A settings file of the dialect, whose sections are merged into the rows of their names.
+    /// Any other section is a plugin's or the other harness's own.
+    pub fn of_settings(
+        file: &str,
+        text: &str,
+        catalog: &crate::Catalog,
+        below: &crate::Tree,
+    ) -> Result<Self, Problem> {
+        let is_blank = text::without_bom(text)
+            .lines()
+            .all(|line| line.trim().is_empty() || line.trim().starts_with('#'));
+        let (sections, origin) = Self::read(file, if is_blank { "{}" } else { text })?;
+        let Value::Object(sections) = sections else {
+            return Err(origin.problem("it must be a mapping of sections"));
+        };
+        let change = |(name, section): (String, Value)| {
+            let renamed =
+                catalog.dialect.setting_sections.iter().find(|(theirs, _)| *theirs == name);
+            let id = renamed.map_or(&*name, |(_, row)| row);
+            let row = crate::compose::flatten(&below.rows).into_iter().find(|row| row.id == id)?;
+            let keys = Map::from_iter([("id".into(), id.into()), ("merge".into(), section)]);
+            (catalog.get(&row.name).is_some() && !keys["merge"].is_null())
+                .then(|| Patch::read(Entry { keys, origin: origin.at(&name) }))
+        };
+        Ok(Self {
+            patches: sections.into_iter().filter_map(change).collect::<Result<_, _>>()?,
+            modules: Vec::new(),
+        })
     }
 
     /// A layer that inserts the rows which `text` lists.
     pub(crate) fn of_rows(file: &str, text: &str) -> Result<Self, Problem> {
         let (list, origin) = Self::read(file, text)?;
         let rows = each(list, &origin, "the file", Fields::read_new)?;
-        Ok(Self { patches: vec![Patch::Insert { rows, place: Place::End, origin }], module: None })
+        Ok(Self {
+            patches: vec![Patch::Insert { rows, place: Place::End, origin }],
+            modules: Vec::new(),
+        })
     }
 
     fn read(file: &str, text: &str) -> Result<(Value, Origin), Problem> {
         let text = text::without_bom(text);
         check_size(text).map_err(|cause| Problem(format!("{file}: {cause}")))?;
+        check_spaces(file, text)?;
         let origin = Origin::new(file, text);
         let plain = yaml(file, text)?;
         let tagged = text.contains("!!js").then(|| yaml(file, &text.replace("!!js", "!js")));
@@ -126,6 +158,40 @@ fn check_size(text: &str) -> Result<(), String> {
     } else {
         Ok(())
     }
+}
+
+/// Text that is copied from a page can hold spaces which YAML takes for letters. In a quoted value,
+/// a comment or the middle of a text they do no harm.
+fn check_spaces(file: &str, text: &str) -> Result<(), Problem> {
+    let is_unseen = |c: char| {
+        (c.is_whitespace() && !c.is_ascii())
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' | '\u{ad}')
+    };
+    let mut block = None;
+    for (number, line) in (1..).zip(text.lines()) {
+        let indent = line.len() - line.trim_start_matches(' ').len();
+        if block.is_some_and(|outer| indent > outer || line.trim().is_empty()) {
+            continue;
+        }
+        block =
+            line.trim_end().trim_end_matches(['-', '+']).ends_with(['|', '>']).then_some(indent);
+        let plain = line.split(['"', '\'', '#']).next().unwrap_or_default();
+        let (key, value) = plain.split_once(": ").unwrap_or((plain, ""));
+        let word = if value.trim().contains(' ') { "" } else { value };
+        if let Some(unseen) = key
+            .chars()
+            .chain(word.chars().filter(|_| word.chars().all(|c| c.is_ascii() || is_unseen(c))))
+            .find(|c| is_unseen(*c))
+        {
+            let name =
+                if unseen == '\u{a0}' { "a no-break space" } else { "an invisible character" };
+            return Err(Problem(format!(
+                "{file}:{number}: this line has {name}, U+{:04X}; type the line again, or put the value in quotes",
+                u32::from(unseen)
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn yaml(file: &str, text: &str) -> Result<serde_yaml::Value, Problem> {

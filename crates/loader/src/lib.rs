@@ -22,8 +22,9 @@ mod source;
 mod unique_ids;
 mod wiring;
 
-pub use catalog::{Catalog, CatalogEntry, Dialect};
+pub use catalog::{Catalog, CatalogEntry, Dialect, Preference};
 pub use compose::{Tree, compose};
+pub use files::Module;
 pub use layer::Layer;
 pub use mount::Mounted;
 pub use plan::{Plan, PlannedRow};

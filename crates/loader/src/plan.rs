@@ -39,6 +39,11 @@ pub struct PlannedRow {
 }
 
 impl PlannedRow {
+    /// Its config, with computed values resolved.
+    pub fn config(&self) -> &Value {
+        &self.config
+    }
+
     /// Whether a fiber of one can stand for the other.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         fn facts(row: &PlannedRow) -> impl PartialEq {
@@ -189,7 +194,11 @@ impl Planner<'_> {
         let hint = text::did_you_mean(foreign.unwrap_or(&row.name), names);
         let lack = format!("row `{}`: there is no plugin `{}`", row.id, row.name);
         match foreign {
-            None if hint.is_empty() => Err(format!("{lack}; --dump-config-schema lists them all")),
+            None if hint.is_empty() => {
+                let package = Vec::from_iter(row.name.split('/').take(1 + usize::from(row.name.starts_with('@')))).join("/");
+                let install = format!("dsh plugin --profile {} add {package}", self.launch.profile);
+                Err(format!("{lack}; if it is a package, install it with `{install}`, or else give the row `disabled: true`"))
+            }
             None => Err(lack + &hint),
             Some(name) if !dialect.inert_plugins.contains(&name) => {
                 Err(format!("{lack}, which may enforce policy; to run without it, give the row `disabled: true`{hint}"))

@@ -68,7 +68,7 @@ const BASE: &str = "- insert:\n  - {id: cache, name: cache}\n  - {id: disk, name
 
 fn catalog() -> Catalog {
     let dialect =
-        Dialect { prefix: "@old/", inert_keys: &[("disk", &["spin"])], inert_plugins: &["extra"] };
+        Dialect { prefix: "@old/", inert_keys: &[("disk", &["spin"])], inert_plugins: &["extra"], setting_sections: &[] };
     Catalog::default().with::<Disk>().with::<Cache>().with::<Loop>().speaking(dialect)
 }
 

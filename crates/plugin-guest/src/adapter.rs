@@ -13,6 +13,8 @@ use crate::registrations::Handler;
 pub(crate) struct GuestAdapter {
     pub(crate) handler: Handler,
     pub(crate) context_window: u64,
+    /// Its models by id, if it can be asked for them.
+    pub(crate) described: Option<parking_lot::Mutex<std::collections::BTreeMap<String, Value>>>,
 }
 
 #[derive(Deserialize)]
@@ -37,12 +39,46 @@ enum Piece {
 
 #[async_trait]
 impl Adapter for GuestAdapter {
-    fn model(&self, _: &str) -> ModelInfo {
-        ModelInfo::new(self.context_window)
+    fn model(&self, id: &str) -> ModelInfo {
+        let said =
+            self.described.as_ref().and_then(|all| all.lock().get(id).cloned()).unwrap_or_default();
+        let mut info =
+            ModelInfo::new(said["contextWindow"].as_u64().unwrap_or(self.context_window));
+        (info.max_tokens, info.takes_images) =
+            (said["maxTokens"].as_u64(), said["takesImages"] == true);
+        info
+    }
+
+    async fn learn(&self, model: Option<&str>) {
+        let Some(all) = self
+            .described
+            .as_ref()
+            .filter(|all| model.is_none_or(|id| !all.lock().contains_key(id)))
+        else {
+            return;
+        };
+        match self
+            .handler
+            .ask(json!({ "describe": Vec::from_iter(model) }), Occasion::default())
+            .await
+        {
+            Ok(answer) => all.lock().extend(answer.as_object().cloned().unwrap_or_default()),
+            Err(fault) => self.handler.ctx.warn(fault),
+        }
+    }
+
+    async fn offer(&self) -> seam_llm::Offer {
+        let mut offer = seam_llm::Offer::default();
+        if let Some(all) = &self.described {
+            (offer.catalog, offer.is_local, offer.is_configured) =
+                (all.lock().keys().cloned().collect(), true, true);
+        }
+        offer
     }
 
     async fn stream(&self, request: Request) -> Result<ChunkStream, Failure> {
         let mut input = json!(request.header.config);
+        input["sessionId"] = json!(request.session.id());
         input["system"] = json!(request.system.as_ref().map(|system| system.text()));
         (input["messages"], input["tools"]) =
             (json!(request.history.messages()), json!(request.header.tools));

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -24,7 +25,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::timeout;
 
 use crate::after_death::DeathLoosensNothing;
-use crate::protocol::{Emit, MAX_LINE_BYTES, Register, Registration, Token, VERSION};
+use crate::protocol::{Emit, MAX_LINE_BYTES, Register, Token, VERSION};
 
 const START_LIMIT: Duration = Duration::from_secs(10);
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(2);
@@ -38,7 +39,21 @@ pub(crate) type Services = (
     Use<dyn SandboxPolicy>,
     Late<dyn FileSystem>,
     Late<dyn Processes>,
+    (
+        Late<seam_web::Web>,
+        Late<dyn seam_subagent::Subagents>,
+        Late<dyn seam_attachments::Attachments>,
+    ),
 );
+
+/// Who has brought a guest.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Origin {
+    Model,
+    User,
+    /// A plugin that runs several of the user's rows in it, and starts it again when it dies.
+    Shared,
+}
 
 pub(crate) type Proceed = Arc<dyn Fn() -> BoxFuture<'static, Result<Value, Fault>> + Send + Sync>;
 
@@ -68,10 +83,18 @@ pub(crate) struct Guest {
     pub(crate) processes: Late<dyn Processes>,
     /// Whether the user has installed it. What a model has written may only call tools.
     pub(crate) is_users: bool,
-    peer: Peer,
-    epitaph: Epitaph,
-    registered: Mutex<HashMap<String, (Registration, Vec<EffectGuard>)>>,
-    occasions: Mutex<HashMap<Token, Occasion>>,
+    is_shared: bool,
+    pub(crate) web: Late<seam_web::Web>,
+    pub(crate) subagents: Late<dyn seam_subagent::Subagents>,
+    pub(crate) attachments: Late<dyn seam_attachments::Attachments>,
+    pub(crate) peer: Peer,
+    pub(crate) epitaph: Epitaph,
+    /// Fires once its death has been dealt with.
+    pub(crate) gone: tokio_util::sync::CancellationToken,
+    pub(crate) rows: Mutex<HashMap<String, Ctx>>,
+    pub(crate) sessions: crate::sessions::Watched,
+    pub(crate) registered: Mutex<HashMap<String, (Register, Vec<EffectGuard>)>>,
+    pub(crate) occasions: Mutex<HashMap<Token, Occasion>>,
     last_token: AtomicU64,
     /// `Some` until it has started; after that, what it gets wrong is only a warning.
     start_faults: Mutex<Option<Vec<String>>>,
@@ -83,12 +106,13 @@ impl Guest {
         services: Services,
         stdio: Stdio,
         config: Value,
-        is_users: bool,
-    ) -> Result<(), Fault> {
-        let (launch, tools, prompt, llm, policy, fs, processes) = services;
+        origin: Origin,
+    ) -> Result<Arc<Self>, Fault> {
+        let (launch, tools, prompt, llm, policy, fs, processes, (web, subagents, attachments)) =
+            services;
         let Stdio { reader, writer, epitaph, .. } = stdio;
         let (peer, connection) = jsonrpc::connection(MAX_LINE_BYTES);
-        let (registered, occasions, last_token) = Default::default();
+        let (registered, occasions, last_token, gone, rows, sessions) = Default::default();
         let start_faults = Mutex::new(Some(Vec::new()));
         let this = Arc::new(Self {
             ctx: ctx.clone(),
@@ -99,7 +123,14 @@ impl Guest {
             policy,
             fs,
             processes,
-            is_users,
+            is_users: origin != Origin::Model,
+            is_shared: origin == Origin::Shared,
+            web,
+            subagents,
+            attachments,
+            gone,
+            rows,
+            sessions,
             peer,
             epitaph,
             registered,
@@ -114,12 +145,17 @@ impl Guest {
                 () = served.peer.closed().cancelled() => {}
                 () = unload.cancelled() => return Ok(()),
             }
-            served.died()
+            let outcome = served.died();
+            served.gone.cancel();
+            outcome
         })?;
         ctx.defer("shutdown", async move {
             // It is ended next, whether or not it answers.
-            let _ =
-                timeout(SHUTDOWN_LIMIT, leaving.peer.request::<Value>("shutdown", json!({}))).await;
+            let _ = timeout(
+                SHUTDOWN_LIMIT,
+                seam_code::SharedGuest::request(&*leaving, "shutdown", json!({})),
+            )
+            .await;
             Ok(())
         })?;
 
@@ -138,16 +174,19 @@ impl Guest {
             .map_err(|_| format!("it did not start in {START_LIMIT:?}"))?
             .map_err(|error| this.failure(error))?;
         let faults = this.start_faults.lock().take().unwrap_or_default();
-        if faults.is_empty() { Ok(()) } else { Err(faults.join("; ").into()) }
+        if faults.is_empty() { Ok(this) } else { Err(faults.join("; ").into()) }
     }
 
     /// Calls the handler that the guest has registered as `id`.
     pub(crate) async fn invoke(
-        &self,
+        self: &Arc<Self>,
         id: &str,
         input: Value,
         occasion: Occasion,
     ) -> Result<Value, Failure> {
+        if let Some(agent) = &occasion.agent {
+            self.catch_up(agent).await;
+        }
         let token = self.last_token.fetch_add(1, Relaxed) + 1;
         let session = occasion.agent.as_ref().map(Agent::session);
         let session = session.map(|session| json!({ "id": session.id(), "cwd": session.cwd() }));
@@ -161,7 +200,7 @@ impl Guest {
         self.occasions.lock().get(&token).cloned().ok_or("that call is over")
     }
 
-    fn failure(&self, error: Error) -> Failure {
+    pub(crate) fn failure(&self, error: Error) -> Failure {
         let code = error.data.as_ref().and_then(|data| data["code"].as_str());
         match error.code {
             Error::CLOSED => Failure::new(
@@ -190,7 +229,8 @@ impl Guest {
             }
             _ => return self.clone().reach(request).boxed(),
         };
-        if let Err(fault) = &done {
+        // A shared guest waits for the answer, and knows which of its rows to blame.
+        if let (Err(fault), false) = (&done, self.is_shared) {
             match &mut *self.start_faults.lock() {
                 Some(faults) => faults.push(fault.to_string()),
                 None => self.ctx.warn(fault),
@@ -199,20 +239,35 @@ impl Guest {
         std::future::ready(done.map(|()| Value::Null).map_err(Error::internal)).boxed()
     }
 
-    fn register(self: &Arc<Self>, Register { id, what }: Register) -> Result<(), Fault> {
+    fn register(self: &Arc<Self>, register: Register) -> Result<(), Fault> {
         if self.registered.lock().len() >= MAX_REGISTRATIONS {
             return Err(format!("a plugin may register {MAX_REGISTRATIONS} things").into());
         }
-        let effects =
-            self.bind(&id, what.clone())?.into_iter().map(kernel::Effect::guard).collect();
-        self.registered.lock().insert(id, (what, effects));
+        let ctx = match (&register.session, &register.row) {
+            (Some(session), _) => self.sessions.agent(session)?.ctx().clone(),
+            (None, Some(row)) => {
+                self.rows.lock().get(row).cloned().ok_or("it serves no such row")?
+            }
+            (None, None) => self.ctx.clone(),
+        };
+        let effects = self
+            .bind(&ctx, &register.id, register.what.clone())?
+            .into_iter()
+            .map(kernel::Effect::guard)
+            .collect();
+        self.registered.lock().insert(register.id.clone(), (register, effects));
         Ok(())
     }
 
     fn log(&self, params: &Value) {
         let text = text::head(params["text"].as_str().unwrap_or_default(), 2000);
         match params["level"].as_str() {
-            Some("warn") => self.ctx.warn(text),
+            Some("warn") => self
+                .rows
+                .lock()
+                .get(params["row"].as_str().unwrap_or_default())
+                .unwrap_or(&self.ctx)
+                .warn(text),
             _ => tracing::debug!(row = self.ctx.row(), "{text}"),
         }
     }
@@ -223,9 +278,13 @@ impl Guest {
             return Ok(());
         }
         let mut registered = self.registered.lock();
-        registered.retain(|_, (what, _)| DeathLoosensNothing::check(what).is_err());
+        registered.retain(|_, (it, _)| DeathLoosensNothing::check(&it.what).is_err());
+        if self.is_shared {
+            return Ok(());
+        }
         let ending = format!("it has ended ({})", self.epitaph);
-        let kept = registered.values().find_map(|(what, _)| DeathLoosensNothing::check(what).err());
+        let kept =
+            registered.values().find_map(|(it, _)| DeathLoosensNothing::check(&it.what).err());
         self.ctx.warn(format!("{ending}; {}", kept.ok_or(ending.clone())?));
         Ok(())
     }

@@ -6,11 +6,15 @@ mod after_death;
 mod guest;
 mod invariant;
 mod listeners;
+mod models;
 mod protocol;
 mod reach;
 mod registrations;
+mod sessions;
+mod shared;
 mod storage;
 mod ui;
+mod web;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -25,6 +29,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use guest::{Guest, Services};
+
+pub use shared::SharedGuests;
 
 /// The settings of a script.
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -81,7 +87,8 @@ impl Plugin for ScriptPlugin {
         program.modules.extend(this.source.map(|source| (name.into_owned(), source)));
         // A scope of its own ends last, after the plugin has undone its effects.
         let stdio = engine.start(ctx.scope(ctx.row())?.ctx(), program)?;
-        Guest::admit(ctx, services, stdio, this.config, is_users).await
+        let origin = if is_users { guest::Origin::User } else { guest::Origin::Model };
+        Guest::admit(ctx, services, stdio, this.config, origin).await.map(drop)
     }
 }
 
@@ -114,20 +121,14 @@ impl Plugin for ProcessPlugin {
         let mut command = Command::new(&program, launch.cwd.clone(), within);
         (command.args, command.input) = (words.collect(), Input::Pipe);
         let process = processes.spawn(ctx.scope(ctx.row())?.ctx(), command).await?;
-        Guest::admit(ctx, services, process.into_stdio(), this.config, true).await
+        Guest::admit(ctx, services, process.into_stdio(), this.config, guest::Origin::User)
+            .await
+            .map(drop)
     }
 }
 
-/// Lets a session's log say which code has guarded it. A program on `PATH` goes by its name.
 fn identify(ctx: &Ctx, file: &str) -> Result<(), Fault> {
-    use sha2::Digest as _;
-    let (row, file) = (ctx.row().to_owned(), file.to_owned());
-    ctx.on_bail(move |asked: &seam_approval::CodeWanted| {
-        let digest = || sha2::Sha256::digest(std::fs::read(&file).unwrap_or(file.clone().into()));
-        Ok((asked.0 == row)
-            .then(|| digest()[..16].iter().map(|byte| format!("{byte:02x}")).collect()))
-    })?;
-    Ok(())
+    seam_code::identify(ctx, file.as_ref(), |file| std::fs::read(file).ok())
 }
 
 /// Provides plugins for scripts that are not files.

@@ -11,10 +11,10 @@ use seam_tools::{Admission, Call, Output, PostExecute, PreExecute, ResultReady, 
 use serde_json::{Value, json};
 
 use crate::guest::Occasion;
-use crate::registrations::{Handler, text_of};
+use crate::registrations::{Handler, content_of};
 
 const EVENTS: &str = "tools/pre-execute, tools/post-execute, tools/result, agent/started, \
-                      agent/pre-step, agent/turn-stopping and agent/turn-ending";
+                      prompt/assemble, agent/pre-step, agent/turn-stopping and agent/turn-ending";
 
 pub(crate) fn describe(call: &Call) -> Value {
     json!({ "callId": call.id, "name": call.name, "arguments": call.arguments })
@@ -57,18 +57,20 @@ pub(crate) fn admission(answer: &Value) -> Result<Admission, Fault> {
 
 impl Handler {
     pub(crate) fn listen(self, event: &str) -> Result<Effect, Fault> {
-        let ctx = self.guest.ctx.clone();
+        let ctx = self.ctx.clone();
         Ok(match event {
             "tools/pre-execute" => ctx.around(move |event, next| self.clone().pre_execute(event, next)),
             "tools/post-execute" => ctx.around(move |event, next| self.clone().post_execute(event, next)),
             "agent/pre-step" => ctx.around(move |event, next| self.clone().pre_step(event, next)),
+            "prompt/assemble" => ctx.around(move |event, next| self.clone().assemble(event, next)),
             "agent/started" => ctx.on_serial(move |it: Arc<AgentStarted>| self.clone().tell(it.0.clone(), json!({})).map(|()| Ok(None))),
             "agent/turn-stopping" => ctx.on_serial(move |it: Arc<TurnStopping>| self.clone().tell(it.agent.clone(), json!({})).map(|()| Ok(None))),
             "agent/turn-ending" => ctx.on_parallel(move |it: Arc<TurnEnding>| self.clone().tell(it.0.clone(), json!({})).map(Ok)),
             "tools/result" => ctx.on(move |ResultReady { agent, call, output }: &ResultReady| {
-                let input = json!({ "callId": call.id, "name": call.name, "result": describe_output(output) });
+                let mut input = json!({ "callId": call.id, "name": call.name, "result": describe_output(output) });
+                input["arguments"] = seam_llm::parse_arguments(&call.arguments).unwrap_or_default().into();
                 let told = self.clone().tell(agent.clone(), input);
-                self.guest.ctx.spawn("result", |unload| async move { unload.run_until_cancelled(told).await;
+                self.ctx.spawn("result", |unload| async move { unload.run_until_cancelled(told).await;
 Ok(()) })?;
                 Ok(())
             }),
@@ -76,9 +78,62 @@ Ok(()) })?;
         }?)
     }
 
+    fn source(&self) -> Source {
+        Source::new("plugin").with("row", self.ctx.row())
+    }
+
+    /// The `contexts` of an answer.
+    pub(crate) fn notices(&self, answer: &Value) -> Vec<Message> {
+        let texts = answer["contexts"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        texts.map(|text| Message::notice(self.source(), text)).collect()
+    }
+
+    /// A message keeps its author only if it was in the `input`.
+    fn revised(&self, input: &[Message], sent: &Value) -> Result<Vec<Message>, Fault> {
+        let revise = |sent: &Value| {
+            let known = input.iter().find(|it| sent["id"] == json!(it.id)).cloned();
+            let mut message = known.unwrap_or_else(|| Message::notice(self.source(), ""));
+            if sent["content"] != json!(message.content) {
+                message.content = content_of(sent["content"].clone())?;
+            }
+            Ok(message)
+        };
+        sent.as_array().ok_or("`messages` must be a list")?.iter().map(revise).collect()
+    }
+
+    /// What changes goes into the history, where it does not spoil the provider's cache.
+    fn tell_if_new(&self, session: &seam_session::Session, context: &str) -> Result<(), Fault> {
+        let source = Source::new("plugin-context").with("row", self.ctx.row());
+        let last = session.read(|now: &seam_session::Surface| {
+            now.notices(&source.kind).iter().rfind(|it| it.source == source).cloned()
+        });
+        if last.is_none_or(|it| it.text() != context) {
+            session.append(&seam_session::UserMessage(Message::notice(source, context)))?;
+        }
+        Ok(())
+    }
+
+    async fn assemble(
+        self,
+        mut assembly: seam_prompt::Assembly,
+        next: kernel::Next<seam_prompt::Assembly>,
+    ) -> Result<seam_prompt::Assembly, Fault> {
+        match self.ask(json!({}), Occasion::of(&assembly.agent)).await {
+            Ok(answer) => {
+                let said = |key| answer[key].as_str().filter(|it| !it.is_empty());
+                assembly.system.extend(said("text").map(|it| format!("\n\n{it}")));
+                said("context")
+                    .map(|it| self.tell_if_new(assembly.agent.session(), it))
+                    .transpose()?;
+            }
+            Err(fault) => self.ctx.warn(fault),
+        }
+        next.run(assembly).await
+    }
+
     async fn tell(self, agent: Agent, input: Value) {
         if let Err(fault) = self.ask(input, Occasion::of(&agent)).await {
-            self.guest.ctx.warn(fault);
+            self.ctx.warn(fault);
         }
     }
 
@@ -143,13 +198,14 @@ Ok(()) })?;
         if let Some(content) =
             answer.get("content").filter(|content| **content != json!(output.content))
         {
-            output.content = vec![Block::text(text_of(content.clone())?)];
+            output.content = content_of(content.clone())?;
             output.value = answer
                 .get("value")
                 .filter(|value| **value != output.value)
                 .cloned()
                 .unwrap_or_else(|| Block::text_of(&output.content).into());
         }
+        output.context.extend(self.notices(&answer));
         Ok(output)
     }
 
@@ -158,17 +214,17 @@ Ok(()) })?;
         PreStep { agent, input, cancel }: PreStep,
         next: kernel::Next<PreStep>,
     ) -> Result<StepDecision, Fault> {
-        let (asked, own) = (json!({ "input": input }), agent.clone());
-        let inner = move || {
-            next.clone().run(PreStep {
-                agent: own.clone(),
-                input: input.clone(),
-                cancel: cancel.clone(),
-            })
+        let (asked, own, given) = (json!({ "input": input }), agent.clone(), input.clone());
+        let with = move |input| {
+            next.clone().run(PreStep { agent: own.clone(), input, cancel: cancel.clone() })
+        };
+        let inner = {
+            let with = with.clone();
+            move || with(input.clone())
         };
         let (answer, rest) = self.wrap(&agent, asked, inner.clone(), |_| json!({})).await;
         let answer = answer.unwrap_or_else(|fault| {
-            self.guest.ctx.warn(fault);
+            self.ctx.warn(fault);
             Value::Null
         });
         if answer["kind"] == "reject" {
@@ -176,14 +232,16 @@ Ok(()) })?;
                 answer["reason"].as_str().unwrap_or("a plugin has stopped the turn").into();
             return Ok(StepDecision::Reject(TurnEndReason::Blocked { message }));
         }
-        let mut decision = async_or(rest, inner).await?;
+        let revised = answer.get("messages").map(|sent| self.revised(&given, sent));
+        let mut decision =
+            match revised.and_then(|it| it.map_err(|fault| self.ctx.warn(fault)).ok()) {
+                Some(input) if rest.is_none() => with(input).await?,
+                _ => async_or(rest, inner).await?,
+            };
         if let (StepDecision::Proceed(input), Some(context)) =
             (&mut decision, answer["context"].as_str())
         {
-            input.push(Message::notice(
-                Source::new("plugin").with("row", self.guest.ctx.row()),
-                context,
-            ));
+            input.push(Message::notice(self.source(), context));
         }
         Ok(decision)
     }

@@ -15,6 +15,10 @@ pub(crate) type Token = u64;
 #[derive(Deserialize)]
 pub(crate) struct Register {
     pub(crate) id: String,
+    /// The row that it is for, if the guest serves several.
+    pub(crate) row: Option<String>,
+    /// The one session that it is for.
+    pub(crate) session: Option<String>,
     #[serde(flatten)]
     pub(crate) what: Registration,
 }
@@ -57,6 +61,22 @@ pub(crate) enum Registration {
     Adapter {
         provider: String,
         context_window: Option<u64>,
+        #[serde(default)]
+        describes: bool,
+    },
+    Sessions,
+    Skills,
+    Checkup,
+    Searcher {
+        provider: String,
+    },
+    Fetcher {
+        provider: String,
+    },
+    Route {
+        path: String,
+        #[serde(default)]
+        is_prefix: bool,
     },
 }
 
@@ -94,7 +114,8 @@ pub(crate) struct CallTool {
 
 #[derive(Deserialize)]
 pub(crate) struct Say {
-    pub(crate) token: Token,
+    pub(crate) token: Option<Token>,
+    pub(crate) session: Option<String>,
     pub(crate) text: String,
     pub(crate) when: When,
 }

@@ -26,6 +26,14 @@ impl Guest {
             "tools/call" => self.call_tool(request.parse()?).await,
             "agent/say" => self.say(request.parse()?),
             _ if !self.is_users => Err("reach files and commands with ctx.tools.call".into()),
+            "agent/cancel" => self.cancel(&request.params),
+            "session/append" => self.append(request.parse()?),
+            "subagent/ask" => self.delegate(request.parse()?).await,
+            "llm/providers" => self.providers().await,
+            "llm/model" => self.describe_model(&request.parse()?),
+            "llm/stream" => self.ask_model(request.parse()?).await,
+            "attachment/store" => self.store_image(&request.params).await,
+            "attachment/load" => self.load_image(&request.parse()?),
             "fs/read" => self.read(request.parse()?).await,
             "fs/write" => self.write(request.parse()?).await,
             "process/run" => self.run(request.parse()?).await,
@@ -33,7 +41,14 @@ impl Guest {
             "storage/set" => storage::set(&self.launch, self.ctx.row(), request.parse()?).await,
             _ => return Err(request.unknown()),
         }
-        .map_err(Error::internal)
+        .map_err(|fault| {
+            let code = fault
+                .downcast_ref::<seam_session::Failure>()
+                .map(|failure| json!({ "code": failure.code }));
+            let mut error = Error::internal(fault);
+            error.data = code;
+            error
+        })
     }
 
     async fn place(
@@ -129,8 +144,11 @@ impl Guest {
         }
     }
 
-    fn say(&self, Say { token, text, when }: Say) -> Result<Value, Fault> {
-        let agent = self.occasion(token)?.agent.ok_or("this handler has no session")?;
+    fn say(&self, Say { token, session, text, when }: Say) -> Result<Value, Fault> {
+        let agent = match token {
+            Some(token) => self.occasion(token)?.agent.ok_or("this handler has no session")?,
+            None => self.sessions.agent(&session.unwrap_or_default())?,
+        };
         let message = Message::notice(Source::new("plugin").with("row", self.ctx.row()), text);
         match when {
             When::Inject => agent.inject(message),

@@ -19,13 +19,15 @@ use crate::guest::{Guest, Occasion};
 use crate::listeners::{admission, describe, describe_to_policy};
 use crate::protocol::{Registration, Touches};
 
-const CHECK_LIMIT: Duration = Duration::from_secs(60);
+pub(crate) const CHECK_LIMIT: Duration = Duration::from_secs(60);
 const USUAL_WINDOW: u64 = 128_000;
 
 /// One handler of a guest.
 #[derive(Clone)]
 pub(crate) struct Handler {
-    pub(crate) guest: Arc<Guest>,
+    guest: Arc<Guest>,
+    /// The row or the session that it is for.
+    pub(crate) ctx: kernel::Ctx,
     id: String,
 }
 
@@ -40,8 +42,7 @@ impl Handler {
 
     /// For what holds up a turn.
     pub(crate) async fn ask(&self, input: Value, occasion: Occasion) -> Result<Value, Fault> {
-        let late =
-            |_| format!("the plugin `{}` did not answer in {CHECK_LIMIT:?}", self.guest.ctx.row());
+        let late = |_| format!("the plugin `{}` did not answer in {CHECK_LIMIT:?}", self.ctx.row());
         Ok(tokio::time::timeout(CHECK_LIMIT, self.invoke(input, occasion))
             .await
             .map_err(late)??)
@@ -55,6 +56,28 @@ impl Handler {
             Ok(Admission::Deny(reason)) => Some(Objection::Deny(reason)),
             Err(fault) => Some(Objection::Deny(format!("a guard has failed: {fault}"))),
         }
+    }
+
+    async fn add_skills(
+        self,
+        mut wanted: seam_prompt::SkillsWanted,
+        next: kernel::Next<seam_prompt::SkillsWanted>,
+    ) -> Result<Vec<seam_prompt::OfferedSkill>, Fault> {
+        wanted.1.extend(serde_json::from_value::<Vec<_>>(
+            self.ask(json!({}), Occasion::of(&wanted.0)).await?,
+        )?);
+        next.run(wanted).await
+    }
+
+    async fn check_up(
+        self,
+        mut checkup: seam_host::Checkup,
+        next: kernel::Next<seam_host::Checkup>,
+    ) -> Result<Vec<seam_host::Finding>, Fault> {
+        checkup.findings.extend(serde_json::from_value::<Vec<_>>(
+            self.ask(json!({}), Occasion::default()).await?,
+        )?);
+        next.run(checkup).await
     }
 
     async fn command(self, call: Arc<seam_commands::Call>) -> Result<Outcome, Fault> {
@@ -72,11 +95,33 @@ impl Handler {
 impl Guest {
     pub(crate) fn bind(
         self: &Arc<Self>,
+        ctx: &kernel::Ctx,
         id: &str,
         what: Registration,
     ) -> Result<Vec<Effect>, Fault> {
-        let (ctx, handler) = (&self.ctx, Handler { guest: self.clone(), id: id.into() });
+        let handler = Handler { guest: self.clone(), ctx: ctx.clone(), id: id.into() };
+        let web = || self.web.get().ok_or("there is no `web`");
         Ok(vec![match what {
+            Registration::Sessions
+            | Registration::Skills
+            | Registration::Checkup
+            | Registration::Searcher { .. }
+            | Registration::Fetcher { .. }
+            | Registration::Route { .. }
+                if !self.is_users =>
+            {
+                return Err("only a plugin that the user has installed can register that".into());
+            }
+            Registration::Sessions => return self.watch_sessions(ctx),
+            Registration::Skills => {
+                ctx.around(move |wanted, next| handler.clone().add_skills(wanted, next))?
+            }
+            Registration::Checkup => {
+                ctx.around(move |checkup, next| handler.clone().check_up(checkup, next))?
+            }
+            Registration::Searcher { provider } => web()?.add_searcher(ctx, &provider, handler)?,
+            Registration::Fetcher { provider } => web()?.add_fetcher(ctx, &provider, handler)?,
+            Registration::Route { path, is_prefix } => handler.serve_route(path, is_prefix)?,
             Registration::Adapter { .. } | Registration::Command { .. } if !self.is_users => {
                 return Err(
                     "only a plugin that the user has installed can add a model or a command".into(),
@@ -110,9 +155,17 @@ impl Guest {
             }
             Registration::Listener { event } => handler.listen(&event)?,
             Registration::Section { name, text } => self.prompt.section(ctx, &name, &text)?,
-            Registration::Adapter { provider, context_window } => {
+            Registration::Adapter { provider, context_window, describes } => {
                 let context_window = context_window.unwrap_or(USUAL_WINDOW);
-                self.llm.register(ctx, &provider, GuestAdapter { handler, context_window })?
+                self.llm.register(
+                    ctx,
+                    &provider,
+                    GuestAdapter {
+                        handler,
+                        context_window,
+                        described: describes.then(Default::default),
+                    },
+                )?
             }
             Registration::Command { name, hint, description } if seam_commands::is_name(&name) => {
                 let run = move |call| handler.clone().command(call);
@@ -203,16 +256,24 @@ impl DynTool for GuestTool {
             call.cancel().run_until_cancelled(self.handler.invoke(describe(call), occasion));
         let mut answer = answer.await.ok_or("the call was cancelled")??;
         let value = answer.get_mut("value").map(Value::take).unwrap_or_default();
-        Ok(match (answer.get_mut("content"), &value) {
-            (Some(content), _) => Output::new(text_of(content.take())?, value),
-            (None, Value::String(text)) => Output::new(text.clone(), value),
-            (None, other) => Output::new(other.to_string(), value),
-        })
+        let mut output =
+            Output::new(value.as_str().map_or_else(|| value.to_string(), Into::into), value);
+        if let Some(content) = answer.get_mut("content") {
+            output.content = content_of(content.take())?;
+        }
+        (output.context, output.concludes_turn) =
+            (self.handler.notices(&answer), answer["concludesTurn"] == true);
+        Ok(output)
     }
 }
 
-pub(crate) fn text_of(content: Value) -> Result<String, String> {
+/// The text as one block, and then the images.
+pub(crate) fn content_of(content: Value) -> Result<Vec<Block>, String> {
     let blocks: Vec<Block> =
         serde_json::from_value(content).map_err(|_| "`content` must be a list of text blocks")?;
-    Ok(Block::text_of(&blocks))
+    let text = Block::text(Block::text_of(&blocks));
+    Ok([text]
+        .into_iter()
+        .chain(blocks.into_iter().filter(|it| matches!(it, Block::Image { .. })))
+        .collect())
 }

@@ -25,13 +25,13 @@ impl Handler {
         name: &str,
         title: Option<String>,
     ) -> Result<Vec<Effect>, Fault> {
-        let (ctx, title) = (self.guest.ctx.clone(), title.as_deref().unwrap_or(name));
+        let (ctx, title) = (self.ctx.clone(), title.as_deref().unwrap_or(name));
         let spec = Spec::new(place, name).titled(title, title);
         Ok(seam_ui::register(&ctx, spec, move |visit| self.clone().visit(visit))?.into())
     }
 
     pub(crate) fn draw_cards(self, tool: &str) -> Result<Effect, Fault> {
-        let ctx = self.guest.ctx.clone();
+        let ctx = self.ctx.clone();
         Ok(seam_ui::register_card(&ctx, tool, move |call| self.clone().card(call))?)
     }
 

@@ -9,16 +9,12 @@ use serde_json::{Map, Value};
 
 /// The name of a package's manifest.
 pub const MANIFEST: &str = "package.json";
-/// Where a manifest can name its module, by rank.
-const ENTRY_POINTS: [&str; 7] = [
-    "/exports",
-    "/exports/.",
-    "/exports/./import",
-    "/exports/./default",
-    "/exports/import",
-    "/exports/default",
-    "/main",
-];
+/// The file that an entry of a manifest's `exports` gives to Node.
+fn target(export: &Value) -> Option<&str> {
+    export.as_str().or_else(|| {
+        [".", "node", "import", "default"].iter().find_map(|key| target(export.get(key)?))
+    })
+}
 
 /// A bundle's or a plugin's folder.
 pub struct Package<'a> {
@@ -67,7 +63,7 @@ impl<'a> Package<'a> {
 
     /// The file that a row of its name runs.
     pub fn module(&self) -> Option<PathBuf> {
-        let declared = ENTRY_POINTS.iter().find_map(|at| self.manifest.pointer(at)?.as_str());
+        let declared = target(&self.manifest["exports"]).or(self.manifest["main"].as_str());
         self.file(declared).or(self.file(Some("index.js")).filter(|file| file.exists()))
     }
 
@@ -78,7 +74,16 @@ impl<'a> Package<'a> {
             true => layers::read(&self.patch().ok_or_else(no_patch)?)?,
             false => Layer::parse(name, "[]")?,
         };
-        Ok(layer.of_package(name, self.module()))
+        let exports = self.manifest["exports"].as_object().into_iter().flatten();
+        let parts = exports.filter_map(|(path, it)| {
+            Some((format!("{name}/{}", path.strip_prefix("./")?), self.file(target(it))?))
+        });
+        let modules = self.module().map(|file| (name.to_owned(), file)).into_iter().chain(parts);
+        Ok(layer.of_package(
+            modules
+                .map(|(name, file)| loader::Module { name, file, package: self.folder.into() })
+                .collect(),
+        ))
     }
 
     fn file(&self, name: Option<&str>) -> Option<PathBuf> {

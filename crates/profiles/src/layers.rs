@@ -20,14 +20,39 @@ pub fn standing(launch: &Launch) -> [PathBuf; 2] {
     [crate::folder(launch), launch.home.clone()].map(|folder| folder.join(PATCH_FILE))
 }
 
-/// Those of the two that exist and apply to `profile`.
-pub fn of_user(launch: &Launch, profile: &Profile) -> Result<Vec<Layer>, Fault> {
-    let standing = standing(launch);
-    let present = standing
-        .iter()
-        .take(if profile.agentless { 1 } else { 2 })
-        .filter(|path| path.symlink_metadata().is_ok());
-    present.map(|path| read(path)).collect()
+/// DeepSeek Harness's settings file.
+pub fn settings_file(launch: &Launch) -> PathBuf {
+    launch.home.join("settings.yaml")
+}
+
+impl crate::Profiles {
+    /// Adds the user's own to the `layers` of the bundles: the profile's patch, DeepSeek Harness's
+    /// settings file, and the home patch.
+    pub fn add_user_layers(
+        &self,
+        launch: &Launch,
+        profile: &Profile,
+        layers: &mut Vec<Layer>,
+    ) -> Result<(), Fault> {
+        let ([of_profile, of_home], settings) = (standing(launch), settings_file(launch));
+        let exists = |path: &Path| path.symlink_metadata().is_ok();
+        if exists(&of_profile) {
+            layers.push(read(&of_profile)?);
+        }
+        if exists(&settings) && !profile.agentless {
+            let (text, below) = (text_of(&settings)?, loader::compose(&self.catalog, layers)?);
+            layers.push(Layer::of_settings(
+                &settings.to_string_lossy(),
+                &text,
+                &self.catalog,
+                &below,
+            )?);
+        }
+        if exists(&of_home) && !profile.agentless {
+            layers.push(read(&of_home)?);
+        }
+        Ok(())
+    }
 }
 
 pub(crate) fn of_command(command: &Command, hosts: &[&str]) -> Result<Layer, Fault> {
@@ -38,6 +63,10 @@ pub(crate) fn of_command(command: &Command, hosts: &[&str]) -> Result<Layer, Fau
 
 /// Reads a patch file.
 pub fn read(path: &Path) -> Result<Layer, Fault> {
+    Ok(Layer::parse(&path.to_string_lossy(), &text_of(path)?)?)
+}
+
+fn text_of(path: &Path) -> Result<String, String> {
     let mut bytes = Vec::new();
     let text = File::open(path).and_then(|file| {
         file.take(MAX_PATCH_BYTES as u64 + 4).read_to_end(&mut bytes)?;
@@ -48,9 +77,7 @@ pub fn read(path: &Path) -> Result<Layer, Fault> {
             length => Ok(" ".repeat(length)),
         }
     });
-    let text =
-        text.map_err(|error| format!("cannot read the patch {}: {error}", path.display()))?;
-    Ok(Layer::parse(&path.to_string_lossy(), &text)?)
+    text.map_err(|error| format!("cannot read the patch {}: {error}", path.display()))
 }
 
 /// The project's patch if it is trusted. If it is not, `warnings` says so.

@@ -50,7 +50,7 @@ impl Profiles {
         let (profile, mut warnings) = (self.profile(launch)?, Vec::new());
         let mut layers = self.bundle_layers(&profile)?;
         if let Some(patches) = patches {
-            layers.extend(layers::of_user(launch, &profile)?);
+            self.add_user_layers(launch, &profile, &mut layers)?;
             if !profile.agentless {
                 layers.extend(layers::of_project(launch, &mut warnings)?);
             }

@@ -4,6 +4,7 @@
 //! `request(method, params)`, `notify(method, params)`, `serve(handler)` and `describe(value)`.
 //! Those speak JSON-RPC on its standard input and output; it can reach nothing else.
 
+mod guests;
 mod invariant;
 mod script;
 
@@ -12,6 +13,7 @@ use std::time::Duration;
 use kernel::{Blueprint, Ctx, Fault, Service};
 use seam_process::Stdio;
 
+pub use guests::{Guests, SharedGuest, identify};
 pub use script::{Ran, Script};
 
 /// What to run, and within what limits.

@@ -130,3 +130,17 @@ impl Projection for Spend {
         }
     }
 }
+
+/// A plugin is about to use a model for a session. A listener answers if the budget forbids it.
+pub struct SpendingWanted {
+    /// Who would pay.
+    pub session: seam_session::Session,
+    /// The model.
+    pub config: crate::CallConfig,
+}
+
+impl kernel::Event for SpendingWanted {
+    const NAME: &'static str = "llm/spending-wanted";
+    type Mode = kernel::Bail;
+    type Out = seam_session::Failure;
+}

@@ -16,7 +16,7 @@ mod side;
 
 pub use adapter::{Adapter, Chunk, ChunkStream, Finish, ModelInfo, Offer, SignIn};
 pub use budget::{Budget, BudgetLifted, BudgetLimits};
-pub use cost::{DelegatedCost, RequestCost, Spend, TokensUsed, Total};
+pub use cost::{DelegatedCost, RequestCost, Spend, SpendingWanted, TokensUsed, Total};
 pub use price::{Price, PriceWanted, Rates};
 pub use reply::{Reply, parse_arguments};
 pub use request::{CallConfig, Header, HeaderLogged, Request, RequestCheck, ToolSpec};

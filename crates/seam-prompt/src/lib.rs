@@ -83,3 +83,32 @@ impl Default for Prompt {
         Self { sections: Registry::new("prompt section") }
     }
 }
+
+/// A skill that is no file of the user's.
+#[derive(Debug, Clone, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OfferedSkill {
+    /// What it is loaded by.
+    pub name: String,
+    /// When it is of use.
+    pub description: String,
+    /// Its instructions.
+    pub content: String,
+    /// Where its relative paths start.
+    pub folder: Option<std::path::PathBuf>,
+    /// Whether only the user may load it.
+    #[serde(default)]
+    pub is_user_only: bool,
+    /// Whether only the model may load it.
+    #[serde(default)]
+    pub is_model_only: bool,
+}
+
+/// A session's skills are being listed. Each listener adds its own, and passes the event on.
+pub struct SkillsWanted(pub Agent, pub Vec<OfferedSkill>);
+
+impl Event for SkillsWanted {
+    const NAME: &'static str = "skills/list";
+    type Mode = Waterfall;
+    type Out = Vec<OfferedSkill>;
+}

@@ -20,7 +20,7 @@ impl Host {
 
     /// Whether it is this machine.
     pub fn is_local(&self) -> bool {
-        let is_own = |it: std::net::IpAddr| it.to_canonical().is_loopback() || it.is_unspecified();
+        let is_own = |it: core::net::IpAddr| it.to_canonical().is_loopback() || it.is_unspecified();
         self.name == "localhost" || self.name.parse().is_ok_and(is_own)
     }
 

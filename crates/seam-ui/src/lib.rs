@@ -5,6 +5,7 @@
 mod card;
 mod invariant;
 mod piece;
+mod route;
 mod visit;
 
 use std::collections::HashSet;
@@ -16,6 +17,7 @@ use ui_kit::Lang;
 
 pub use card::{Card, ToolUse, register_card};
 pub use piece::Piece;
+pub use route::{RouteAnswer, RouteWanted};
 pub use visit::{PageUpdate, Params, Visit, route_url, session_url};
 
 /// Where a part appears.

@@ -127,7 +127,11 @@ impl LiveTree {
     async fn files(&self) -> BTreeSet<PathBuf> {
         let Recipe { launch, patches, .. } = &self.recipe;
         let project = trust::Project::around(&launch.cwd, &launch.home).folder().join(trust::PATCH);
-        let others = [project, profiles::folder(launch).join(profiles::record::RECORD)];
+        let others = [
+            project,
+            layers::settings_file(launch),
+            profiles::folder(launch).join(profiles::record::RECORD),
+        ];
         let named = layers::standing(launch).into_iter().chain(others).chain(patches.clone());
         let files = named.chain(self.now.lock().await.plan.files());
         files.flat_map(|file| [file.canonicalize(), std::path::absolute(file)]).flatten().collect()

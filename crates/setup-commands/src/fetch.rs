@@ -8,6 +8,7 @@ use std::process::Command;
 use kernel::Fault;
 use launch::Launch;
 
+const NPM: &str = "npm:";
 const MAX_FILES: u64 = 10_000;
 const MAX_BYTES: u64 = 64 * 1024 * 1024;
 const LEFT_OUT: [&str; 2] = [".git", "node_modules"];
@@ -15,7 +16,7 @@ const LEFT_OUT: [&str; 2] = [".git", "node_modules"];
 pub(crate) struct Fetched {
     /// Its name, unless it gives itself one.
     pub(crate) name: String,
-    /// An absolute path, or a URL and a commit.
+    /// An absolute path, a URL and a commit, or a package and its version.
     pub(crate) source: String,
 }
 
@@ -32,8 +33,19 @@ pub(crate) fn fetch(
     if named.is_none() && is_remote {
         return clone(source, scratch, to);
     }
-    let path = launch.path(named.unwrap_or(source).as_ref()).canonicalize().map_err(|error| {
-        format!("{source}: {error}; give a folder or a git URL, since dsh uses no package registry")
+    let path = launch.path(named.unwrap_or(source).as_ref()).canonicalize();
+    let (name, version) = package_and_version(source);
+    if source.starts_with(NPM)
+        || (path.is_err() && profiles::bundle::is_package_name(name) && !name.ends_with(".yml"))
+    {
+        let folder = node_packages::download(launch, name, version, scratch)?;
+        copy(&folder, to, &mut (0, 0))?;
+        let version =
+            profiles::bundle::manifest(to)?["version"].as_str().unwrap_or(version).to_owned();
+        return Ok(Fetched { name: name.into(), source: format!("{NPM}{name}@{version}") });
+    }
+    let path = path.map_err(|error| {
+        format!("{source}: {error}; give a folder, a git URL or the name of a package on npm")
     })?;
     let path = match path.parent() {
         Some(folder) if path.ends_with(PATCH_FILE) => folder,
@@ -53,6 +65,20 @@ pub(crate) fn fetch(
     };
     let name = name.unwrap_or_default().to_string_lossy().into();
     Ok(Fetched { name, source: format!("file:{}", path.display()) })
+}
+
+fn package_and_version(source: &str) -> (&str, &str) {
+    let spec = source.strip_prefix(NPM).unwrap_or(source);
+    spec.rsplit_once('@').filter(|(name, _)| !name.is_empty()).unwrap_or((spec, "latest"))
+}
+
+/// A recorded source without its version or commit.
+pub(crate) fn newest(source: &str) -> String {
+    match source {
+        _ if source.starts_with(NPM) => format!("{NPM}{}", package_and_version(source).0),
+        _ if source.starts_with("file:") => source.into(),
+        _ => source.split('#').next().unwrap_or(source).into(),
+    }
 }
 
 fn clone(source: &str, scratch: &Path, to: &Path) -> Result<Fetched, Fault> {

@@ -6,6 +6,7 @@ mod invariant;
 mod plugins;
 mod profile;
 mod project;
+mod trial;
 
 use std::path::PathBuf;
 
@@ -68,7 +69,10 @@ impl Setup {
                 ("Print completions for a shell, or the man page", completions::Args::command())
             }
             Self::Config => ("Read and change settings", settings_local::arguments()),
-            Self::Plugin => ("Add, remove and list a profile's bundles", plugins::Args::command()),
+            Self::Plugin => (
+                "Add, check, update, remove and list a profile's bundles",
+                plugins::Args::command(),
+            ),
             Self::Profile => ("List, make and show profiles", profile::Args::command()),
             Self::Trust => (
                 "Let this project's own patch, hooks and MCP servers apply",

@@ -68,7 +68,7 @@ pub(crate) fn run(profiles: &Profiles, launch: &Launch) -> Result<u8, Fault> {
     if let Some(patch) = pending.iter().find(|file| file.name == PATCH) {
         let profile = profiles.profile(launch)?;
         let mut layers = profiles.bundle_layers(&profile)?;
-        layers.extend(layers::of_user(launch, &profile)?);
+        profiles.add_user_layers(launch, &profile, &mut layers)?;
         layers.push(Layer::parse(&folder.join(PATCH).to_string_lossy(), &patch.text)?);
         profiles.plan(&loader::compose(&profiles.catalog, &layers)?, launch, false)?;
     }

@@ -16,8 +16,8 @@ pub(crate) struct Skill {
     pub(crate) spec: Spec,
     pub(crate) is_for_model: bool,
     pub(crate) is_for_user: bool,
-    pub(crate) file: (crate::folders::Folder, PathBuf),
-    folder: PathBuf,
+    pub(crate) file: Option<(crate::folders::Folder, PathBuf)>,
+    folder: Option<PathBuf>,
     body: String,
 }
 
@@ -42,15 +42,29 @@ impl Skill {
             spec: Spec::new(&name, &hint, &(description + &when)),
             is_for_model: front.flag("disable-model-invocation")? != Some(true),
             is_for_user: front.flag("user-invocable")? != Some(false),
-            folder: path.parent().unwrap_or(&path).into(),
-            file: (found_in, path),
+            folder: path.parent().map(Into::into),
+            file: Some((found_in, path)),
             body,
         }))
     }
 
+    pub(crate) fn offered(skill: seam_prompt::OfferedSkill) -> Result<Self, String> {
+        Ok(Self {
+            spec: Spec::new(&crate::commands::name(&skill.name)?, "", &skill.description),
+            is_for_model: !skill.is_user_only,
+            is_for_user: !skill.is_model_only,
+            file: None,
+            folder: skill.folder,
+            body: skill.content,
+        })
+    }
+
     /// What the model reads. Only a user gives `arguments`.
     pub(crate) fn content(&self, arguments: Option<&str>) -> String {
-        let (name, folder) = (&self.spec.name, self.folder.display().to_string());
+        let (name, folder) = (
+            &self.spec.name,
+            self.folder.as_ref().map_or("the workspace".into(), |it| it.display().to_string()),
+        );
         let body = self.body.replace("${CLAUDE_SKILL_DIR}", &folder);
         let body = arguments.map(|given| body.replace("$ARGUMENTS", given)).unwrap_or(body);
         format!(

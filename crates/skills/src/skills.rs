@@ -96,8 +96,8 @@ fn told(session: &Session) -> Option<Arc<Message>> {
 
 impl Skills {
     /// The first of each name.
-    async fn find(&self, session: &Session) -> Vec<Skill> {
-        let launch = &self.finder.launch;
+    async fn find(&self, agent: &seam_agent::Agent) -> Vec<Skill> {
+        let (launch, session) = (&self.finder.launch, agent.session());
         let mut own: Vec<_> =
             self.config.custom_skill_dirs.iter().map(|dir| launch.path(dir)).collect();
         for missing in own.iter().filter(|dir| !dir.is_dir()) {
@@ -115,9 +115,20 @@ impl Skills {
         }
         folders.extend(own.into_iter().map(Folder::Own));
         let mut skills = self.finder.load(session, &folders, GLOBS, Skill::of).await;
+        let wanted = agent
+            .ctx()
+            .waterfall(seam_prompt::SkillsWanted(agent.clone(), Vec::new()), |all| async {
+                Ok(all.1)
+            });
+        let skip = |cause: String| {
+            self.finder.warn_once(session, format!("a plugin's skill is not loaded: {cause}"))
+        };
+        let offered = wanted.await.map_err(|fault| skip(fault.to_string())).unwrap_or_default();
+        skills.extend(offered.into_iter().filter_map(|one| Skill::offered(one).map_err(skip).ok()));
         let mut names = HashSet::new();
         skills.retain(|skill| names.insert(skill.spec.name.clone()));
-        let places = skills.iter().map(|skill| (skill.spec.name.clone(), skill.file.clone()));
+        let places =
+            skills.iter().filter_map(|skill| Some((skill.spec.name.clone(), skill.file.clone()?)));
         *session.local::<Places>().0.lock() = places.collect();
         skills
     }
@@ -142,7 +153,7 @@ impl Skills {
                 "You have loaded these skills, latest first: {}. Go on following them, and load again any that is cut short below.",
                 names.join(", ")
             );
-            let skills = self.find(session).await;
+            let skills = self.find(&carried.agent).await;
             let in_use =
                 names.iter().filter_map(|name| skills.iter().find(|it| it.spec.name == *name));
             note.extend(in_use.map(|skill| format!("\n{}", skill.content(None))));
@@ -151,8 +162,8 @@ impl Skills {
         next.run(carried).await
     }
 
-    async fn list(&self, session: &Session) -> Option<Arc<str>> {
-        let skills = self.find(session).await;
+    async fn list(&self, agent: &seam_agent::Agent) -> Option<Arc<str>> {
+        let (skills, session) = (self.find(agent).await, agent.session());
         let specs: Vec<_> =
             skills.iter().filter(|one| one.is_for_model).map(|one| &one.spec).collect();
         let (text, is_cut) = catalog::render(&specs, self.config.max_catalog_bytes);
@@ -169,13 +180,13 @@ impl Skills {
         step: PreStep,
         next: Next<PreStep>,
     ) -> Result<StepDecision, Fault> {
-        let session = step.agent.session().clone();
+        let (agent, session) = (step.agent.clone(), step.agent.session().clone());
         let mut decision = next.run(step).await?;
         let StepDecision::Proceed(input) = &mut decision else { return Ok(decision) };
         let (kept, turn) = (session.local::<Mutex<Listed>>(), session.step().turn);
         let mut listed = kept.lock().clone();
         if listed.turn != turn {
-            listed = Listed { turn, text: self.list(&session).await };
+            listed = Listed { turn, text: self.list(&agent).await };
             *kept.lock() = listed.clone();
         }
         let text = listed.text.as_deref().unwrap_or(catalog::EMPTY);
@@ -190,14 +201,14 @@ impl Skills {
         mut menu: Listing,
         next: Next<Listing>,
     ) -> Result<Vec<Spec>, Fault> {
-        let skills = self.find(menu.agent.session()).await;
+        let skills = self.find(&menu.agent).await;
         let offered = skills.into_iter().filter(|skill| skill.is_for_user);
         menu.specs.extend(offered.map(|skill| crate::commands::brief(skill.spec)));
         next.run(menu).await
     }
 
     async fn invoke(self: Arc<Self>, call: Arc<Call>) -> Result<Option<Outcome>, Fault> {
-        let skills = self.find(call.agent.session()).await;
+        let skills = self.find(&call.agent).await;
         let skill = skills.iter().find(|skill| skill.is_for_user && skill.spec.name == call.name);
         skill
             .map(|_| call.agent.session().append(&SkillLoaded { name: call.name.clone() }))
@@ -231,7 +242,7 @@ impl Tool for Load {
             (call.agent.session(), args.name.trim().trim_start_matches('/').to_lowercase());
         let mut skills = match self.0.reread(session, &name).await {
             Some(skill) if skill.is_for_model => vec![skill],
-            _ => self.0.find(session).await,
+            _ => self.0.find(&call.agent).await,
         };
         skills.retain(|skill| skill.is_for_model);
         let Some(skill) = skills.iter().find(|skill| skill.spec.name == name) else {

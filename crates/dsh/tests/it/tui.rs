@@ -124,7 +124,13 @@ fn questions_and_a_plan_are_answered() {
     );
     let terminal = start(&project, &model, &[]);
     say(&terminal, "/plan paint it");
-    terminal.shows("Which ones?").shows("[ ] blue").press(" 3").shows("[x] blue").press("\r").shows("Its name?");
+    terminal
+        .shows("Which ones?")
+        .shows("[ ] blue")
+        .press(" 3")
+        .shows("[x] blue")
+        .press("\r")
+        .shows("Its name?");
     say(&terminal, "Tom");
     terminal.shows("• the fence").shows("1. Approve").press("1");
     settles_on(&terminal, "DONE");

@@ -1,0 +1,1 @@
+//! No runtime invariant: it only copies files and runs npm, before any session exists.

@@ -1,0 +1,1 @@
+//! No runtime invariant: what a plugin registers passes `plugin-guest`, which keeps its guards after a crash.
