@@ -60,6 +60,8 @@ impl Price {
 
 #[cfg(test)]
 mod tests {
+    use seam_session::Usage;
+
     use super::*;
 
     #[test]

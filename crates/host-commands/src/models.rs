@@ -56,7 +56,7 @@ impl Host for ModelsCommand {
     }
 
     async fn run(&self, _: CancellationToken) -> u8 {
-        self.list().await.map_or_else(|failure| console::fail(&failure.code, &failure), |()| 0)
+        self.list().await.unwrap_or_else(|failure| console::fail(&failure.code, &failure))
     }
 }
 
@@ -68,14 +68,15 @@ struct Row {
 }
 
 impl ModelsCommand {
-    async fn list(&self) -> Result<(), Failure> {
+    async fn list(&self) -> Result<u8, Failure> {
         let args =
             console::parse_args(&self.launch).map_err(|cause| Failure::new("USAGE", cause))?;
-        let Some(Args { words, json }) = args else { return Ok(()) };
+        let Some(Args { words, json }) = args else { return Ok(0) };
         let words = Vec::from_iter(words.iter().map(|word| word.to_lowercase()));
         let mut rows = self.rows(&words, json).await?;
         let names = Vec::from_iter(rows.iter().map(|row| row.name.clone()));
         rows.retain(|row| words.iter().all(|word| row.name.to_lowercase().contains(word)));
+        rows.sort_by_key(|row| !row.name.to_lowercase().contains(&words.join("-")));
         if rows.is_empty() {
             let hint = text::did_you_mean(
                 &words.join("-"),
@@ -91,7 +92,7 @@ impl ModelsCommand {
         } else {
             table(&rows)
         };
-        console::out(&lines.join("\n")).map_err(|error| Failure::new("OUTPUT", error))
+        Ok(console::answer(&lines.join("\n")))
     }
 
     async fn rows(&self, words: &[String], wants_all: bool) -> Result<Vec<Row>, Failure> {

@@ -155,6 +155,11 @@ impl Dialog {
     fn narrow(&mut self) {
         let labels = self.form.choices.iter().map(|(label, _)| label.as_str());
         (self.offered, self.highlighted) = (best_matches(&self.field.text(), labels), 0);
+        // `sonnet 5` means `sonnet-5` sooner than `sonnet-4-5`.
+        let joined = self.field.text().trim().replace(' ', "-");
+        if joined.contains('-') {
+            self.offered.sort_by_key(|at| !self.form.choices[*at].0.contains(&joined));
+        }
     }
 
     pub(crate) fn draw(&self, frame: &mut Frame) {

@@ -23,6 +23,8 @@ const MODELS: [&str; 2] = ["deepseek-flash", TEXT_MODEL];
 
 /// Registers the adapter.
 pub struct DeepSeek {
+    ctx: Ctx,
+    doubt: std::sync::Once,
     config: Config,
     base_url: String,
     credentials: Use<dyn Credentials>,
@@ -45,7 +47,18 @@ impl Plugin for DeepSeek {
             .or(launch.var("DEEPSEEK_BASE_URL"))
             .unwrap_or(PUBLIC_URL)
             .into();
-        llm.register(&ctx, "deepseek-official", Self { config, base_url, credentials, transport })?;
+        llm.register(
+            &ctx,
+            "deepseek-official",
+            Self {
+                ctx: ctx.clone(),
+                doubt: std::sync::Once::new(),
+                config,
+                base_url,
+                credentials,
+                transport,
+            },
+        )?;
         Ok(())
     }
 }
@@ -68,6 +81,20 @@ impl Adapter for DeepSeek {
             input.map_or(id != TEXT_MODEL, |kinds| kinds.contains(&Modality::Image));
         info.retry = config.retry_policy.clone();
         info
+    }
+
+    async fn learn(&self, model: Option<&str>) {
+        let is_foreign = |id: &&str| {
+            !id.starts_with("deepseek") && !self.config.models.iter().any(|it| it.id == *id)
+        };
+        if let Some(id) = model.filter(is_foreign).filter(|_| self.base_url == PUBLIC_URL) {
+            let id = text::excerpt(id, 200);
+            self.doubt.call_once(|| {
+                self.ctx.warn(format!(
+                    "DeepSeek has no known model `{id}`; `dsh models {id}` finds its PROVIDER/NAME"
+                ))
+            });
+        }
     }
 
     async fn offer(&self) -> Offer {

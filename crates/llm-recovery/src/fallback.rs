@@ -8,8 +8,14 @@ use seam_agent::{ModelSelected, Recovery, RequestFailed, RequestSettings};
 use seam_llm::{CallConfig, HeaderLogged, Llm, code};
 use seam_session::Step;
 
-const OUTAGES: [&str; 5] =
-    [code::SERVER, code::TIMEOUT, code::TRANSPORT, code::RATE_LIMIT, code::QUOTA];
+const OUTAGES: [&str; 6] = [
+    code::OUTPUT_LIMIT_REFUSED,
+    code::SERVER,
+    code::TIMEOUT,
+    code::TRANSPORT,
+    code::RATE_LIMIT,
+    code::QUOTA,
+];
 
 /// Settings.
 #[derive(Clone, Default, serde::Deserialize, schemars::JsonSchema)]

@@ -16,6 +16,13 @@ use seam_session::{
 const NO_IMAGE: &str = "\n[image left out: the provider refused it]";
 const NO_RESULT: &str = "[The call ran, but the provider refused the request with its result in it, \
 so that is left out. Get what you need in a smaller part, or in another way.]";
+const NO_PROMPT: &str =
+    "[A message of the user's is left out here, since the provider refused it.]";
+/// With one of these, a refusal is not about length.
+const FILTER_SIGNS: [&str; 8] =
+    ["content", "risk", "filter", "safety", "sensitive", "policy", "moderat", "flag"];
+/// No model's window is too small for less history than this.
+const MIN_OVERFLOW_BYTES: usize = 16 * 1024;
 /// Some providers answer an image with 404 or 500.
 const IMAGE_SIGNS: [&str; 3] = ["image", "multimodal", "multi-modal"];
 /// The most results that are tried one by one, before all are tried together.
@@ -30,6 +37,7 @@ pub struct Masking;
 enum Mask {
     Images,
     Results,
+    Prompts,
 }
 
 /// Messages by their place on the surface, which a replacement keeps.
@@ -90,22 +98,39 @@ async fn recover(mut failed: RequestFailed, next: Next<RequestFailed>) -> Result
     let search = session.local::<Mutex<Search>>();
     let is_too_long =
         |(at, count): (Step, u32)| follows(at, session.step()) && count >= CURES_THAT_SHOW_OVERFLOW;
-    if search.lock().cures.is_some_and(is_too_long) {
+    let is_long = || {
+        session.read(|now: &Surface| {
+            now.history().newest_first().map(|it| it.text().len()).sum::<usize>()
+                >= MIN_OVERFLOW_BYTES
+        })
+    };
+    if search.lock().cures.is_some_and(is_too_long)
+        && !FILTER_SIGNS.iter().any(|it| words.contains(it))
+        && is_long()
+    {
         failed.failure.code = code::CONTEXT_WINDOW_EXCEEDED.into();
         return agent
             .ctx()
             .waterfall(failed, |failed| async { Ok(Recovery::GiveUp(failed.failure)) })
             .await;
     }
-    let mut untried =
-        put_back(session)?.unwrap_or_else(|| session.read(|now| suspects(now, is_refused)));
+    let mut untried = put_back(session)?.unwrap_or_else(|| {
+        let mut all = session.read(|now| suspects(now, is_refused));
+        // A refusal that passes by itself must not be blamed on anything.
+        if !all.is_empty() && !blames_image {
+            all.push_front(Suspect(Mask::Prompts, Vec::new()));
+        }
+        all
+    });
     let Some(Suspect(mask, places)) = untried.pop_front() else { return next.run(failed).await };
     let items = session.read(|now: &Surface| {
         Vec::from_iter(places.iter().filter_map(|at| now.items().get(*at).cloned()))
     });
     // Compaction may have moved the messages since they were chosen.
-    let items = items.into_iter().filter(|(_, it)| {
-        it.role == Role::Tool || (mask == Mask::Images && it.content.iter().any(is_image))
+    let items = items.into_iter().filter(|(_, it)| match mask {
+        Mask::Images => it.content.iter().any(is_image),
+        Mask::Results => it.role == Role::Tool,
+        Mask::Prompts => it.role == Role::User,
     });
     let hide = |(seq, message): (Seq, Arc<Message>)| {
         Ok((replace(session, seq, masked(&message, mask))?, message))
@@ -124,6 +149,8 @@ fn confirm(ctx: &Ctx, session: &Session) {
     let search = session.local::<Mutex<Search>>();
     let Some(Trial { refusal, mask, originals, .. }) = search.lock().trial.take() else { return };
     let what = match (mask, originals.len()) {
+        (_, 0) => return,
+        (Mask::Prompts, _) => "an earlier prompt",
         (Mask::Images, _) => "an image",
         (Mask::Results, 1) => "a tool's result",
         (Mask::Results, _) => "a step's results",
@@ -170,6 +197,12 @@ fn suspects(surface: &Surface, may_be_a_result: bool) -> VecDeque<Suspect> {
     all.extend((new_images.len() > 1).then(|| Suspect(Mask::Images, new_images.clone())));
     all.extend(singly(&results, Mask::Results));
     all.extend((results.len() > 1).then_some(Suspect(Mask::Results, results)));
+    // The newest prompt is what the user wants now, so only those that have failed before are tried.
+    let mut prompts = find(new, &|message| {
+        may_be_a_result && message.source.kind == "user" && message.text() != NO_PROMPT
+    });
+    prompts.pop();
+    all.extend((!prompts.is_empty()).then_some(Suspect(Mask::Prompts, prompts)));
     all.extend((images.len() > new_images.len()).then_some(Suspect(Mask::Images, images)));
     all.into()
 }
@@ -177,6 +210,7 @@ fn suspects(surface: &Surface, may_be_a_result: bool) -> VecDeque<Suspect> {
 fn masked(message: &Message, mask: Mask) -> Message {
     let mut message = message.clone();
     match mask {
+        Mask::Prompts => message.content = vec![Block::text(NO_PROMPT)],
         Mask::Results => message.content = vec![Block::text(NO_RESULT)],
         Mask::Images => message
             .content

@@ -35,7 +35,9 @@ async fn recover(failed: RequestFailed, next: Next<RequestFailed>) -> Result<Rec
     }
     if delay > MAX_WAIT {
         let minutes = delay.as_secs().div_ceil(60);
-        agent.ctx().warn(format!("the provider asks for a wait of {minutes} minutes; resume then"));
+        agent.ctx().warn(format!(
+            "the provider asks for a wait of {minutes} minutes, which is too long to sit out"
+        ));
         return next.run(failed).await;
     }
     let (session, delay_ms) = (agent.session(), delay.as_millis() as u64);

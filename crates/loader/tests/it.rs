@@ -67,8 +67,12 @@ impl Plugin for Loop {
 const BASE: &str = "- insert:\n  - {id: cache, name: cache}\n  - {id: disk, name: disk, config: {size: 1, label: a}}";
 
 fn catalog() -> Catalog {
-    let dialect =
-        Dialect { prefix: "@old/", inert_keys: &[("disk", &["spin"])], inert_plugins: &["extra"], setting_sections: &[] };
+    let dialect = Dialect {
+        prefix: "@old/",
+        inert_keys: &[("disk", &["spin"])],
+        inert_plugins: &["extra"],
+        setting_sections: &[],
+    };
     Catalog::default().with::<Disk>().with::<Cache>().with::<Loop>().speaking(dialect)
 }
 

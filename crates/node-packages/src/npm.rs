@@ -109,7 +109,8 @@ pub fn install_dependencies(
     let folder = scratch.join("dependencies");
     install(launch, &folder, &wanted)?;
     // A lock file that came with it would not describe what is installed.
-    let mut made = ["node_modules", "package-lock.json"].into_iter().filter(|name| folder.join(name).exists());
+    let mut made =
+        ["node_modules", "package-lock.json"].into_iter().filter(|name| folder.join(name).exists());
     made.try_for_each(|name| fs::rename(folder.join(name), package.join(name)))
         .map_err(|error| error.to_string())
 }

@@ -121,7 +121,7 @@ impl Guest {
             .offers(&self.ctx)
             .await
             .into_iter()
-            .filter(|(_, offer)| offer.obstacle.is_none());
+            .filter(|(_, it)| it.obstacle.is_none() && (it.is_configured || !it.is_local));
         Ok(ready.map(|(id, offer)| (id, [offer.models, offer.catalog].concat())).collect())
     }
 

@@ -35,7 +35,8 @@ seam_session::log_events!(PluginEvent => "plugin/event");
 #[derive(Default)]
 pub(crate) struct Watched {
     is_wanted: AtomicBool,
-    all: Mutex<HashMap<String, (Agent, Unsent)>>, }
+    all: Mutex<HashMap<String, (Agent, Unsent)>>,
+}
 
 /// It is locked while entries are sent, so that they arrive in order.
 type Unsent = Arc<tokio::sync::Mutex<Cursor>>;

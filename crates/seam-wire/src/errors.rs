@@ -50,7 +50,7 @@ static OVERFLOW: LazyLock<Regex> = LazyLock::new(|| {
 });
 static OUTPUT_LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"max_?(completion_|output_?|new_)?tokens.{0,80}(too large|less than|at most|exceed|range|above|maximum|<=| > )|range of max_tokens",
+        r"max_?(completion_|output_?|new_)?tokens.{0,80}(too large|less than|at most|exceed|range|above|maximum|<=| > )|range of max_tokens|maximum tokens you requested",
     )
 });
 
@@ -102,9 +102,20 @@ fn sort(
     let whole = text::head(body, MAX_READ_BYTES).to_lowercase();
     let shows = |signs: &[&str]| signs.iter().any(|sign| whole.contains(sign));
     let is_daily = error["details"].to_string().contains("PerDay");
-    let is_too_long =
-        || OVERFLOW.is_match(said) && !OTHER_EXCESSES.iter().any(|it| said.contains(it));
+    // Whatever else it says, a refusal that sets two counts of tokens side by side is about length.
+    let numbers = said.split_whitespace().filter(|word| {
+        word.trim_matches(|c: char| c.is_ascii_punctuation())
+            .parse::<u32>()
+            .is_ok_and(|it| it >= 1000)
+    });
+    let compares_counts =
+        status.is_some_and(|it| it < 500) && said.contains("token") && numbers.count() >= 2;
+    let is_too_long = || {
+        (compares_counts || OVERFLOW.is_match(said))
+            && !OTHER_EXCESSES.iter().any(|it| said.contains(it))
+    };
     match status {
+        Some(402) if said.contains("fewer max_tokens") => code::OUTPUT_LIMIT_REFUSED,
         Some(402) => code::QUOTA,
         Some(413) => code::CONTEXT_WINDOW_EXCEEDED,
         // No wait helps a request that is larger than the limit for a minute.
@@ -123,7 +134,9 @@ fn sort(
         _ if shows(RATE_SIGNS) => code::RATE_LIMIT,
         _ if shows(OVERFLOW_SIGNS) => code::CONTEXT_WINDOW_EXCEEDED,
         _ if OUTPUT_LIMIT.is_match(said)
-            && !["context", "input"].iter().any(|it| said.contains(it)) =>
+            && !["context length", "context limit", "input", "prompt"]
+                .iter()
+                .any(|it| said.contains(it)) =>
         {
             code::OUTPUT_LIMIT_REFUSED
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use kernel::Fault;
 use launch::Launch;
 use loader::Layer;
-use profiles::{Profiles, layers};
+use profiles::Profiles;
 use trust::{PATCH, Project, Shown, Standing};
 
 /// Let this project's patch and hooks in .dsh/ apply, until their content changes.

@@ -6,6 +6,7 @@ mod code_mode;
 mod crowd;
 mod grep;
 mod measure;
+mod node;
 mod peers;
 mod resume;
 mod sandbox;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("code", code_mode::run),
     ("crowd", crowd::run),
     ("grep", grep::run),
+    ("node", node::run),
     ("resume", resume::run),
     ("sandbox", sandbox::run),
     ("snapshot", snapshot::run),

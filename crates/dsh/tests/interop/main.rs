@@ -8,6 +8,7 @@ mod language_server;
 mod llama_cpp;
 mod llama_server;
 mod mcp_everything;
+mod node_plugins;
 mod ollama;
 mod otlp;
 mod python_sdk;

@@ -18,6 +18,10 @@ ollama:
   programs:
     ollama: !conda ["ollama=0.24.0=cpu*"]
   model: toy
+node_plugins:
+  # The suite has dsh install its pinned packages beside this. It also needs `python3` on PATH.
+  programs:
+    node: !conda [nodejs=22]
 temporal:
   package: dsh-fleet
   programs:

@@ -36,6 +36,7 @@ mod live;
 mod local_servers;
 mod mcp;
 mod model_catalog;
+mod moving_in;
 mod network;
 mod orientation;
 mod patches;

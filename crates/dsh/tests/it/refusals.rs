@@ -12,7 +12,24 @@ fn an_error_is_sorted_by_its_status_and_structure_before_its_words() {
     let daily = json!([{ "error": { "message": "quota", "details": [{ "quotaId": "RequestsPerDay" }, { "retryDelay": "9s" }] } }]);
     let wrapped = json!({ "error": { "message": "Provider returned error", "metadata": { "raw": said("prompt is too long").to_string() } } });
     let (overflow, cap) = ("CONTEXT_WINDOW_EXCEEDED", "OUTPUT_LIMIT_REFUSED");
-    let cases: [(u16, Value, &str, Option<u64>); 20] = [
+    let cases: [(u16, Value, &str, Option<u64>); 23] = [
+        (
+            422,
+            said(
+                "`inputs` tokens + `max_new_tokens` must be <= 16000. Given: 17000 `inputs` tokens",
+            ),
+            overflow,
+            None,
+        ),
+        (
+            400,
+            said(
+                "`max_completion_tokens` must be less than or equal to `8192`, less than the `context_window`",
+            ),
+            cap,
+            None,
+        ),
+        (402, said("This request requires more credits, or fewer max_tokens."), cap, None),
         (
             400,
             said("The input (9 tokens) is longer than the model's context length (8 tokens)."),
@@ -87,9 +104,34 @@ fn the_one_result_that_is_refused_is_masked_and_the_user_is_told() {
 }
 
 #[test]
+fn a_refusal_that_passes_masks_nothing() {
+    let model = Model::scripted([bash("echo kept"), Reply::error(400, "Provider returned error")]);
+    assert_eq!(project().run(&model, &["go"]).succeeds().stderr, "");
+    assert_has(&model.last().results()[0], "kept");
+}
+
+#[test]
+fn a_refused_prompt_does_not_fail_the_next() {
+    let model = Model::answering(|it| {
+        if it.raw.contains("POISON") {
+            Reply::error(400, "Content Exists Risk")
+        } else {
+            Reply::saying("ok")
+        }
+    });
+    let project = project();
+    project.run(&model, &["POISON"]).fails_with("Content Exists Risk");
+    assert_has(
+        &project.run(&model, &["--continue", "never mind"]).succeeds().stderr,
+        "an earlier prompt",
+    );
+}
+
+#[test]
 fn a_mask_that_does_not_help_is_taken_back() {
     let refusal = || Reply::error(400, "no such parameter");
-    let (project, model) = (project(), Model::scripted([bash("echo kept"), refusal(), refusal()]));
+    let (project, model) =
+        (project(), Model::scripted([bash("echo kept"), refusal(), refusal(), refusal()]));
     let stderr = project.run(&model, &["go"]).fails_with("no such parameter").stderr;
     assert!(!stderr.contains("goes on without"), "{stderr}");
     project.run(&model, &["--continue", "on"]).succeeds();
