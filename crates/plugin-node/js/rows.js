@@ -26,9 +26,12 @@ const loads = new Map()
 const fetches = new Set()
 let starting = 0
 
+/** @typedef {(input: any, options?: any) => Promise<Response>} Fetch */
+/** @type {Fetch} */
 const fetchUnwatched = globalThis.fetch
-globalThis.fetch = (...given) => {
-  const response = fetchUnwatched(...given)
+/** @type {Fetch} */
+globalThis.fetch = (input, options) => {
+  const response = fetchUnwatched(input, options)
   const ended = response.catch(() => undefined).finally(() => fetches.delete(ended))
   fetches.add(ended)
   return response

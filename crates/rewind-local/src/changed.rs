@@ -4,7 +4,12 @@ use seam_fs::Alteration;
 
 const NAMES_SHOWN: usize = 20;
 
-pub(crate) fn note(mut files: Vec<(Alteration, String)>) -> Option<String> {
+pub(crate) fn note(mut files: Vec<(Alteration, String)>, output: &str) -> Option<String> {
+    // As after `git status`: the model has just been told.
+    let words = std::collections::HashSet::<&str>::from_iter(output.split_whitespace());
+    if files.iter().all(|(how, name)| *how == Alteration::New && words.contains(&**name)) {
+        return None;
+    }
     // Python leaves these wherever it runs.
     files.retain(|(_, name)| !name.contains("__pycache__/"));
     files.sort();

@@ -129,13 +129,19 @@ impl LocalRewind {
         }
         let (made, mut output) = (call.0.clone(), next.run(call).await?);
         if let Some(command) = made.declared.command.as_ref().filter(|_| made.depth == 0) {
-            self.changed_by(command, &made).await.iter().for_each(|note| output.note(note));
+            let said = seam_session::Block::text_of(&output.content);
+            self.changed_by(command, &said, &made).await.iter().for_each(|note| output.note(note));
         }
         Ok(output)
     }
 
     /// Takes the look at the files that would otherwise follow at the end of the step.
-    async fn changed_by(&self, command: &str, call: &seam_tools::Invocation) -> Option<String> {
+    async fn changed_by(
+        &self,
+        command: &str,
+        output: &str,
+        call: &seam_tools::Invocation,
+    ) -> Option<String> {
         let (session, shared) =
             (call.agent.session(), owner(call.agent.session()).local::<Shared>());
         let mut work = call.cancel().run_until_cancelled(shared.lock()).await?;
@@ -149,7 +155,7 @@ impl LocalRewind {
         let changed = std::mem::take(&mut open.tally.by_command);
         let files = changed.iter().map(|(how, name)| (*how, open.scope.root.join(name))).collect();
         call.agent.ctx().emit(&seam_fs::FilesAltered { agent: call.agent.clone(), files });
-        crate::changed::note(changed)
+        crate::changed::note(changed, output)
     }
 
     fn idle_claim(&self, agent: &Agent) -> Claim {

@@ -92,7 +92,9 @@ impl Pipeline {
             written: written.arguments.clone(),
             depth,
         };
-        let unread = (!checked.unread.is_empty()).then(|| {
+        let has_parameters =
+            entry.spec.parameters["properties"].as_object().is_some_and(|it| !it.is_empty());
+        let unread = (has_parameters && !checked.unread.is_empty()).then(|| {
             let known = entry.spec.parameters["properties"].as_object().into_iter().flatten();
             let list = |names: Vec<&str>| text::excerpt(&names.join(", "), MAX_NAMES_BYTES);
             let (unread, known) =
