@@ -115,7 +115,8 @@ fn trimmed<'a>(lines: &[&'a [u8]]) -> std::collections::HashSet<&'a [u8]> {
 fn is_placeholder(line: &str) -> bool {
     let line = line.trim().to_lowercase();
     let words = Vec::from_iter(
-        line.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|it| !it.is_empty()),
+        line.split(|c: char| !c.is_alphanumeric() && c != '-')
+            .filter(|it| it.contains(char::is_alphanumeric)),
     );
     let has = |list: &[&str]| {
         list.iter().any(|it| words.contains(it) || (!it.is_ascii() && line.contains(it)))

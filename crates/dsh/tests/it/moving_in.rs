@@ -61,7 +61,7 @@ fn an_unseen_character_and_a_missing_package_are_named() {
     }
     project
         .patch(
-            "# a\u{a0}note\n- id: system-prompt\n  merge:\n    persona: |\n      Bonjour\u{a0}!\n",
+            "# a\u{a0}note\n- id: system-prompt\n  merge:\n    personaPrefix: |\n      Bonjour\u{a0}!\n",
         )
         .run(&model, &["go"])
         .succeeds();
