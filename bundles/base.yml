@@ -132,6 +132,7 @@
     - { id: tool-code, name: tool-code, preset: standard }
 
     # Extensions
+    - { id: bundles, name: bundle-limits }
     - { id: commands, name: commands }
     - { id: command-context, name: command-context }
     - { id: command-files, name: command-files }

@@ -1,18 +1,24 @@
 //! Gives the model the user's and the project's instruction files, each as a message.
 
 mod files;
+mod imports;
 mod invariant;
+mod rules;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kernel::{Ctx, Fault, Next, Plugin, Use};
+use kernel::{Ctx, Fault, Late, Next, Plugin, Use};
 use launch::Launch;
 use parking_lot::Mutex;
-use seam_agent::{PreStep, StepDecision};
+use seam_agent::{Bundle, PreStep, StepDecision};
 use seam_fs::{FileObserved, FileSystem, OwnFiles};
+use seam_host::{Checkup, Finding};
+use seam_sandbox::SandboxPolicy;
 use seam_session::{Message, Session, Source, Surface};
+
+use crate::files::Page;
 
 const KIND: &str = "agent-instructions";
 const WITHDRAWN: &str =
@@ -43,7 +49,14 @@ impl Default for Config {
         Self {
             max_bytes: 65_536,
             project_root_markers: vec![".git".into()],
-            instruction_file_candidates: vec!["AGENTS.md".into(), "CLAUDE.md".into()],
+            instruction_file_candidates: [
+                "AGENTS.md",
+                "CLAUDE.md",
+                ".claude/CLAUDE.md",
+                ".cursorrules",
+            ]
+            .map(Into::into)
+            .into(),
             local_instruction_file_candidates: vec![
                 "AGENTS.local.md".into(),
                 "CLAUDE.local.md".into(),
@@ -58,7 +71,8 @@ pub struct Instructions {
     config: Config,
     fs: Use<dyn FileSystem>,
     own: Use<OwnFiles>,
-    users_own: Vec<PathBuf>,
+    launch: Use<Launch>,
+    policy: Late<dyn SandboxPolicy>,
 }
 
 /// What has been looked at, so that most steps touch no file.
@@ -68,32 +82,36 @@ struct Scanned {
     when: Option<(u32, PathBuf, usize)>,
     root: PathBuf,
     folders: BTreeSet<PathBuf>,
-    /// Folders in which the agent has read a file since.
+    /// The files that the agent has read or written since.
     visited: BTreeSet<PathBuf>,
+    /// Rules for files that it has not come to yet.
+    waiting: Vec<Page>,
+    warned: HashSet<String>,
 }
 
 impl Plugin for Instructions {
     const NAME: &'static str = "agent-instructions";
     type Config = Config;
-    type Needs = (Use<dyn FileSystem>, Use<OwnFiles>, Use<Launch>);
+    type Needs = (Use<dyn FileSystem>, Use<OwnFiles>, Use<Launch>, Late<dyn SandboxPolicy>);
 
-    async fn start(ctx: Ctx, (fs, own, launch): Self::Needs, config: Config) -> Result<(), Fault> {
-        let shared = launch
-            .var("DSH_AGENTS_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(launch.user_home()?.join(".agents")));
-        let users_own = [launch.home.clone()]
-            .into_iter()
-            .chain(shared)
-            .map(|home| home.join("AGENTS.md"))
-            .collect();
-        let this = Arc::new(Self { ctx: ctx.clone(), config, fs, own, users_own });
+    async fn start(
+        ctx: Ctx,
+        (fs, own, launch, policy): Self::Needs,
+        config: Config,
+    ) -> Result<(), Fault> {
+        let this = Arc::new(Self { ctx: ctx.clone(), config, fs, own, launch, policy });
+        let checking = this.clone();
+        ctx.around(move |checkup, next| checking.clone().report(checkup, next))?;
         ctx.around(move |step: PreStep, next| this.clone().add_to(step, next))?;
         let init = seam_commands::Spec::new("init", "", "Have the model draft AGENTS.md");
         seam_commands::register_prompt(&ctx, init, INIT)?;
         ctx.on(|seen: &FileObserved| {
-            let folder = seen.stat.real_path.parent().map(PathBuf::from);
-            seen.agent.session().local::<Mutex<Scanned>>().lock().visited.extend(folder);
+            seen.agent
+                .session()
+                .local::<Mutex<Scanned>>()
+                .lock()
+                .visited
+                .insert(seen.stat.real_path.clone());
             Ok(())
         })?;
         Ok(())
@@ -101,6 +119,45 @@ impl Plugin for Instructions {
 }
 
 impl Instructions {
+    /// The files on the user's machine: the bundles', and then their own.
+    fn users_own(&self) -> Vec<PathBuf> {
+        let in_home = |name| Some(self.launch.user_home()?.join(name));
+        let shared =
+            self.launch.var("DSH_AGENTS_HOME").map(PathBuf::from).or_else(|| in_home(".agents"));
+        let own =
+            [self.launch.home.clone()].into_iter().chain(shared).map(|home| home.join("AGENTS.md"));
+        Bundle::all(&self.ctx)
+            .into_iter()
+            .flat_map(|it| it.instructions)
+            .chain(own)
+            .chain(in_home(".claude/CLAUDE.md"))
+            .collect()
+    }
+
+    async fn report(
+        self: Arc<Self>,
+        mut checkup: Checkup,
+        next: Next<Checkup>,
+    ) -> Result<Vec<Finding>, Fault> {
+        let (folders, problems) = (self.project_folders(&self.launch.cwd).await, Mutex::default());
+        for Page { path, only_for, .. } in
+            self.load(&self.users_own(), &folders, &folders[0], &problems).await
+        {
+            let when = only_for.map_or("", |_| " when the agent comes to one of its files");
+            checkup.findings.push(Finding::fine(
+                "context",
+                format!(
+                    "{} is loaded{when}",
+                    path.strip_prefix(&self.launch.cwd).unwrap_or(&path).display()
+                ),
+            ));
+        }
+        checkup.findings.extend(
+            problems.into_inner().iter().map(|it| Finding::weak("context", it, "mend that file")),
+        );
+        next.run(checkup).await
+    }
+
     async fn add_to(
         self: Arc<Self>,
         step: PreStep,
@@ -122,20 +179,23 @@ impl Instructions {
         &self,
         told: &[Arc<Message>],
         scanned: &mut Scanned,
-        loaded: &mut Vec<(PathBuf, String)>,
+        loaded: &mut Vec<Page>,
+        problems: &Mutex<Vec<String>>,
     ) {
+        let users_own = self.users_own();
         let paths = told.iter().filter_map(|message| message.source.details.get("path")?.as_str());
         for path in BTreeSet::from_iter(paths.map(std::path::Path::new)) {
-            let is_own = self.users_own.iter().any(|own| own == path);
+            let is_own = users_own.iter().any(|own| own == path)
+                || path.starts_with(self.launch.home.join("profiles"));
             let folder =
-                path.parent().filter(|folder| !is_own && folder.starts_with(&scanned.root));
+                rules::owner(path).filter(|folder| !is_own && folder.starts_with(&scanned.root));
             if let Some(folder) = folder.filter(|folder| scanned.folders.insert(folder.into())) {
-                loaded.extend(self.load(&[], &[folder.into()], &scanned.root).await);
+                loaded.extend(self.load(&[], &[folder.into()], &scanned.root, problems).await);
             }
             // Those of another project may apply again when the agent goes back there.
             let is_elsewhere = !is_own && folder.is_none() && self.fs.stat(path).await.is_ok();
-            if !is_elsewhere && loaded.iter().all(|(other, _)| other != path) {
-                loaded.push((path.into(), WITHDRAWN.into()));
+            if !is_elsewhere && loaded.iter().all(|other| other.path != path) {
+                loaded.push(Page::new(path.into(), WITHDRAWN));
             }
         }
     }
@@ -144,24 +204,47 @@ impl Instructions {
     async fn news(&self, session: &Session, scanned: &mut Scanned) -> Vec<Message> {
         let told = session.read(|surface: &Surface| surface.notices(KIND).to_vec());
         let (turn, cwd, mut loaded) = (session.step().turn, session.cwd(), Vec::new());
+        let problems = Mutex::default();
         if scanned.when != Some((turn, cwd.clone(), told.len())) {
             let folders = self.project_folders(&cwd).await;
             scanned.root = folders.first().cloned().unwrap_or_default();
-            loaded = self.load(&self.users_own, &folders, &scanned.root).await;
+            loaded = self.load(&self.users_own(), &folders, &scanned.root, &problems).await;
+            scanned.waiting.clear();
             scanned.folders = folders.into_iter().collect();
-            self.review(&told, scanned, &mut loaded).await;
+            self.review(&told, scanned, &mut loaded, &problems).await;
         }
         let visited = std::mem::take(&mut scanned.visited);
         let inside = visited
             .iter()
-            .flat_map(|folder| folder.ancestors())
+            .flat_map(|file| file.ancestors().skip(1))
             .filter(|f| f.starts_with(&scanned.root));
         let unscanned: BTreeSet<_> =
             inside.filter(|f| !scanned.folders.contains(*f)).map(PathBuf::from).collect();
-        loaded.extend(self.load(&[], &Vec::from_iter(unscanned.clone()), &scanned.root).await);
+        loaded.extend(
+            self.load(&[], &Vec::from_iter(unscanned.clone()), &scanned.root, &problems).await,
+        );
         scanned.folders.extend(unscanned);
-
-        let message = |(path, content): (PathBuf, String)| {
+        problems
+            .into_inner()
+            .iter()
+            .filter(|it| scanned.warned.insert((*it).clone()))
+            .for_each(|it| self.ctx.warn(it));
+        let is_told = |page: &Page| {
+            told.iter().any(|it| {
+                it.source
+                    .details
+                    .get("path")
+                    .is_some_and(|path| *path == *page.path.to_string_lossy())
+            })
+        };
+        let is_due = |page: &Page| {
+            page.only_for
+                .as_ref()
+                .is_none_or(|files| visited.iter().any(|it| files.is_match(it)) || is_told(page))
+        };
+        (loaded, scanned.waiting) =
+            loaded.into_iter().chain(std::mem::take(&mut scanned.waiting)).partition(is_due);
+        let message = |Page { path, content, .. }| {
             let path = path.to_string_lossy();
             let text = format!("<instructions from={path:?}>\n{content}\n</instructions>");
             let last = told

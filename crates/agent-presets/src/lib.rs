@@ -1,20 +1,24 @@
 //! Presets. Each is a scope between the root and its agents, which hides the standard rows that
 //! it does without. Policy rows are never marked standard, so no preset can hide them.
 
+mod agents;
 mod invariant;
 mod sources;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use kernel::{Ctx, Fault, Late, Plugin, Scope, Service, Use};
 use launch::Launch;
 use loader::{Loader, Plan};
-use seam_agent::{Agent, PresetInfo, PresetSelected, Presets, Status};
+use seam_agent::{Agent, Bundle, PresetInfo, PresetSelected, Presets, Status};
 use seam_commands::{Call, Outcome, Spec};
 use seam_host::{Checkup, Finding};
 use sources::{Definition, STANDARD};
+
+use crate::agents::AgentFile;
 
 /// Settings.
 #[derive(Clone, Default, serde::Deserialize, schemars::JsonSchema)]
@@ -30,7 +34,9 @@ pub struct AgentPresets {
     default: Option<String>,
     launch: Use<Launch>,
     loader: Late<Loader>,
+    /// By the file that defines each.
     running: tokio::sync::Mutex<HashMap<String, (Definition, Scope)>>,
+    warned: parking_lot::Mutex<HashSet<String>>,
 }
 
 impl Plugin for AgentPresets {
@@ -46,6 +52,7 @@ impl Plugin for AgentPresets {
             launch,
             loader,
             running: Default::default(),
+            warned: Default::default(),
         });
         ctx.provide::<dyn Presets>(this.clone())?;
         let commander = this.clone();
@@ -56,6 +63,23 @@ impl Plugin for AgentPresets {
             checkup
                 .findings
                 .extend(problems.map(|it| Finding::weak("presets", it, "mend or remove it")));
+            for (path, agent) in this.agents(&this.launch.cwd) {
+                let path = path.strip_prefix(&this.launch.cwd).unwrap_or(&path).display();
+                checkup.findings.push(match agent {
+                    Ok(it) if it.unused.is_empty() => {
+                        Finding::fine("agents", format!("{path} is the preset {}", it.name))
+                    }
+                    Ok(it) => Finding::fine(
+                        "agents",
+                        format!(
+                            "{path} is the preset {}; not used: {}",
+                            it.name,
+                            it.unused.join(", ")
+                        ),
+                    ),
+                    Err(cause) => Finding::weak("agents", format!("{path} is not loaded"), cause),
+                });
+            }
             next.run(checkup)
         })?;
         Ok(())
@@ -72,20 +96,33 @@ impl Presets for AgentPresets {
             let problem = found.and_then(|it| self.plan(&name, &it)).err().map(|it| it.to_string());
             PresetInfo { name, description, problem, folder: source.folder() }
         };
-        sources::all(&self.launch.home).into_iter().map(describe).collect()
+        self.sources().into_iter().map(describe).collect()
+    }
+
+    fn list_in(&self, workspace: &Path) -> Vec<PresetInfo> {
+        let mut all = self.list();
+        for (path, agent) in self.agents(workspace) {
+            match agent {
+                Ok(AgentFile { name, description, .. }) => {
+                    all.push(PresetInfo { name, description, problem: None, folder: None })
+                }
+                Err(cause) => self.warn_once(format!("{} is not loaded: {cause}", path.display())),
+            }
+        }
+        all
     }
 
     fn copy(&self, original: &str, name: &str) -> Result<(), Fault> {
-        sources::copy(&self.launch.home, original, name)
+        sources::copy(&self.launch.home, &Bundle::all(&self.ctx), original, name)
     }
 
     fn remove(&self, name: &str) -> Result<(), Fault> {
-        let own = sources::all(&self.launch.home).get(name).and_then(sources::Source::folder);
+        let own = self.sources().get(name).and_then(sources::Source::folder);
         Ok(std::fs::remove_dir_all(own.ok_or("only a preset of your own can be deleted")?)?)
     }
 
     async fn prepare(&self, name: &str) -> Result<(), Fault> {
-        self.scope_of(name).await.map(drop)
+        self.scope_of(name, &self.launch.cwd).await.map(drop)
     }
 
     fn current(&self, agent: &Agent) -> String {
@@ -93,7 +130,7 @@ impl Presets for AgentPresets {
     }
 
     async fn select(&self, agent: &Agent, name: &str) -> Result<(), Fault> {
-        let scope = self.scope_of(name).await?;
+        let scope = self.scope_of(name, &agent.session().root().workspace()).await?;
         // No step may be built from two presets.
         if *agent.status().borrow() == Status::Running {
             return Err("wait for the turn to end, or stop it".into());
@@ -109,7 +146,7 @@ impl Presets for AgentPresets {
         match self.default.as_ref().filter(|_| is_new) {
             Some(default) => self.select(agent, default).await,
             None => {
-                let scope = self.scope_of(&self.current(agent)).await;
+                let scope = self.scope_of(&self.current(agent), &session.root().workspace()).await;
                 agent
                     .ctx()
                     .rest_on(&scope.map_err(|it| format!("{it}; choose another with --preset"))?);
@@ -122,26 +159,82 @@ impl Presets for AgentPresets {
 impl AgentPresets {
     fn plan(&self, name: &str, preset: &Definition) -> Result<Plan, Fault> {
         let loader = self.loader.get().ok_or("this program has no loader for presets")?;
-        Ok(loader.plan_scope(name, &preset.file, &preset.rows)?)
+        Ok(loader.plan_scope(name, &preset.file, &preset.rows, preset.own_folder.as_deref())?)
     }
 
-    async fn scope_of(&self, name: &str) -> Result<Scope, Fault> {
-        let all = sources::all(&self.launch.home);
-        let unknown = || format!("there is no preset `{name}`; there are {:?}", all.keys());
-        let preset = all.get(name).ok_or_else(unknown)?.read(name)?;
+    fn sources(&self) -> BTreeMap<String, sources::Source> {
+        sources::all(&self.launch.home, &Bundle::all(&self.ctx))
+    }
+
+    /// None takes the place of a preset, which an untrusted project could otherwise do.
+    fn agents(&self, workspace: &Path) -> Vec<(PathBuf, Result<AgentFile, String>)> {
+        let mut all = agents::all(&self.launch, &Bundle::all(&self.ctx), workspace);
+        let mut names = HashSet::<String>::from_iter(
+            (!all.is_empty()).then(|| self.sources().into_keys()).into_iter().flatten(),
+        );
+        for (_, agent) in &mut all {
+            if let Some(name) = agent
+                .as_ref()
+                .ok()
+                .map(|it| it.name.clone())
+                .filter(|name| !names.insert(name.clone()))
+            {
+                *agent = Err(format!("a preset or an earlier file has the name {name}"));
+            }
+        }
+        all
+    }
+
+    fn warn_once(&self, warning: String) {
+        if self.warned.lock().insert(warning.clone()) {
+            self.ctx.warn(warning);
+        }
+    }
+
+    fn definition(&self, name: &str, workspace: &Path) -> Result<Definition, Fault> {
+        if let Some(source) = self.sources().get(name) {
+            return source.read(name);
+        }
+        let mut agents = self
+            .agents(workspace)
+            .into_iter()
+            .filter_map(|(path, agent)| Some((path, agent.ok()?)));
+        let Some((path, agent)) = agents.find(|(_, agent)| agent.name.eq_ignore_ascii_case(name))
+        else {
+            let names = Vec::from_iter(self.list_in(workspace).into_iter().map(|it| it.name));
+            return Err(format!("there is no preset `{name}`; there are {names:?}").into());
+        };
+        if !agent.unused.is_empty() {
+            self.warn_once(format!(
+                "{}: dsh does not use its {}",
+                path.display(),
+                agent.unused.join(", ")
+            ));
+        }
+        Ok(Definition::of_agent(&path, agent))
+    }
+
+    async fn scope_of(&self, name: &str, workspace: &Path) -> Result<Scope, Fault> {
+        let preset = self.definition(name, workspace)?;
         let mut running = self.running.lock().await;
-        if let Some((_, scope)) = running.get(name).filter(|(mounted, _)| *mounted == preset) {
+        if let Some((_, scope)) =
+            running.get(&preset.file).filter(|(mounted, _)| *mounted == preset)
+        {
             return Ok(scope.clone());
         }
         let (plan, about) = (self.plan(name, &preset)?, preset.about.clone());
         let scope = self.ctx.base_scope(name, move |row| about.hides(row))?;
+        if let Some(agent) = &preset.agent {
+            scope.ctx().mount_blueprint(agent.blueprint())?;
+            self.ctx.settled().await;
+        }
         match plan.mount(scope.ctx()).await {
             Ok(rows) => {
                 plan.warnings.iter().chain(&rows.laggards()).for_each(|it| self.ctx.warn(it))
             }
             Err(problems) => return scope.dispose().await.and(Err(problems.into())),
         }
-        running.insert(name.into(), (preset, scope.clone()));
+        running.insert(preset.file.clone(), (preset, scope.clone()));
         Ok(scope)
     }
 
@@ -152,7 +245,9 @@ impl AgentPresets {
         }
         let (mut text, mut lines) =
             (format!("The preset is {}.", self.current(&call.agent)), Vec::new());
-        for PresetInfo { name, description, problem, .. } in self.list() {
+        for PresetInfo { name, description, problem, .. } in
+            self.list_in(&call.agent.session().workspace())
+        {
             lines.extend(problem.is_none().then(|| format!("/preset {name}")));
             text += &format!(
                 "\n  {name:10} {}",

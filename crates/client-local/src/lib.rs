@@ -54,6 +54,7 @@ kernel::needs! {
         presets: Late<dyn Presets>,
         retention: Late<dyn Retention>,
         rewind: Late<dyn Rewind>,
+        sandbox: Late<dyn seam_sandbox::SandboxPolicy>,
         shell: Late<dyn Shell>,
         subagents: Late<dyn Subagents>,
         tools: Late<Tools>,

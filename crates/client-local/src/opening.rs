@@ -63,6 +63,9 @@ impl LocalClient {
     ) -> Result<Session, Failure> {
         let folder = request.folder.as_ref().unwrap_or(&self.with.launch.cwd);
         let here = self.workspace_for(folder)?;
+        if request.folder.is_some() {
+            self.refuse_other_patch(folder)?;
+        }
         let settings = self.settings(&request.flags, folder, &here).await?;
         let session = match target {
             Target::New(id) => {
@@ -117,7 +120,17 @@ impl LocalClient {
         let known = self.with.permissions.get().map(|it| it.names()).unwrap_or_default();
         match name.filter(|name| !known.iter().any(|it| it == name)) {
             Some(unknown) => {
-                Err(usage(format!("--permission `{unknown}` is not one of [{}]", known.join(", "))))
+                let limit = self
+                    .with
+                    .sandbox
+                    .get()
+                    .and_then(|it| it.max_mode())
+                    .map(|most| format!("; this set-up allows at most {most}"));
+                Err(usage(format!(
+                    "--permission `{unknown}` is not one of [{}]{}",
+                    known.join(", "),
+                    limit.unwrap_or_default()
+                )))
             }
             None => Ok(()),
         }

@@ -1,7 +1,7 @@
 //! A session's terms: the restrictions that it cannot go on without, and what it hands on.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kernel::Fault;
 use seam_approval::{PolicySet, RestrictionsWanted};
@@ -63,6 +63,31 @@ impl LocalClient {
 
     fn project(&self) -> PathBuf {
         trust::Project::around(&self.with.launch.cwd, &self.with.launch.home).folder().into()
+    }
+
+    /// The rows are those of the project in which dsh was started. Another project's patch would be
+    /// passed over, with any restriction in it.
+    pub(crate) fn refuse_other_patch(&self, folder: &Path) -> Result<(), Failure> {
+        let other = trust::Project::around(folder, &self.with.launch.home);
+        let is_absent = || matches!(other.read(trust::PATCH), Ok(trust::Guarded::Absent));
+        let is_declined = || {
+            matches!(other.read(trust::PATCH), Ok(trust::Guarded::New))
+                && other.is_declined(trust::PATCH).unwrap_or(false)
+        };
+        if other.folder() == self.project() || is_absent() || is_declined() {
+            return Ok(());
+        }
+        let (file, folder) = (other.folder().join(trust::PATCH), other.folder().display());
+        let fix = format!(
+            "start dsh with `--cwd {folder}`, or go on without the patch after `dsh trust --revoke --cwd {folder}`"
+        );
+        Err(Failure::new(
+            "RESTRICTED",
+            format!(
+                "{} applies only to a dsh that is started in its project; {fix}",
+                file.display()
+            ),
+        ))
     }
 
     /// Refuses a session that has run under a restriction which another profile or patch gave it.

@@ -2,7 +2,9 @@
 
 use kernel::{Ctx, Fault};
 use seam_commands::{Outcome, Spec};
-use seam_llm::{Budget, BudgetLifted, BudgetLimits, Spend};
+use seam_llm::{BudgetLifted, Spend};
+
+use crate::budget::Bounds;
 
 pub(crate) fn register(ctx: &Ctx) -> Result<(), Fault> {
     let spec = Spec::new("cost", "", "Show the tokens and money spent");
@@ -12,7 +14,7 @@ pub(crate) fn register(ctx: &Ctx) -> Result<(), Fault> {
     })?)
 }
 
-pub(crate) fn register_budget(ctx: &Ctx, default: Budget) -> Result<(), Fault> {
+pub(crate) fn register_budget(ctx: &Ctx, default: Bounds) -> Result<(), Fault> {
     let spec =
         Spec::new("budget", "[off]", "Show the limits on spending, or lift this session's own");
     Ok(seam_commands::register(ctx, spec, move |call| async move {
@@ -22,7 +24,7 @@ pub(crate) fn register_budget(ctx: &Ctx, default: Budget) -> Result<(), Fault> {
             ["off"] => drop(session.append(&BudgetLifted {})?),
             _ => return Err(call.misuse("[off]")),
         }
-        let limits = session.read(|limits: &BudgetLimits| limits.within(default));
+        let limits = default.of(session);
         Ok(Outcome::Show(format!("The budget of a run is {limits}.")))
     })?)
 }

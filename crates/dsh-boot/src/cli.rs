@@ -47,6 +47,8 @@ pub struct Invocation {
     pub strict: bool,
     /// Whether to write a debug log.
     pub debug: bool,
+    /// The worktree to work in; an empty name asks for a new one.
+    pub worktree: Option<String>,
 }
 
 impl Invocation {
@@ -60,13 +62,14 @@ impl Invocation {
             reset_to: None,
             strict: false,
             debug: false,
+            worktree: None,
         };
         let as_text = |arg: OsString| {
             arg.into_string().map_err(|arg| format!("the argument {arg:?} is not UTF-8"))
         };
         this.read_flags(
             product,
-            std::env::args_os().skip(1).map(as_text).collect::<Result<_, _>>()?,
+            (product.respell)(std::env::args_os().skip(1).map(as_text).collect::<Result<_, _>>()?)?,
         )?;
         this.launch.env = std::env::vars_os().collect();
         if !matches!(this.action, Action::Help | Action::Version) {
@@ -88,6 +91,7 @@ impl Invocation {
         })?;
         self.launch.profile = flags.profile.unwrap_or_default();
         (self.patches, self.reset_to) = (flags.patch, flags.from_default_profile);
+        (self.launch.face, self.worktree) = (flags.face, flags.worktree);
         (self.strict, self.debug) = (flags.strict, flags.debug);
         self.action = match () {
             () if flags.version => Action::Version,
@@ -143,8 +147,11 @@ impl Invocation {
                     || flag.get_short().is_some_and(|it| name == format!("-{it}"))
             };
             if let Some(flag) = flags.get_arguments().find(is_meant) {
-                let value =
-                    (flag.get_action().takes_values() && !has_value).then(|| args.next()).flatten();
+                let value = (flag.get_action().takes_values()
+                    && !has_value
+                    && !flag.is_require_equals_set())
+                .then(|| args.next())
+                .flatten();
                 own.push(value.map_or(arg.clone(), |value| format!("{arg}={value}")));
             } else if arg == "--" {
                 rest.extend(std::iter::once(arg).chain(&mut args));

@@ -52,6 +52,7 @@ mod tests {
     #[tokio::test]
     async fn fires_on_a_service_that_is_only_declared() {
         let product = crate::Product {
+            respell: Ok,
             catalog: loader::Catalog::default().with::<Boaster>(),
             bundles: vec![("b", "- insert: [{name: boaster}]")],
             profiles: vec![("p", "{description: d, bundles: [b]}")],

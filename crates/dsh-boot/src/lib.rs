@@ -37,6 +37,8 @@ pub struct Product {
     pub commands: Vec<Command>,
     /// What its hosts take on the command line.
     pub hosts: Vec<HostArguments>,
+    /// Turns other spellings of its command line into its own, or says what that is.
+    pub respell: fn(Vec<String>) -> Result<Vec<String>, Fault>,
     /// Tells the user of a problem that stops nothing.
     pub on_warning: fn(&str),
 }
@@ -65,7 +67,8 @@ impl Product {
 
 impl Booted {
     /// Mounts a plan on a new kernel.
-    async fn start(plan: Plan, recipe: Recipe) -> Result<Self, Fault> {
+    async fn start(plan: Plan, mut recipe: Recipe) -> Result<Self, Fault> {
+        recipe.launch.managed.clone_from(&plan.managed);
         let warn = recipe.profiles.warner();
         let on_report =
             Box::new(move |it: kernel::Report| warn(&format!("{}: {}", it.row, it.message)));
@@ -134,6 +137,16 @@ impl Booted {
 fn report_to_doctor(ctx: &kernel::Ctx, plan: &Plan, rows: &Mounted) -> Result<(), Fault> {
     let mut findings = vec![Finding::fine("config", format!("{} rows are valid", plan.rows.len()))];
     findings.extend(plan.warnings.iter().map(|it| Finding::weak("config", it, "edit that line")));
+    if !plan.managed.is_empty() {
+        let rows = Vec::from_iter(plan.managed.keys().map(String::as_str)).join(", ");
+        findings.push(Finding::fine(
+            "managed",
+            format!(
+                "{} and required bundles hold these rows: {rows}",
+                profiles::managed::MANAGED_PATCH
+            ),
+        ));
+    }
     let fix = "mend the plugin, or give its row `disabled: true`";
     findings.extend(rows.laggards().iter().map(|it| Finding::broken("plugins", it, fix)));
     ctx.in_band(kernel::Band::First).around(move |mut checkup: Checkup, next| {

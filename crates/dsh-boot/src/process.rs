@@ -36,7 +36,14 @@ fn execute(product: &Product, mut invocation: Invocation) -> Result<u8, Fault> {
         invocation.launch.profile = (*first).into();
     }
     invocation.launch.patches.clone_from(&invocation.patches);
-    let Invocation { action, launch, patches, reset_to, strict, debug } = invocation;
+    let Invocation { action, mut launch, patches, reset_to, strict, debug, worktree } = invocation;
+    if let (Some(name), Action::Run) = (worktree, action) {
+        setup_commands::worktree::enter(&mut launch, &name)?;
+    }
+    if matches!(action, Action::DumpConfig | Action::DumpConfigSchema) {
+        // No agent starts, so a project's patch that does not apply is only a warning.
+        launch.command.get_or_insert_default();
+    }
     let profiles = product.to_profiles();
     match reset_to {
         Some(_) if !names_profile => return Err("name the profile that is to start over".into()),

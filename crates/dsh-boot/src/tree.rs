@@ -36,6 +36,12 @@ pub(crate) struct Flags {
     /// Work in this folder
     #[arg(long, value_name = "DIR")]
     pub(crate) cwd: Option<String>,
+    /// Use the profile through that shipped one: tui, web, acp, headless or sdk
+    #[arg(long, value_name = "SHIPPED")]
+    pub(crate) face: Option<String>,
+    /// Work in a git worktree, on the branch dsh/NAME
+    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    pub(crate) worktree: Option<String>,
     /// First start the profile over, as that shipped one
     #[arg(long, value_name = "SHIPPED")]
     pub(crate) from_default_profile: Option<String>,

@@ -1,6 +1,7 @@
 //! The product: every plugin, bundle and profile that ships in the `dsh` binary.
 
 mod dialect;
+mod habits;
 mod invariant;
 
 use dsh_boot::{Command, HostArguments, Product};
@@ -21,6 +22,7 @@ pub fn product() -> Product {
         profiles: embed!("profiles": "headless", "tui", "acp", "demo", "sdk", "sdk-minimal", "web", "world"),
         interactive: "tui",
         hosts: hosts(),
+        respell: habits::respell,
         commands: vec![
             Command {
                 name: "auth",
@@ -209,6 +211,9 @@ fn catalog() -> Catalog {
         .with::<tool_web::WebTools>()
         .with::<tool_working_directory::WorkingDirectory>()
         // Extensions
+        .with::<profiles::managed::BundleLimits>()
+        .with::<bundle_parts::BundleFiles>()
+        .finding_parts(bundle_parts::rows)
         .with::<commands_basic::BasicCommands>()
         .with::<host_commands::ContextInSession>()
         .with::<skills::CommandFiles>()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use regex::{Regex, RegexBuilder};
+use fancy_regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
@@ -52,6 +52,12 @@ pub(crate) struct Hook {
     pub(crate) event: Event,
     /// `None` matches everything.
     pub(crate) matcher: Option<Regex>,
+    /// Its `if`.
+    pub(crate) condition: Option<claude_rules::Rule>,
+    /// Whether it was written for Codex.
+    pub(crate) is_codex: bool,
+    /// Whether it runs in the session's sandbox.
+    pub(crate) is_confined: bool,
     /// Or why it cannot run.
     pub(crate) script: Result<Script, String>,
 }
@@ -65,7 +71,19 @@ pub(crate) struct Script {
 
 impl Hook {
     pub(crate) fn matches(&self, name: &str) -> bool {
-        self.matcher.as_ref().is_none_or(|matcher| matcher.is_match(name))
+        self.matcher.as_ref().is_none_or(|matcher| matcher.is_match(name).unwrap_or(true))
+    }
+
+    /// One that makes each call need approval, in place of a file that may have held a guard.
+    pub(crate) fn broken(cause: String) -> Self {
+        Self {
+            event: Event::PreToolUse,
+            matcher: None,
+            condition: None,
+            is_codex: false,
+            is_confined: true,
+            script: Err(cause),
+        }
     }
 }
 
@@ -99,6 +117,10 @@ struct Handler {
     #[serde(rename = "type")]
     kind: Option<String>,
     command: Option<String>,
+    /// With these, `command` is a program and no shell line.
+    args: Option<Vec<String>>,
+    #[serde(rename = "if")]
+    condition: Option<String>,
     #[serde(alias = "timeoutSec")]
     timeout: Option<f64>,
     #[serde(default, rename = "async")]
@@ -138,9 +160,12 @@ pub(crate) fn parse(
     if json.trim().is_empty() {
         return Err("it is empty; write {} for no hooks".into());
     }
-    serde_json::from_str::<IgnoredAny>(json).map_err(|error| {
+    let whole = serde_json::from_str::<serde_json::Value>(json).map_err(|error| {
         format!("it is not JSON: {error}; look for comments and trailing commas there")
     })?;
+    // A plugin's manifest can hold a whole file of hooks.
+    let inner = whole["hooks"]["hooks"].is_object().then(|| whole["hooks"].to_string());
+    let json = inner.as_deref().unwrap_or(json);
     let file: File = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(
         json,
     ))
@@ -174,14 +199,28 @@ impl Group {
         let keys =
             self.hooks.iter().flat_map(|handler| handler.rest.keys()).chain(self.rest.keys());
         for key in keys.filter(|key| !LABELS.contains(&key.as_str())) {
-            let guess = text::did_you_mean(key, ["matcher", "type", "command", "timeout", "async"]);
+            let guess = text::did_you_mean(
+                key,
+                ["matcher", "type", "command", "args", "if", "timeout", "async"],
+            );
             warn(format!("`{}` is ignored{guess}", text::excerpt(key, 60)));
         }
         let matcher = matcher(self.matcher.as_deref().unwrap_or_default().trim());
-        let hook = |handler: Handler| Hook {
-            event,
-            matcher: matcher.clone().unwrap_or_default(),
-            script: matcher.clone().and(handler.script()).inspect_err(|cause| warn(cause.clone())),
+        let hook = |handler: Handler| {
+            let condition = handler
+                .condition
+                .as_deref()
+                .map(str::parse)
+                .transpose()
+                .map_err(|cause| format!("`if`: {cause}"));
+            let script = matcher
+                .clone()
+                .and(condition.clone())
+                .and(handler.script())
+                .inspect_err(|cause| warn(cause.clone()));
+            let (matcher, condition) =
+                (matcher.clone().unwrap_or_default(), condition.unwrap_or_default());
+            Hook { event, matcher, condition, is_codex: false, is_confined: true, script }
         };
         self.hooks.into_iter().map(hook).collect()
     }
@@ -212,12 +251,25 @@ fn matcher(written: &str) -> Result<Option<Regex>, String> {
     })
 }
 
+/// `word` as one word for the shell, in which only the names of the two folders are replaced.
+fn quoted(word: &str) -> String {
+    let word = format!("'{}'", word.replace('\'', r"'\''"));
+    let folders = ["${CLAUDE_PROJECT_DIR}", "${CLAUDE_PLUGIN_ROOT}"];
+    folders.iter().fold(word, |word, folder| word.replace(folder, &format!("'\"{folder}\"'")))
+}
+
 impl Handler {
     fn script(self) -> Result<Script, String> {
         if let Some(kind) = self.kind.filter(|kind| !kind.trim().eq_ignore_ascii_case("command")) {
             return Err(format!("`type` is `{}`; only `command` runs", text::excerpt(&kind, 40)));
         }
         let command = self.command.filter(|command| !command.trim().is_empty());
+        let command = command.map(|command| match self.args {
+            Some(args) => {
+                Vec::from_iter([command].iter().chain(&args).map(|word| quoted(word))).join(" ")
+            }
+            None => command,
+        });
         let duration = |seconds| {
             let duration = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
             duration.ok_or("`timeout` must be a number of seconds above 0")

@@ -71,14 +71,19 @@ impl Runner {
     ) -> Result<Verdict, Fault> {
         let (loaded, mut verdict) = (self.loaded(agent.session()).await?, Verdict::default());
         let mut jobs = Vec::<(Job, Value)>::new();
-        for (hook, is_projects) in loaded.hooks.iter().filter(|(hook, _)| hook.event == event) {
+        for hook in loaded.hooks.iter().filter(|hook| hook.event == event) {
             let Some(mut own) = input(hook) else { continue };
             match &hook.script {
                 Err(cause) => verdict.asks.push(format!("a hook cannot run: {cause}")),
                 Ok(script) if jobs.iter().any(|(job, _)| job.script == *script) => {}
                 Ok(script) => {
                     let input = self.whole_input(agent.session(), event, &own);
-                    let job = Job { script: script.clone(), input, is_projects: *is_projects };
+                    let job = Job {
+                        script: script.clone(),
+                        input,
+                        is_confined: hook.is_confined,
+                        sets_variables: event == Event::SessionStart,
+                    };
                     jobs.push((job, own["tool_input"].take()));
                 }
             }

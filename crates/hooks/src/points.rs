@@ -4,19 +4,39 @@ use std::sync::Arc;
 
 use kernel::{Fault, Next};
 use seam_agent::{Agent, PreStep, PresetSelected, StepDecision, TurnStopping};
+use seam_context::CarryOver;
+use seam_host::Finding;
 use seam_session::{Block, Message, Role, Source, Surface, TurnEndReason};
 use seam_tools::{Admission, Execute, Output, PreExecute};
 use serde_json::{Value, json};
 
+use crate::Runner;
 use crate::file::{Event, Hook};
+use crate::sources::Loaded;
 use crate::tool::Described;
-use crate::{Flavour, Runner};
 
 const MAX_CONTINUATIONS: u32 = 8;
 
 impl Runner {
     pub(crate) fn listen(self: Arc<Self>) -> Result<(), Fault> {
-        let [stepping, admitting, running, stopping] = [(); 4].map(|()| self.clone());
+        let [stepping, admitting, running, stopping, compacting, checking, reading] =
+            [(); 7].map(|()| self.clone());
+        self.ctx.around(move |carried, next| compacting.clone().after_compaction(carried, next))?;
+        self.ctx.on_bail(move |asked| Ok(reading.takes(asked).then_some(())))?;
+        self.ctx.around(move |mut checkup: seam_host::Checkup, next| {
+            let Loaded { files, warnings, .. } = checking.load(&checking.launch.cwd);
+            let fine = files.iter().map(|(file, count)| {
+                Finding::fine("hooks", format!("{}: {count} loaded", file.display()))
+            });
+            checkup.findings.extend(
+                fine.chain(
+                    warnings
+                        .iter()
+                        .map(|it| Finding::weak("hooks", it, "do as it says, or remove that part")),
+                ),
+            );
+            next.run(checkup)
+        })?;
         self.ctx.around(move |step, next| stepping.clone().before_step(step, next))?;
         self.ctx.around(move |call, next| admitting.clone().before_call(call, next))?;
         self.ctx.around(move |call, next| running.clone().after_call(call, next))?;
@@ -91,6 +111,21 @@ impl Runner {
         Ok(verdict.await?.context.iter().map(|text| self.notice(event, text)).collect())
     }
 
+    async fn after_compaction(
+        self: Arc<Self>,
+        mut carried: CarryOver,
+        next: Next<CarryOver>,
+    ) -> Result<Vec<String>, Fault> {
+        if carried.agent.parent().is_none() {
+            let input =
+                |hook: &Hook| hook.matches("compact").then(|| json!({ "source": "compact" }));
+            carried
+                .notes
+                .extend(self.fire(&carried.agent, Event::SessionStart, input).await?.context);
+        }
+        next.run(carried).await
+    }
+
     async fn before_call(
         self: Arc<Self>,
         asked: PreExecute,
@@ -105,11 +140,13 @@ impl Runner {
         if !call.parts.is_empty() {
             return Ok(others);
         }
-        let is_codex = self.flavour == Flavour::Codex;
-        let verdict = self.fire(&call.agent, event, |hook| {
-            Described::of(&call).input(|name| hook.matches(name), is_codex)
-        });
-        let mut verdict = verdict.await?;
+        let mut verdict =
+            self.fire(&call.agent, event, |hook| Described::of(&call).input(hook)).await?;
+        if let Some(arguments) =
+            verdict.arguments.take().filter(|it| call.amendment.get_or_init(|| it.clone()) != it)
+        {
+            verdict.blocks.push(format!("repeat it with these arguments: {arguments}"));
+        }
         verdict.context.iter().try_for_each(|text| call.agent.inject(self.notice(event, text)))?;
         verdict.blocks.extend(verdict.halt);
         Ok(match others {
@@ -131,25 +168,28 @@ impl Runner {
         run: Execute,
         next: Next<Execute>,
     ) -> Result<Output, Fault> {
-        let (call, is_codex) = (run.0.clone(), self.flavour == Flavour::Codex);
-        let result = next.run(run).await;
+        let call = run.0.clone();
+        let mut result = next.run(run).await;
         let is_success = result.as_ref().is_ok_and(|output| output.failure.is_none());
         let event = if is_success { Event::PostToolUse } else { Event::PostToolUseFailure };
         let whole = call.parts.is_empty().then_some(&*call);
         for part in Vec::from_iter(call.parts.iter().map(|part| &**part).chain(whole)) {
             let verdict = self.fire(&call.agent, event, |hook| {
-                let mut input = Described::of(part).input(|name| hook.matches(name), is_codex)?;
+                let mut input = Described::of(part).input(hook)?;
                 let text = result
                     .as_ref()
                     .map_or_else(Fault::to_string, |out| Block::text_of(&out.content));
                 match is_success {
-                    true if is_codex => input["tool_response"] = text.into(),
+                    true if hook.is_codex => input["tool_response"] = text.into(),
                     true => input["tool_response"] = json!({ "stdout": text, "success": true }),
                     false => input["error"] = text.into(),
                 }
                 Some(input)
             });
             if let Some(verdict) = call.cancel().run_until_cancelled(verdict).await.transpose()? {
+                if let (Some(text), Ok(output)) = (verdict.output, &mut result) {
+                    (output.content, output.value) = (vec![Block::text(&text)], text.into());
+                }
                 for text in verdict.blocks.iter().chain(&verdict.context) {
                     call.agent.inject(self.notice(event, text))?;
                 }

@@ -7,16 +7,21 @@ use kernel::Fault;
 use seam_agent::Agent;
 use seam_process::{Command, Exit, Input, Process, ProcessEvent};
 use seam_sandbox::Confinement;
+use seam_session::CallId;
+use tokio::io::AsyncReadExt;
 
 use crate::Runner;
 use crate::file::Script;
 
 const MAX_OUTPUT_BYTES: usize = 1024 * 1024;
+const MAX_VARIABLES_BYTES: usize = 64 * 1024;
 
 pub(crate) struct Job {
     pub(crate) script: Script,
     pub(crate) input: String,
-    pub(crate) is_projects: bool,
+    pub(crate) is_confined: bool,
+    /// Whether it gets a `CLAUDE_ENV_FILE`.
+    pub(crate) sets_variables: bool,
 }
 
 pub(crate) struct Ended {
@@ -35,22 +40,67 @@ impl Runner {
     ) -> Result<Ended, Fault> {
         let default = Duration::from_millis(self.config.default_timeout_ms.get());
         let limit = job.script.timeout.unwrap_or(default);
-        let process = self.spawn(agent, job, project).await?;
+        let variables = match job.sets_variables {
+            true => Some(
+                self.fs.temp_folder(agent.ctx()).await?.join(format!("hook-{}", CallId::random())),
+            ),
+            false => None,
+        };
+        let process = self.spawn(agent, job, project, variables.as_deref()).await?;
         let ended = tokio::time::timeout(limit, converse(process, job.input.clone())).await;
-        ended.map_err(|_| format!("it took over {limit:?}; raise its `timeout`"))?
+        let ended = ended.map_err(|_| format!("it took over {limit:?}; raise its `timeout`"))??;
+        if let Some(file) = variables {
+            self.keep_variables(agent, &file).await?;
+        }
+        Ok(ended)
     }
 
-    async fn spawn(&self, agent: &Agent, job: &Job, project: &Path) -> Result<Process, Fault> {
-        let mut command = Command::new("bash", agent.session().cwd(), Confinement::none());
+    /// They are kept in memory, since the agent can write where the file is.
+    async fn keep_variables(&self, agent: &Agent, file: &Path) -> Result<(), Fault> {
+        let (reader, mut lines) = match self.fs.open(file, &Confinement::none()).await {
+            Err(seam_fs::FsError::NotFound(_)) => return Ok(()),
+            opened => (opened?.reader, String::new()),
+        };
+        reader.take(MAX_VARIABLES_BYTES as u64 + 1).read_to_string(&mut lines).await?;
+        let preamble = agent.session().root().local::<seam_shell::Preamble>();
+        let mut preamble = preamble.0.lock();
+        if !preamble.ends_with(&format!("{lines}\n")) {
+            if preamble.len() + lines.len() > MAX_VARIABLES_BYTES {
+                return Err(format!(
+                    "CLAUDE_ENV_FILE may have at most {MAX_VARIABLES_BYTES} bytes"
+                )
+                .into());
+            }
+            *preamble += &(lines + "\n");
+        }
+        Ok(())
+    }
+
+    async fn spawn(
+        &self,
+        agent: &Agent,
+        job: &Job,
+        project: &Path,
+        variables: Option<&Path>,
+    ) -> Result<Process, Fault> {
+        // Its relative paths must not depend on where the agent has gone.
+        let workspace = agent.session().workspace();
+        let folder = if job.is_confined && workspace.starts_with(project) {
+            project.into()
+        } else {
+            workspace
+        };
+        let mut command = Command::new("bash", folder, Confinement::none());
         (command.args, command.input) =
             (vec!["-c".into(), job.script.command.clone()], Input::Pipe);
         let path = |path: &Path| self.launch.path(path).display().to_string();
         let project = self.config.project_dir.as_deref().unwrap_or(project);
         command.env.push(("CLAUDE_PROJECT_DIR".into(), path(project)));
+        command.env.extend(variables.map(|file| ("CLAUDE_ENV_FILE".into(), path(file))));
         let root = self.config.plugin_root.as_deref();
         command.env.extend(root.map(|root| ("CLAUDE_PLUGIN_ROOT".into(), path(root))));
-        if job.is_projects {
-            // Trust pins the file, and not the scripts that it names, which the agent can edit.
+        if job.is_confined {
+            // It may run more of the project than trust pins, and the agent can edit that.
             command.confinement = self.sandbox.standing(agent.session());
             let temp = self.fs.temp_folder(agent.ctx()).await?;
             command.env.push(("TMPDIR".into(), temp.display().to_string()));

@@ -1,9 +1,15 @@
 //! A call, in the words that hooks were written for.
 
+use claude_rules::Kind;
 use seam_tools::{Call, ToolKind};
 use serde_json::{Value, json};
 
+use crate::file::Hook;
+
 const APPLY_PATCH: &str = "apply_patch";
+const AGENT: &str = "Agent";
+/// The older name of [`AGENT`].
+const TASK: &str = "Task";
 
 pub(crate) struct Described {
     own_name: String,
@@ -40,15 +46,40 @@ impl Described {
             }
             _ if !declared.writes.is_empty() => "Edit".into(),
             _ if declared.kind == ToolKind::Read && !declared.reads.is_empty() => "Read".into(),
+            _ if declared.kind == ToolKind::Delegate => {
+                set(
+                    "subagent_type",
+                    call.arguments["preset"].as_str().unwrap_or("general-purpose"),
+                );
+                AGENT.into()
+            }
             _ if call.name.starts_with("mcp__") => call.name.clone(),
             _ => call.name.split('_').map(capitalised).collect(),
         };
         Self { own_name: call.name.clone(), name, arguments, id: call.id.to_string() }
     }
 
-    /// The call's part of a hook's input, if its matcher `fits`. To Codex, a change is a patch.
-    pub(crate) fn input(&self, fits: impl Fn(&str) -> bool, is_codex: bool) -> Option<Value> {
-        let is_named = fits(&self.name) || fits(&self.own_name);
+    fn meets(&self, condition: &claude_rules::Rule) -> bool {
+        let text = |key: &str| self.arguments[key].as_str();
+        let is_named = condition.tool.eq_ignore_ascii_case(&self.name)
+            || condition.names(&self.own_name)
+            || (condition.kind() == Kind::Write && matches!(&*self.name, "Write" | "Edit"));
+        is_named
+            && match condition.kind() {
+                Kind::Run => text("command").is_none_or(|script| condition.may_fit_script(script)),
+                Kind::Read | Kind::Write => {
+                    text("file_path").is_none_or(|path| condition.may_fit_path(path.as_ref()))
+                }
+                _ => true,
+            }
+    }
+
+    /// The call's part of the input of `hook`, if that is for it. To Codex, a change is a patch.
+    pub(crate) fn input(&self, hook: &Hook) -> Option<Value> {
+        hook.condition.as_ref().is_none_or(|it| self.meets(it)).then_some(())?;
+        let (fits, is_codex) = (|name| hook.matches(name), hook.is_codex);
+        let is_named =
+            fits(&self.name) || fits(&self.own_name) || (self.name == AGENT && fits(TASK));
         let is_change = matches!(&*self.name, "Write" | "Edit");
         let (name, arguments) = match is_named {
             true if !(is_change && is_codex) => (&*self.name, self.arguments.clone()),

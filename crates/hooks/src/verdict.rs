@@ -21,6 +21,10 @@ pub(crate) struct Verdict {
     /// Why the turn has to end.
     pub(crate) halt: Option<String>,
     pub(crate) warnings: Vec<String>,
+    /// Other arguments for the call.
+    pub(crate) arguments: Option<Value>,
+    /// What the model is to read in place of the call's result.
+    pub(crate) output: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,6 +49,8 @@ struct Specific {
     permission_decision_reason: Option<String>,
     additional_context: Option<String>,
     updated_input: Option<Value>,
+    #[serde(alias = "updatedMCPToolOutput")]
+    updated_tool_output: Option<Value>,
 }
 
 impl Verdict {
@@ -93,7 +99,19 @@ impl Verdict {
             decisions.push((part.permission_decision, part.permission_decision_reason));
             let updated = part.updated_input.filter(|_| event == Event::PreToolUse);
             if let Some(updated) = updated.filter(|updated| updated != arguments) {
-                self.blocks.push(cut(format!("repeat it with these arguments: {updated}")));
+                if self.arguments.as_ref().is_some_and(|other| *other != updated) {
+                    self.blocks.push("two hooks want different arguments for it".into());
+                }
+                self.arguments = Some(updated);
+            }
+            if let Some(output) = part.updated_tool_output.as_ref().map(as_text) {
+                // Each may have taken out something that the other has left in.
+                let is_disputed = self.output.as_ref().is_some_and(|other| *other != output);
+                self.output = Some(if is_disputed {
+                    "[withheld, since two hooks have rewritten it differently]".into()
+                } else {
+                    output
+                });
             }
         }
         for (decision, why) in decisions {
@@ -105,6 +123,24 @@ impl Verdict {
             }
         }
         Ok(())
+    }
+}
+
+/// A result in any of the shapes that tools have in Claude Code.
+fn as_text(output: &Value) -> String {
+    let parts = match output {
+        Value::String(text) => return text.clone(),
+        Value::Array(parts) => Vec::from_iter(parts),
+        _ => ["stdout", "stderr", "text", "content", "file"]
+            .iter()
+            .filter_map(|key| output.get(key))
+            .collect(),
+    };
+    match parts.is_empty() {
+        true => output.to_string(),
+        false => {
+            Vec::from_iter(parts.into_iter().map(as_text).filter(|it| !it.is_empty())).join("\n")
+        }
     }
 }
 

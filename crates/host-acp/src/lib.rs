@@ -25,6 +25,8 @@ use serde_json::Value;
 use tokio::io::BufReader;
 use tokio::sync::mpsc;
 
+/// The protocol's code for "authentication required", at which an editor offers to sign in.
+const SIGN_IN: i64 = -32000;
 const MAX_LINE_BYTES: usize = 64 << 20;
 
 /// Serve the Agent Client Protocol on stdin and stdout.
@@ -109,6 +111,7 @@ fn invalid(cause: impl ToString) -> Error {
 fn refusal(failure: Failure) -> Error {
     let code = match &*failure.code {
         "SESSION_NOT_FOUND" => session::NOT_FOUND,
+        seam_llm::code::MISSING_CREDENTIAL | seam_llm::code::AUTH => SIGN_IN,
         "USAGE" | "UNKNOWN_COMMAND" | "UNKNOWN_PROVIDER" | "COMMAND" | "BUSY" => {
             Error::INVALID_PARAMS
         }
@@ -121,7 +124,14 @@ fn respond(response: Result<impl Serialize, Error>) -> Result<Value, Error> {
     serde_json::to_value(response?).map_err(Error::internal)
 }
 
-fn introduction(_: acp::InitializeRequest) -> acp::InitializeResponse {
+fn introduction(request: acp::InitializeRequest) -> acp::InitializeResponse {
+    // An editor adds these arguments to its command for dsh, and the last `--face` counts.
+    let setup = acp::AuthMethodTerminal::new("terminal", "Set up a model in the terminal")
+        .args(vec!["--face=tui".into()]);
+    let stored = acp::AuthMethodAgent::new("stored-key", "Use a stored key")
+        .description("Run `dsh auth set PROVIDER` in a terminal, and then choose this.");
+    let in_terminal =
+        request.client_capabilities.auth.terminal.then_some(acp::AuthMethod::Terminal(setup));
     let sessions = acp::SessionCapabilities::new()
         .list(acp::SessionListCapabilities::new())
         .resume(acp::SessionResumeCapabilities::new())
@@ -134,12 +144,14 @@ fn introduction(_: acp::InitializeRequest) -> acp::InitializeResponse {
     acp::InitializeResponse::new(ProtocolVersion::V1)
         .agent_info(acp::Implementation::new("dsh", env!("CARGO_PKG_VERSION")))
         .agent_capabilities(capabilities)
+        .auth_methods(in_terminal.into_iter().chain([acp::AuthMethod::Agent(stored)]).collect())
 }
 
 impl Server<'_> {
     async fn handle(&self, request: Request) -> Result<Value, Error> {
         match &*request.method.clone() {
             "initialize" => respond(request.parse().map(introduction)),
+            "authenticate" => respond(self.authenticate().await),
             "session/new" => respond(self.create(request.parse()?).await),
             "session/load" => respond(self.load(request.parse()?).await),
             "session/resume" => respond(self.resume(request.parse()?).await),
@@ -150,6 +162,19 @@ impl Server<'_> {
             "session/set_mode" => respond(self.set_mode(request.parse()?).await),
             "session/set_config_option" => respond(self.set_option(request.parse()?).await),
             _ => Err(request.unknown()),
+        }
+    }
+
+    /// Keys are stored outside the editor, so this only looks whether one is there now.
+    async fn authenticate(&self) -> Result<acp::AuthenticateResponse, Error> {
+        let provider = self.client.state(None).await.map_err(refusal)?.model.provider;
+        let usable = self.client.choices().await.map_err(refusal)?.models;
+        match usable.iter().any(|it| it.name.split('/').next() == Some(&provider)) {
+            true => Ok(acp::AuthenticateResponse::new()),
+            false => Err(Error::new(
+                SIGN_IN,
+                format!("there is no key yet; run `dsh auth set {provider}` in a terminal"),
+            )),
         }
     }
 

@@ -10,6 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use jsonrpc::Error;
 use seam_client::{Input, Part, Submitted};
+use seam_llm::code;
 use seam_session::TurnEndReason;
 
 use crate::session::Open;
@@ -79,6 +80,11 @@ fn part(content: ContentBlock) -> Result<Part, Error> {
 
 fn stop_reason(reason: Option<TurnEndReason>) -> Result<StopReason, Error> {
     Ok(match reason {
+        Some(TurnEndReason::Error { error })
+            if [code::MISSING_CREDENTIAL, code::AUTH].contains(&&*error.code) =>
+        {
+            return Err(refusal(error));
+        }
         Some(TurnEndReason::Error { error }) => return Err(Error::internal(error)),
         Some(TurnEndReason::Blocked { message }) => return Err(Error::internal(message)),
         Some(TurnEndReason::Completed) => StopReason::EndTurn,

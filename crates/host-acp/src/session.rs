@@ -12,7 +12,7 @@ use seam_session::{Seq, SessionId, Summary};
 use tokio::sync::{Mutex, watch};
 
 use crate::permission::User;
-use crate::{Server, invalid, refusal, servers, updates};
+use crate::{Server, invalid, refusal, servers, settings, updates};
 
 pub(crate) const NOT_FOUND: i64 = -32002;
 
@@ -118,6 +118,7 @@ impl Server<'_> {
         let mut all = self.client.follow(&id, follow).await.map_err(refusal)?;
         let (peer, mut answering, (progress, shown)) =
             (self.peer.clone(), Answering::new(self.client.clone()), watch::channel(from));
+        let client = self.client.clone();
         tokio::spawn(async move {
             while let Some(update) = all.next().await {
                 answering.take(&update, |ask| {
@@ -126,7 +127,10 @@ impl Server<'_> {
                 if let Some(news) = updates::live(&update.event) {
                     updates::send(&peer, &id, news).await?;
                 }
-                if let Event::Logged(entry, _) = update.event {
+                if let Event::Logged(entry, fact) = update.event {
+                    if let Some(news) = settings::news(&*client, &id, &fact).await {
+                        updates::send(&peer, &id, news).await?;
+                    }
                     progress.send_replace(entry.seq() + 1);
                 }
             }
@@ -140,7 +144,7 @@ impl Server<'_> {
         &self,
         id: &SessionId,
     ) -> Result<(Option<acp::SessionModeState>, Vec<acp::SessionConfigOption>), Error> {
-        let settings = self.settings(id).await?;
+        let settings = settings::of(&**self.client, id).await?;
         // The receiver outlives every request.
         let _ = self.newcomers.send(id.clone());
         Ok(settings)
@@ -153,8 +157,14 @@ impl Server<'_> {
         let all = self.client.list().await.map_err(refusal)?;
         let is_wanted =
             |it: &Summary| !it.delegated && cwd.as_ref().is_none_or(|cwd| *cwd == it.workspace);
-        let describe =
-            |it: Summary| acp::SessionInfo::new(it.id.to_string(), it.workspace).title(it.title);
+        let describe = |it: Summary| {
+            let updated = jiff::Timestamp::from_millisecond(it.updated_at as i64)
+                .ok()
+                .map(|it| it.to_string());
+            acp::SessionInfo::new(it.id.to_string(), it.workspace)
+                .title(it.title)
+                .updated_at(updated)
+        };
         Ok(acp::ListSessionsResponse::new(
             all.into_iter().filter(is_wanted).map(describe).collect(),
         ))

@@ -26,8 +26,9 @@ impl Callback {
         Ok(Self { address, listener })
     }
 
-    /// Waits for the visit that carries `state`, in its query or after the address's path.
-    pub async fn code(self, state: &str) -> Result<String, String> {
+    /// Waits for the visit that carries `state`, in its query or after the address's path, and
+    /// returns its query.
+    pub async fn answer(self, state: &str) -> Result<HashMap<String, String>, String> {
         // Browsers also open connections that stay silent.
         let mut visits = FuturesUnordered::new();
         let wait = async {
@@ -39,8 +40,11 @@ impl Callback {
             }
         };
         let late = |_| "nobody signed in within five minutes";
-        let query: Result<_, String> = tokio::time::timeout(PATIENCE, wait).await.map_err(late)?;
-        let mut query = query?;
+        tokio::time::timeout(PATIENCE, wait).await.map_err(late)?
+    }
+
+    /// The authorization code in an answer.
+    pub fn code_in(mut query: HashMap<String, String>) -> Result<String, String> {
         let error = query.remove("error").unwrap_or_else(|| "no code came back".into());
         query.remove("code").ok_or_else(|| format!("the sign-in was refused: {error}"))
     }

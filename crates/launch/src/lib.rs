@@ -25,6 +25,10 @@ pub struct Launch {
     pub args: Vec<String>,
     /// The `--patch` files, for a host that starts the binary again.
     pub patches: Vec<PathBuf>,
+    /// The shipped profile whose bundles stand in for those that the profile extends.
+    pub face: Option<String>,
+    /// By row, the part of its config that the administrator's layer has set.
+    pub managed: BTreeMap<String, serde_json::Value>,
 }
 
 impl kernel::Service for Launch {
@@ -42,12 +46,23 @@ impl Launch {
             env: BTreeMap::new(),
             args: Vec::new(),
             patches: Vec::new(),
+            face: None,
+            managed: BTreeMap::new(),
         }
     }
 
     /// A variable's value, unless it is unset, blank or not UTF-8.
     pub fn var(&self, name: &str) -> Option<&str> {
         self.env.get(OsStr::new(name))?.to_str().filter(|value| !value.trim().is_empty())
+    }
+
+    /// What the administrator has set for `row`. A plugin that lets a flag or a user's answer outrank
+    /// its config must not let them outrank this.
+    pub fn managed<C: serde::de::DeserializeOwned + Default>(
+        &self,
+        row: &str,
+    ) -> serde_json::Result<C> {
+        self.managed.get(row).map_or_else(|| Ok(C::default()), C::deserialize)
     }
 
     /// The user's own home folder.

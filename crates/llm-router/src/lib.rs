@@ -12,21 +12,34 @@ use seam_session::Failure;
 
 mod invariant;
 
+/// Settings.
+#[derive(Clone, Default, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    /// The only providers that may be used.
+    only_providers: Option<Vec<String>>,
+}
+
 /// Routes requests to adapters by provider id.
 #[derive(Clone)]
 pub struct Router {
     adapters: Registry<Box<dyn Adapter>>,
     check: Use<dyn RequestCheck>,
+    only: Option<Arc<[String]>>,
 }
 
 impl Plugin for Router {
     const NAME: &'static str = "llm";
     const PROVIDES: &'static [&'static str] = &[<dyn Llm>::KEY];
-    type Config = ();
+    type Config = Config;
     type Needs = Use<dyn RequestCheck>;
 
-    async fn start(ctx: Ctx, check: Self::Needs, (): ()) -> Result<(), Fault> {
-        ctx.provide::<dyn Llm>(Arc::new(Self { adapters: Registry::new("provider"), check }))?;
+    async fn start(ctx: Ctx, check: Self::Needs, config: Config) -> Result<(), Fault> {
+        ctx.provide::<dyn Llm>(Arc::new(Self {
+            adapters: Registry::new("provider"),
+            check,
+            only: config.only_providers.map(Into::into),
+        }))?;
         Ok(())
     }
 }
@@ -43,6 +56,13 @@ impl Router {
     }
 
     fn adapter(&self, ctx: &Ctx, id: &str) -> Result<Arc<Registered<Box<dyn Adapter>>>, Failure> {
+        if let Some(only) = self.only.as_ref().filter(|only| !only.iter().any(|it| it == id)) {
+            let message = format!(
+                "the provider `{id}` is not allowed here; `llm.onlyProviders` has [{}]",
+                only.join(", ")
+            );
+            return Err(Failure::new(code::UNKNOWN_PROVIDER, message));
+        }
         self.adapters.get(ctx, id).ok_or_else(|| {
             let adapters = self.adapters.visible(ctx);
             let known: Vec<_> = adapters.iter().filter_map(|adapter| adapter.name()).collect();
@@ -65,19 +85,22 @@ impl Llm for Router {
     }
 
     async fn learn(&self, ctx: &Ctx, id: &str, model: Option<&str>) {
-        if let Some(adapter) = self.adapters.get(ctx, id) {
+        if let Ok(adapter) = self.adapter(ctx, id) {
             adapter.learn(model).await;
         }
     }
 
     async fn offer(&self, ctx: &Ctx, id: &str) -> Option<Offer> {
-        Some(self.adapters.get(ctx, id)?.offer().await)
+        Some(self.adapter(ctx, id).ok()?.offer().await)
     }
 
     async fn offers(&self, ctx: &Ctx) -> Vec<(String, Offer)> {
         let mut offers = Vec::new();
         for adapter in self.adapters.visible(ctx) {
-            offers.push((adapter.name().unwrap_or_default().into(), adapter.offer().await));
+            let id = adapter.name().unwrap_or_default();
+            if self.only.as_ref().is_none_or(|only| only.iter().any(|it| it == id)) {
+                offers.push((id.into(), adapter.offer().await));
+            }
         }
         offers
     }

@@ -18,7 +18,11 @@ pub struct Catalog {
     pub(crate) dialect: Dialect,
     pub(crate) runners: &'static [(&'static str, &'static str)],
     pub(crate) preference: Option<Preference>,
+    parts: Option<Parts>,
 }
+
+/// Gives the rows for what a bundle, by its name and folder, has in the usual places.
+pub type Parts = fn(&str, &std::path::Path) -> Result<Vec<Value>, String>;
 
 /// Names the plugin that runs a file, given the folder of the package whose module it is.
 pub type Preference = fn(&std::path::Path, Option<&std::path::Path>) -> Option<&'static str>;
@@ -110,6 +114,30 @@ impl Catalog {
     /// Lets what a file holds outrank how its name ends.
     pub fn preferring(self, preference: Preference) -> Self {
         Self { preference: Some(preference), ..self }
+    }
+
+    /// Lets a bundle's parts work by their place.
+    pub fn finding_parts(self, parts: Parts) -> Self {
+        Self { parts: Some(parts), ..self }
+    }
+
+    /// The rows for the parts of the bundle `name` in `folder`.
+    pub fn parts_of(&self, name: &str, folder: &std::path::Path) -> Result<Vec<Value>, String> {
+        self.parts.map_or(Ok(Vec::new()), |parts| parts(name, folder))
+    }
+
+    /// Whether the plugin `name` takes a file of code to run.
+    pub(crate) fn runs_files(&self, name: &str) -> bool {
+        let takes_file = |it: &CatalogEntry| {
+            (it.schema)(
+                &mut schemars::generate::SchemaSettings::default()
+                    .with(|it| it.inline_subschemas = true)
+                    .into_generator(),
+            )
+            .pointer("/properties/file")
+            .is_some()
+        };
+        self.get(name).is_some_and(takes_file)
     }
 
     /// Every plugin, by name.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::layer::{Fields, Isolation, Membership, Patch, Place, each};
 use crate::source::Origin;
-use crate::{Catalog, Layer, Problem};
+use crate::{Catalog, Layer, Problem, managed};
 
 /// The rows that a list of layers adds up to, with computed values still unresolved.
 #[derive(Debug, Clone, Default)]
@@ -26,6 +26,10 @@ pub(crate) struct Row {
     pub(crate) disabled: Value,
     pub(crate) optional: Option<bool>,
     pub(crate) preset: Option<Membership>,
+    /// As it was when the row was first inserted.
+    pub(crate) first_preset: Option<Membership>,
+    /// If the administrator's layer names the row, the config that it sets.
+    pub(crate) managed: Option<Value>,
     pub(crate) isolate: BTreeMap<String, Isolation>,
     /// `Some` for a group.
     pub(crate) children: Option<Vec<Row>>,
@@ -52,9 +56,18 @@ pub fn compose(catalog: &Catalog, layers: &[Layer]) -> Result<Tree, Problem> {
     let mut rows = Vec::new();
     for layer in layers {
         for patch in &layer.patches {
+            if layer.is_managed {
+                managed::clear_the_way(&mut rows, patch, &mut composer.warnings);
+            }
             composer.apply(&mut rows, patch.clone())?;
+            if layer.is_managed {
+                managed::record(&mut rows, patch);
+            }
         }
         crate::unique_ids::UniqueIds::check(&rows)?;
+    }
+    if layers.iter().any(|layer| layer.is_managed) {
+        managed::refuse_isolation(&rows)?;
     }
     let modules =
         layers.iter().flat_map(|layer| &layer.modules).map(|it| (it.name.clone(), it.clone()));
@@ -86,7 +99,7 @@ impl Row {
 }
 
 /// The list that holds the row `id`, and the row's index in it.
-fn find<'a>(rows: &'a mut Vec<Row>, id: &str) -> Option<(&'a mut Vec<Row>, usize)> {
+pub(crate) fn find<'a>(rows: &'a mut Vec<Row>, id: &str) -> Option<(&'a mut Vec<Row>, usize)> {
     match rows.iter().position(|row| row.id == id) {
         Some(index) => Some((rows, index)),
         None => rows.iter_mut().find_map(|row| find(row.children.as_mut()?, id)),
@@ -116,7 +129,11 @@ impl Composer<'_> {
                     };
                     match rows.iter_mut().find(is_twin) {
                         Some(twin) if twin.disabled == true => {
-                            *twin = Row { preset: row.preset.or(twin.preset), ..row }
+                            *twin = Row {
+                                preset: row.preset.or(twin.preset),
+                                first_preset: twin.first_preset,
+                                ..row
+                            }
                         }
                         Some(twin) => {
                             if !row.config.is_null() {
@@ -229,6 +246,8 @@ impl Composer<'_> {
             disabled: Value::Null,
             optional: None,
             preset: None,
+            first_preset: fields.preset,
+            managed: None,
             isolate: BTreeMap::new(),
             children,
             set_by: Vec::new(),

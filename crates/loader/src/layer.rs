@@ -20,6 +20,7 @@ const MAX_OPEN_BRACKETS: usize = 1000;
 pub struct Layer {
     pub(crate) patches: Vec<Patch>,
     pub(crate) modules: Vec<crate::Module>,
+    pub(crate) is_managed: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -72,7 +73,17 @@ impl Layer {
     /// Parses `text`. `file` is the name that problems and dumps give for it.
     pub fn parse(file: &str, text: &str) -> Result<Self, Problem> {
         let (list, origin) = Self::read(file, text)?;
-        Ok(Self { patches: each(list, &origin, "a patch", Patch::read)?, modules: Vec::new() })
+        Ok(Self {
+            patches: each(list, &origin, "a patch", Patch::read)?,
+            modules: Vec::new(),
+            is_managed: false,
+        })
+    }
+
+    /// This layer, and then `later`.
+    pub fn then(mut self, later: Self) -> Self {
+        self.patches.extend(later.patches);
+        self
     }
 
     /// The same layer as an installed package's. The rows that it inserts are required unless
@@ -113,6 +124,7 @@ impl Layer {
         Ok(Self {
             patches: sections.into_iter().filter_map(change).collect::<Result<_, _>>()?,
             modules: Vec::new(),
+            is_managed: false,
         })
     }
 
@@ -123,6 +135,7 @@ impl Layer {
         Ok(Self {
             patches: vec![Patch::Insert { rows, place: Place::End, origin }],
             modules: Vec::new(),
+            is_managed: false,
         })
     }
 

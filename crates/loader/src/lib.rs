@@ -15,14 +15,16 @@ mod files;
 mod invariant;
 mod js;
 mod layer;
+mod managed;
 mod mount;
+mod own_paths;
 mod plan;
 mod service;
 mod source;
 mod unique_ids;
 mod wiring;
 
-pub use catalog::{Catalog, CatalogEntry, Dialect, Preference};
+pub use catalog::{Catalog, CatalogEntry, Dialect, Parts, Preference};
 pub use compose::{Tree, compose};
 pub use files::Module;
 pub use layer::Layer;

@@ -19,6 +19,8 @@ pub struct Plan {
     pub rows: Vec<PlannedRow>,
     /// What was passed over, the tree's own warnings included.
     pub warnings: Vec<Problem>,
+    /// By row, the config that the administrator's layer sets.
+    pub managed: BTreeMap<String, Value>,
 }
 
 /// One row, ready to mount.
@@ -80,7 +82,8 @@ impl Tree {
 
     /// Checks each row by itself.
     pub(crate) fn check(&self, catalog: &Catalog, launch: &Launch) -> Result<Plan, Problems> {
-        let plan = Plan { rows: Vec::new(), warnings: self.warnings.clone() };
+        let plan =
+            Plan { rows: Vec::new(), warnings: self.warnings.clone(), managed: BTreeMap::new() };
         let mut planner = Planner { tree: self, catalog, launch, plan, errors: Vec::new() };
         planner.add_all(&self.rows, &Inherited::default());
         let Planner { plan, errors, .. } = planner;
@@ -137,6 +140,11 @@ impl Planner<'_> {
     }
 
     fn add(&mut self, row: &Row, inherited: &Inherited) -> Result<(), Problem> {
+        if let Some(set) = &row.managed {
+            let set = resolve(set, self.launch)
+                .map_err(|cause| blame(row, &["config", "merge"], cause))?;
+            self.plan.managed.insert(row.id.clone(), set.unwrap_or_default());
+        }
         if self.is_disabled(row).map_err(|cause| blame(row, &["disabled"], cause))? {
             return Ok(());
         }

@@ -1,5 +1,7 @@
 //! The loader as a service, for plugins that mount rows of their own.
 
+use std::path::Path;
+
 use launch::Launch;
 
 use crate::{Catalog, Layer, Plan, Problems, compose};
@@ -21,9 +23,22 @@ impl Loader {
     }
 
     /// Plans `text`, a YAML list of rows, for a scope called `name`. Their ids start with that,
-    /// and what they provide is for them alone.
-    pub fn plan_scope(&self, name: &str, file: &str, text: &str) -> Result<Plan, Problems> {
-        let tree = Layer::of_rows(file, text).and_then(|layer| compose(&self.catalog, &[layer]));
+    /// and what they provide is for them alone. A bundle's rows have their paths in `own_folder`.
+    pub fn plan_scope(
+        &self,
+        name: &str,
+        file: &str,
+        text: &str,
+        own_folder: Option<&Path>,
+    ) -> Result<Plan, Problems> {
+        let anchored = |layer| {
+            own_folder
+                .into_iter()
+                .fold(layer, |layer: Layer, it| layer.with_paths_in(it, &self.catalog))
+        };
+        let tree = Layer::of_rows(file, text)
+            .map(anchored)
+            .and_then(|layer| compose(&self.catalog, &[layer]));
         let mut plan =
             tree.map_err(|problem| Problems(vec![problem]))?.check(&self.catalog, &self.launch)?;
         let provided: Vec<_> = plan.rows.iter().flat_map(|row| row.plugin.provides).collect();

@@ -24,7 +24,7 @@ use url::Url;
 
 use crate::oauth::Account;
 use crate::transport::MAX_MESSAGE_BYTES;
-use crate::{Means, failure};
+use crate::{Means, failure, stateless};
 
 /// The server does not know the session, so the request has not run.
 pub(crate) const FORGOTTEN: i64 = -40404;
@@ -45,6 +45,8 @@ pub(crate) struct Endpoint {
     headers: HeaderMap,
     /// The session's id and version, as headers.
     session: Mutex<HeaderMap>,
+    /// By tool.
+    mirrored: Mutex<HashMap<String, stateless::Mirrored>>,
     means: Arc<Means>,
 }
 
@@ -62,12 +64,21 @@ impl Endpoint {
             name: config.server_name.clone(),
             headers: config.headers.iter().map(header).collect::<Result<_, _>>()?,
             session: Mutex::default(),
+            mirrored: Mutex::default(),
             means: means.clone(),
         })
     }
 
     pub(crate) fn speak(&self, version: &'static str) {
         self.session.lock().insert(VERSION, HeaderValue::from_static(version));
+    }
+
+    /// Notes which arguments of `tool` are repeated in headers.
+    pub(crate) fn mirror(&self, tool: &str, schema: &Value) -> Result<(), String> {
+        let mirrored = stateless::mirrored(schema)
+            .map_err(|cause| format!("`{}`: {cause}", text::excerpt(tool, 80)))?;
+        self.mirrored.lock().insert(tool.into(), mirrored);
+        Ok(())
     }
 
     /// Posts each of the `outgoing` lines, and puts all that the server sends in `inbox`.
@@ -163,6 +174,23 @@ impl Endpoint {
             }
             return Ok(response);
         }
+        let challenge = response
+            .headers()
+            .get("www-authenticate")
+            .and_then(|it| it.to_str().ok())
+            .unwrap_or_default();
+        if status == StatusCode::FORBIDDEN
+            && !has_own_key
+            && let Some(scope) =
+                self.account.note_lacking_scope(challenge).await.map_err(Error::internal)?
+        {
+            let fix = format!(
+                "it needs the scope `{}`; grant that with `dsh mcp login {}`",
+                text::excerpt(&scope, 200),
+                self.name
+            );
+            return Err(Error::new(UNAUTHORIZED, format!("HTTP {status}: {fix}")));
+        }
         let body = read_up_to(response, 300).await.unwrap_or_default().0;
         let (said, has_session) =
             (String::from_utf8_lossy(&body), self.session.lock().contains_key(SESSION));
@@ -194,7 +222,11 @@ impl Endpoint {
             .headers(self.headers.clone())
             .headers(self.session.lock().clone());
         if !body.is_empty() {
-            request = request.header(CONTENT_TYPE, "application/json").body(body);
+            let repeated = stateless::headers(
+                &serde_json::from_str(&body).unwrap_or_default(),
+                &self.mirrored.lock(),
+            );
+            request = request.headers(repeated).header(CONTENT_TYPE, "application/json").body(body);
         }
         if let Some(token) = token {
             request = request.bearer_auth(token);

@@ -10,6 +10,7 @@ mod on_demand;
 mod params;
 mod resources;
 mod server;
+mod stateless;
 mod tool;
 mod transport;
 
@@ -42,11 +43,13 @@ pub struct Config {
     startup_wait_ms: u64,
     /// Past this total, an agent's MCP tools are found on demand.
     max_schema_bytes: usize,
+    /// The only servers that may run: each a URL or a command line, with `*` for any text.
+    only_servers: Option<Vec<String>>,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { startup_wait_ms: 3000, max_schema_bytes: 32 * 1024 }
+        Self { startup_wait_ms: 3000, max_schema_bytes: 32 * 1024, only_servers: None }
     }
 }
 
@@ -58,6 +61,7 @@ struct Means {
     processes: Late<OwnProcesses>,
     attachments: Late<dyn Attachments>,
     clients: http_client::Clients,
+    only_servers: Option<Vec<String>>,
 }
 
 /// Provides `mcp`.
@@ -82,7 +86,15 @@ impl Plugin for Hub {
     async fn start(ctx: Ctx, needs: Self::Needs, config: Config) -> Result<(), Fault> {
         let ((launch, tools, credentials), (processes, attachments, policy)) = needs;
         let clients = http_client::Clients::new(&launch);
-        let means = Arc::new(Means { launch, tools, credentials, processes, attachments, clients });
+        let means = Arc::new(Means {
+            launch,
+            tools,
+            credentials,
+            processes,
+            attachments,
+            clients,
+            only_servers: config.only_servers.clone(),
+        });
         let servers = Arc::new(Registry::new("MCP server"));
         let hub = Self { ctx: ctx.clone(), means, servers, shared_tools: Arc::default() };
         hub.join_turns(config)?;
@@ -198,6 +210,18 @@ impl Hub {
 #[async_trait]
 impl Mcp for Hub {
     async fn mount(&self, ctx: &Ctx, config: ServerConfig) -> Result<(), Fault> {
+        let line = Vec::from_iter(
+            config.url.iter().chain(&config.command).chain(&config.args).map(String::as_str),
+        )
+        .join(" ");
+        if self
+            .means
+            .only_servers
+            .as_ref()
+            .is_some_and(|only| !only.iter().any(|it| text::fits_wildcard(it, &line)))
+        {
+            return Err("it is not among the servers that `mcp.onlyServers` allows".into());
+        }
         let must_start = config.fail_on_startup_error;
         let server = Arc::new(Server::new(ctx, config, self.means.clone())?);
         self.servers.insert(ctx, server.name(), server.clone())?;

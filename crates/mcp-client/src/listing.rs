@@ -23,8 +23,8 @@ pub(crate) struct Listed {
 }
 
 /// Every page.
-pub(crate) async fn fetch(peer: &Peer) -> Result<Vec<Value>, Error> {
-    let (mut tools, mut params) = (Vec::new(), json!({}));
+pub(crate) async fn fetch(peer: &Peer, mut params: Value) -> Result<Vec<Value>, Error> {
+    let mut tools = Vec::new();
     for _ in 0..MAX_TOOLS {
         let page: Value = peer.request("tools/list", &params).await?;
         tools.extend(page["tools"].as_array().into_iter().flatten().cloned());

@@ -2,6 +2,7 @@
 
 mod login;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,6 +42,9 @@ struct Grant {
     client_secret: Option<String>,
     access_token: String,
     refresh_token: Option<String>,
+    /// The scopes that the next sign-in asks for: those of this one, and any that the server has missed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    scopes: BTreeSet<String>,
 }
 
 impl Account {
@@ -74,6 +78,24 @@ impl Account {
             }
             outcome => outcome.map(Some),
         }
+    }
+
+    /// The scope that `challenge` says the token lacks, which the next sign-in then asks for too.
+    pub(crate) async fn note_lacking_scope(
+        &self,
+        challenge: &str,
+    ) -> Result<Option<String>, Failure> {
+        let scope = login::parameter(challenge, "scope")
+            .filter(|_| login::parameter(challenge, "error") == Some("insufficient_scope"));
+        let _alone = self.renewing.lock().await;
+        if let Some((scope, mut grant)) = scope.zip(self.grant().await?) {
+            grant.scopes.extend(scope.split_whitespace().map(String::from));
+            self.means
+                .credentials
+                .set(&self.credential, Some(&serde_json::to_string(&grant).map_err(failure)?))
+                .await?;
+        }
+        Ok(scope.map(String::from))
     }
 
     pub(crate) async fn forget(&self) -> Result<(), Failure> {

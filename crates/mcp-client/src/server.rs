@@ -19,7 +19,7 @@ use crate::http::{self, Endpoint};
 use crate::listing::{self, Listed};
 use crate::tool::ServerTool;
 use crate::transport::{MAX_MESSAGE_BYTES, Transport};
-use crate::{Means, failure, oauth};
+use crate::{Means, failure, oauth, stateless};
 
 /// Newest first.
 pub(crate) const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -63,6 +63,15 @@ pub(crate) struct Link {
     peer: Peer,
     /// Cancel this to have the link replaced.
     stale: CancellationToken,
+    /// Whether the server has no handshake.
+    is_stateless: bool,
+}
+
+impl Link {
+    /// What each request's parameters start from.
+    fn params(&self) -> Value {
+        if self.is_stateless { stateless::params() } else { json!({}) }
+    }
 }
 
 impl Server {
@@ -171,12 +180,18 @@ impl Server {
         is_harmless: bool,
     ) -> Result<Value, Failure> {
         let token = self.last_token.fetch_add(1, Relaxed);
-        params.plain["_meta"] = json!({ "progressToken": token });
         let exchange = async {
             let mut may_repeat = true;
             loop {
                 let link = self.link().await?;
-                let error = match link.peer.request(method, &params).await {
+                params.plain["_meta"] = link.params()["_meta"].take();
+                params.plain["_meta"]["progressToken"] = token.into();
+                let error = match link.peer.request::<Value>(method, &params).await {
+                    Ok(result) if result["resultType"] == "input_required" => {
+                        return Err(self.blame(&failure(
+                            "it wants input from the user, which dsh cannot give",
+                        )));
+                    }
                     Ok(result) => return Ok(result),
                     Err(error) => error,
                 };
@@ -255,7 +270,8 @@ impl Server {
     async fn connect(self: &Arc<Self>) -> Result<(), Failure> {
         let (peer, connection) = jsonrpc::connection(MAX_MESSAGE_BYTES);
         peer.cancel_with("notifications/cancelled", "requestId");
-        let (link, changed) = (Link { peer, stale: CancellationToken::new() }, Notify::new());
+        let (mut link, changed) =
+            (Link { peer, stale: CancellationToken::new(), is_stateless: false }, Notify::new());
         let pipes = self.transport.open(&self.ctx, &self.means).await?;
         let (epitaph, limit) = (pipes.epitaph(), self.config.startup_timeout_ms);
         let talk = async {
@@ -263,13 +279,21 @@ impl Server {
                 let said = epitaph.map_or("no answer".into(), |epitaph| epitaph.to_string());
                 failure(format!("not ready in {limit} ms (startupTimeoutMs): {said}"))
             };
-            match timeout(Duration::from_millis(limit), self.greet(&link)).await.map_err(slow)? {
-                // The pipes know why.
-                Err(error) if error.code == Error::CLOSED => std::future::pending().await,
-                greeted => greeted.map_err(explain)?,
-            }
+            let announces_changes =
+                match timeout(Duration::from_millis(limit), self.greet(&mut link))
+                    .await
+                    .map_err(slow)?
+                {
+                    // The pipes know why.
+                    Err(error) if error.code == Error::CLOSED => std::future::pending().await,
+                    greeted => greeted.map_err(explain)?,
+                };
             self.state.send_replace(State::Ready(link.clone()));
-            link.stale.run_until_cancelled(self.follow_changes(&link, &changed)).await;
+            let listening = futures::future::join(
+                subscribe(&link, announces_changes),
+                self.follow_changes(&link, &changed),
+            );
+            link.stale.run_until_cancelled(listening).await;
             Ok(())
         };
         tokio::select! {
@@ -278,27 +302,55 @@ impl Server {
         }
     }
 
-    async fn greet(self: &Arc<Self>, link: &Link) -> Result<(), Error> {
-        let client = json!({ "name": "dsh", "version": env!("CARGO_PKG_VERSION") });
-        let hello =
-            json!({ "protocolVersion": VERSIONS[0], "capabilities": {}, "clientInfo": client });
-        let answer: Value = link.peer.request("initialize", hello).await?;
-        let (version, capabilities) = (&answer["protocolVersion"], &answer["capabilities"]);
-        let Some(version) = VERSIONS.into_iter().find(|known| version == known) else {
-            return Err(Error::internal(format!("dsh does not speak its version, {version}")));
+    /// The handshake goes first: a server without one must refuse it, while older ones may ignore
+    /// or die of any other first request.
+    async fn introduce(&self, link: &mut Link) -> Result<Value, Error> {
+        let hello = json!({ "protocolVersion": VERSIONS[0], "capabilities": {}, "clientInfo": stateless::client() });
+        let answer: Value = match link.peer.request("initialize", hello).await {
+            Err(refusal)
+                if ![Error::CLOSED, Error::INTERNAL, http::UNAUTHORIZED]
+                    .contains(&refusal.code) =>
+            {
+                let answer: Value = link
+                    .peer
+                    .request("server/discover", stateless::params())
+                    .await
+                    .map_err(|_| refusal)?;
+                let versions = &answer["supportedVersions"];
+                link.is_stateless = versions
+                    .as_array()
+                    .is_some_and(|all| all.iter().any(|it| it == stateless::VERSION));
+                let unknown =
+                    Error::internal(format!("dsh speaks none of its versions, {versions}"));
+                return if link.is_stateless { Ok(answer) } else { Err(unknown) };
+            }
+            answer => answer?,
+        };
+        let Some(version) = VERSIONS.into_iter().find(|known| answer["protocolVersion"] == *known)
+        else {
+            return Err(Error::internal(format!(
+                "dsh does not speak its version, {}",
+                answer["protocolVersion"]
+            )));
         };
         if let Ok(endpoint) = self.endpoint() {
             endpoint.speak(version);
         }
-        link.peer.notify("notifications/initialized", json!({})).await?;
+        link.peer.notify("notifications/initialized", json!({})).await.map(|()| answer)
+    }
+
+    /// Returns whether the server says when its tools change.
+    async fn greet(self: &Arc<Self>, link: &mut Link) -> Result<bool, Error> {
+        let answer = self.introduce(link).await?;
+        let capabilities = &answer["capabilities"];
         self.offer.lock().has_resources = !capabilities["resources"].is_null();
         let instructions = answer["instructions"].as_str().unwrap_or_default().trim();
         self.offer.lock().instructions = text::head(instructions, MAX_INSTRUCTIONS_BYTES).into();
         if capabilities["tools"].is_null() {
             self.offer.lock().tools.clear();
-            return Ok(());
+            return Ok(false);
         }
-        self.list_tools(link).await
+        self.list_tools(link).await.map(|()| capabilities["tools"]["listChanged"] == true)
     }
 
     async fn follow_changes(self: &Arc<Self>, link: &Link, changed: &Notify) -> Infallible {
@@ -315,8 +367,18 @@ impl Server {
 
     async fn list_tools(self: &Arc<Self>, link: &Link) -> Result<(), Error> {
         let mut fresh = BTreeMap::new();
-        for written in listing::fetch(&link.peer).await? {
-            match Listed::read(self.name(), written) {
+        for written in listing::fetch(&link.peer, link.params()).await? {
+            let name = written["name"].as_str().unwrap_or_default();
+            let has =
+                |patterns: &Vec<String>| patterns.iter().any(|it| text::fits_wildcard(it, name));
+            if has(&self.config.disabled_tools)
+                || !self.config.enabled_tools.as_ref().is_none_or(has)
+            {
+                continue;
+            }
+            let endpoint = self.endpoint().ok().filter(|_| link.is_stateless);
+            let noted = endpoint.map_or(Ok(()), |it| it.mirror(name, &written["inputSchema"]));
+            match noted.and_then(|()| Listed::read(self.name(), written)) {
                 Ok(tool) => drop(fresh.entry(tool.spec.name.clone()).or_insert(Arc::new(tool))),
                 Err(cause) => self.warn(format!("has a tool that is left out: {cause}")),
             }
@@ -353,6 +415,20 @@ impl Server {
 
     fn blame(&self, cause: &Failure) -> Failure {
         Failure::new(&cause.code, format!("MCP server `{}`: {cause}", self.name()))
+    }
+}
+
+/// A server with no handshake tells of changes only while it is asked to.
+async fn subscribe(link: &Link, announces_changes: bool) {
+    let mut params = link.params();
+    params["notifications"] = json!({ "toolsListChanged": true });
+    if !(link.is_stateless && announces_changes) {
+        return;
+    }
+    loop {
+        // It ends with the stream, and how changes nothing.
+        let _ = link.peer.request::<Value>("subscriptions/listen", &params).await;
+        sleep(LONGEST_PAUSE).await;
     }
 }
 

@@ -1,4 +1,4 @@
-//! The two files, both `{"mcpServers": {NAME: entry}}`. These functions block.
+//! The files that list servers, as `{"mcpServers": {NAME: entry}}`. These functions block.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use launch::Launch;
 use serde_json::{Map, Value};
-use trust::{Guarded, MCP, Project};
+use trust::{Guarded, MCP, Project, Standing};
 use user_file::Readers;
 
 use crate::entry::Entry;
@@ -19,29 +19,73 @@ fn of_user(launch: &Launch) -> PathBuf {
     launch.home.join("mcp.json")
 }
 
-/// The entries by name, the project's in place of the user's; and what could not be read.
-pub(crate) fn read_all(launch: &Launch) -> (BTreeMap<String, Entry>, Vec<String>) {
-    let project = Project::around(&launch.cwd, &launch.home);
-    let untrusted = |why| Err(io::Error::other(format!("it {why}; review it with `dsh trust`")));
-    let shared = project.read(MCP).and_then(|file| match file {
-        Guarded::Absent => Ok(String::new()),
-        Guarded::Text(text) => Ok(text),
-        Guarded::New => untrusted("is not trusted, so its servers are not started"),
-        Guarded::Changed => untrusted("has changed, so its servers are not started"),
-    });
-    let (mut entries, mut problems) = (BTreeMap::new(), Vec::new());
-    for (file, text, folder) in [
-        (of_user(launch), user_file::read(&of_user(launch)), &*launch.cwd),
-        (project.folder().join(MCP), shared, project.folder()),
-    ] {
-        match text.and_then(|text| parse(&text)) {
-            Ok((_, servers)) => entries.extend(servers.into_iter().map(|(name, written)| {
-                (name, Entry { file: file.clone(), folder: folder.into(), written })
+/// The servers of some files.
+#[derive(Default)]
+pub(crate) struct Listed {
+    /// By name; a later file's in place of an earlier one's.
+    pub(crate) entries: BTreeMap<String, Entry>,
+    /// What could not be read.
+    pub(crate) problems: Vec<String>,
+}
+
+impl Listed {
+    pub(crate) fn with_users(mut self, launch: &Launch) -> Self {
+        self.add(&of_user(launch), user_file::read(&of_user(launch)), &launch.cwd, None);
+        self
+    }
+
+    pub(crate) fn with_projects(mut self, project: &Project) -> Self {
+        let untrusted = |why| {
+            Err(io::Error::other(format!(
+                "it {why}, so its servers are not started; review it with `dsh trust`"
+            )))
+        };
+        for name in trust::EDITORS_MCP.into_iter().chain([MCP]) {
+            let text = project.read(name).and_then(|file| match file {
+                Guarded::Absent => Ok(String::new()),
+                Guarded::Text(text) => Ok(text),
+                Guarded::New => untrusted("is not trusted"),
+                Guarded::Changed => untrusted("or a program that it names has changed"),
+            });
+            self.add(&project.folder().join(name), text, project.folder(), None);
+        }
+        self
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        file: &Path,
+        text: io::Result<String>,
+        folder: &Path,
+        bundle: Option<&Path>,
+    ) {
+        match text.and_then(|text| servers(&text, bundle.is_some())) {
+            Ok(servers) => self.entries.extend(servers.into_iter().map(|(name, written)| {
+                (
+                    name,
+                    Entry {
+                        file: file.into(),
+                        folder: folder.into(),
+                        bundle: bundle.map(Into::into),
+                        written,
+                    },
+                )
             })),
-            Err(cause) => problems.push(format!("{}: {cause}", file.display())),
+            Err(cause) => self.problems.push(format!("{}: {cause}", file.display())),
         }
     }
-    (entries, problems)
+}
+
+/// VS Code's file has comments and calls them `servers`, and a bundle's may have nothing around them.
+fn servers(text: &str, may_be_bare: bool) -> io::Result<Servers> {
+    let lenient: Servers =
+        jsonc_parser::parse_to_serde_value(text::without_bom(text), &Default::default())
+            .unwrap_or_default();
+    match lenient.get(KEY).or(lenient.get("servers")) {
+        Some(Value::Object(servers)) => Ok(servers.clone()),
+        None if may_be_bare && !lenient.is_empty() => Ok(lenient),
+        _ => Ok(parse(text)?.1),
+    }
 }
 
 /// The whole document, and its servers.
@@ -93,7 +137,17 @@ pub(crate) fn change(
     user_file::update(&file, Readers::AsBefore, rewrite).map_err(|error| blame(&file, error))?;
     if let Some(text) = vouched {
         let mut files = project.review(&[]).map_err(|error| blame(&file, error))?;
-        files.retain(|shown| shown.name == MCP && shown.text == text);
+        // The user has just named the scripts that are new, unless another file waits for trust.
+        let is_own = |shown: &trust::Shown| shown.name == MCP && shown.text == text;
+        let is_alone = files.iter().all(|it| {
+            is_own(it)
+                || it.standing == Standing::Trusted
+                || !it.name.ends_with(".json") && !it.name.ends_with(".yml")
+        });
+        let is_whole = files.iter().any(is_own);
+        files.retain(|shown| {
+            is_own(shown) || (is_whole && is_alone && shown.standing == Standing::New)
+        });
         project.trust(&files).map_err(|error| blame(&file, error))?;
     }
     Ok(file)

@@ -80,6 +80,10 @@ impl Plugin for PermissionPresets {
         let careful = Preset { sandbox: Mode::WorkspaceWrite, approval: Policy::Always };
         this.presets.entry("workspace-ask".into()).or_insert(careful);
         this.default_preset.as_ref().map(|name| this.find(name)).transpose()?;
+        if let Some(most) = this.sandbox.max_mode() {
+            this.presets.retain(|_, preset| preset.sandbox <= most);
+            this.default_preset.take_if(|name| !this.presets.contains_key(name));
+        }
         let this = Arc::new(this);
         ctx.provide::<dyn Permissions>(this.clone())?;
         command::register(&ctx, this.clone())?;

@@ -80,24 +80,26 @@ fn text_of(path: &Path) -> Result<String, String> {
     text.map_err(|error| format!("cannot read the patch {}: {error}", path.display()))
 }
 
-/// The project's patch if it is trusted. If it is not, `warnings` says so.
+/// The project's patch if it is trusted. If it is not, an agent starts only where the user has
+/// declined it, or is about to be asked.
 pub(crate) fn of_project(
     launch: &Launch,
+    is_user_asked: bool,
     warnings: &mut Vec<Problem>,
 ) -> Result<Option<Layer>, Fault> {
     let project = Project::around(&launch.cwd, &launch.home);
     let file = project.folder().join(PATCH).display().to_string();
-    let state = match project.read(PATCH)? {
+    let (state, may_go_on) = match project.read(PATCH)? {
         Guarded::Absent => return Ok(None),
         Guarded::Text(text) => return Ok(Some(Layer::parse(&file, &text)?)),
-        Guarded::New => "is not trusted",
-        // An agent must not run without the restrictions that the user expects of it.
-        Guarded::Changed if launch.command.is_none() => {
-            let fix = "review it with `dsh trust`, or go on without it after `dsh trust --revoke`";
-            return Err(format!("{file} has changed since you trusted it; {fix}").into());
-        }
-        Guarded::Changed => "has changed",
+        Guarded::New => ("is not trusted", is_user_asked || project.is_declined(PATCH)?),
+        Guarded::Changed => ("or a script that it names has changed since you trusted it", false),
     };
+    // An agent must not run without the restrictions that the project expects of it.
+    if !may_go_on && launch.command.is_none() {
+        let fix = "review it with `dsh trust` (in a script, `dsh trust --yes`), or go on without it after `dsh trust --skip`";
+        return Err(format!("{file} {state}; {fix}").into());
+    }
     warnings
         .push(format!("{file} {state}, so it does not apply; review it with `dsh trust`").into());
     Ok(None)

@@ -3,6 +3,7 @@
 pub mod bundle;
 mod invariant;
 pub mod layers;
+pub mod managed;
 mod profile;
 pub mod record;
 
@@ -13,7 +14,9 @@ use launch::Launch;
 use loader::{Catalog, Plan, Problems, Tree};
 use seam_host::Host;
 
-pub use profile::{Outside, Profile, Shipped, folder, is_name};
+use crate::managed::BundleLimits;
+
+pub use profile::{Outside, Profile, Shipped, folder, is_name, shared_folder};
 
 /// What a binary ships, and the way from there to the rows of a profile.
 #[derive(Clone)]
@@ -44,21 +47,33 @@ pub struct Command {
 
 impl Profiles {
     /// The rows of `launch`'s profile: its bundles, then the profile's patch, the home patch, the
-    /// project's if it is trusted, and `patches`. With `None`, the bundles alone. Boot and every
-    /// dump go through here.
+    /// project's if it is trusted, `patches`, and the administrator's. With `None`, the bundles alone.
+    /// Boot and every dump go through here.
     pub fn compose(&self, launch: &Launch, patches: Option<&[PathBuf]>) -> Result<Tree, Fault> {
-        let (profile, mut warnings) = (self.profile(launch)?, Vec::new());
+        let (mut profile, mut warnings) = (self.profile(launch)?, Vec::new());
         let mut layers = self.bundle_layers(&profile)?;
+        let (bundles, mut last) = (layers.len(), None);
         if let Some(patches) = patches {
             self.add_user_layers(launch, &profile, &mut layers)?;
             if !profile.agentless {
-                layers.extend(layers::of_project(launch, &mut warnings)?);
+                layers.extend(layers::of_project(launch, profile.asks_for_trust, &mut warnings)?);
+                last = managed::read(&mut warnings)?;
             }
             for patch in patches {
                 layers.push(layers::read(patch)?);
             }
         }
+        layers.extend(last.clone());
         let mut tree = loader::compose(&self.catalog, &layers)?;
+        let limits = BundleLimits::of(&tree)?;
+        if !limits.required.is_empty() {
+            let required = self.take_required(&limits, &mut profile)?;
+            layers.truncate(layers.len() - usize::from(last.is_some()));
+            layers.splice(..bundles, self.bundle_layers(&profile)?);
+            layers.extend(required.into_iter().chain(last));
+            tree = loader::compose(&self.catalog, &layers)?;
+        }
+        limits.check(&profile, &tree, &self.catalog)?;
         if let Some(command) =
             self.commands.iter().find(|known| launch.command.as_deref() == Some(known.name))
         {

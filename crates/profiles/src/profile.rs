@@ -22,11 +22,15 @@ pub struct Shipped {
     bundles: Vec<String>,
     #[serde(default)]
     agentless: bool,
+    #[serde(default, rename = "asksForTrust")]
+    asks_for_trust: bool,
 }
 
 /// A profile, shipped or not.
 pub struct Profile {
     name: String,
+    /// Whether its host asks the user about a project's patch.
+    pub(crate) asks_for_trust: bool,
     /// One line about it.
     pub description: String,
     /// Whether it runs no agent, so that the home and project patches are left out.
@@ -41,7 +45,10 @@ pub struct Profile {
 pub struct Outside {
     /// Its name.
     pub name: String,
-    folder: PathBuf,
+    /// Where it is.
+    pub folder: PathBuf,
+    /// How the commands that manage it start.
+    pub command: String,
     /// Where it came from.
     pub source: String,
     /// If not, it is only there for rows to name.
@@ -53,11 +60,33 @@ pub fn folder(launch: &Launch) -> PathBuf {
     launch.home.join("profiles").join(&launch.profile)
 }
 
+/// The folder of the bundles that every profile has. No profile can have its name.
+pub fn shared_folder(launch: &Launch) -> PathBuf {
+    launch.home.join("profiles").join("_all")
+}
+
 /// Whether `name` is one plain step of a path.
 pub fn is_name(name: &str) -> bool {
     name.len() <= 64
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
+}
+
+impl Profile {
+    /// Each takes the place of an earlier one of its name.
+    fn add_installed(&mut self, installed: Vec<(String, String)>, home: &Path, command: &str) {
+        for (name, source) in installed {
+            self.outside.retain(|listed| listed.name != name);
+            let folder = record::place_of(home, &name);
+            self.outside.push(Outside {
+                name,
+                folder,
+                source,
+                command: command.into(),
+                is_bundle: true,
+            });
+        }
+    }
 }
 
 fn is_profile(folder: &Path) -> bool {
@@ -101,6 +130,8 @@ impl Profiles {
         let base = record.extends.as_ref().or(self.ships(name).then_some(name));
         let base = base.map(|base| self.shipped(base)).transpose();
         let base = base.map_err(|cause| format!("{}: {cause}", folder.join(RECORD).display()))?;
+        let face = launch.face.as_ref().map(|face| self.shipped(face)).transpose();
+        let base = face.map_err(|cause| format!("--face: {cause}"))?.or(base);
         let mut profile = Profile {
             name: name.clone(),
             description: match &base {
@@ -110,20 +141,26 @@ impl Profiles {
                     .map_or("Listed in its package.json".into(), |base| format!("Extends {base}")),
             },
             agentless: base.as_ref().is_some_and(|base| base.agentless),
+            asks_for_trust: base.as_ref().is_some_and(|base| base.asks_for_trust),
             built_in: base.map(|base| base.bundles).unwrap_or_default(),
             outside: Vec::new(),
         };
-        self.add_listed(&mut profile, &folder)?;
-        for (name, source) in record.installed {
-            profile.outside.retain(|listed| listed.name != name);
-            let folder = record::place_of(&folder, &name);
-            profile.outside.push(Outside { name, folder, source, is_bundle: true });
+        if !profile.agentless {
+            let shared = shared_folder(launch);
+            profile.add_installed(Record::read(&shared)?.installed, &shared, "dsh plugin");
         }
+        self.add_listed(&mut profile, &folder, launch.face.is_some())?;
+        profile.add_installed(record.installed, &folder, &format!("dsh plugin --profile {name}"));
         Ok(profile)
     }
 
     /// Adds what the folder's `package.json` lists, which another harness may have written.
-    fn add_listed(&self, profile: &mut Profile, folder: &Path) -> Result<(), Fault> {
+    fn add_listed(
+        &self,
+        profile: &mut Profile,
+        folder: &Path,
+        has_face: bool,
+    ) -> Result<(), Fault> {
         let manifest = bundle::manifest(folder)?;
         let listed = manifest.pointer("/dsh/profile/bundles").cloned();
         let bundles: Option<Vec<String>> = serde_json::from_value(listed.unwrap_or_default())
@@ -137,8 +174,10 @@ impl Profiles {
             let Some(ours) = self.built_in_as(name) else {
                 let source = dependencies.get(name).and_then(Value::as_str).unwrap_or(MANIFEST);
                 let is_path = name.starts_with(['.', '/']);
+                profile.outside.retain(|shared| shared.name != *name);
                 profile.outside.push(Outside {
                     name: name.clone(),
+                    command: format!("dsh plugin --profile {}", profile.name),
                     folder: folder.join(if is_path { "" } else { "node_modules" }).join(name),
                     source: source.into(),
                     is_bundle: bundles.contains(name),
@@ -146,7 +185,7 @@ impl Profiles {
                 continue;
             };
             for bundle in ours {
-                if bundles.contains(name) && !profile.built_in.contains(&bundle) {
+                if bundles.contains(name) && !has_face && !profile.built_in.contains(&bundle) {
                     profile.built_in.push(bundle);
                 }
             }
@@ -170,12 +209,13 @@ impl Profiles {
             let (_, patch) = bundle.ok_or_else(|| format!("there is no bundle `{name}`"))?;
             layers.push(Layer::parse(&format!("bundles/{name}.yml"), patch)?);
         }
-        for Outside { name, folder, source, is_bundle } in &profile.outside {
-            match Package::open(folder).and_then(|package| package.layer(name, *is_bundle)) {
+        for Outside { name, folder, source, is_bundle, command: plugin } in &profile.outside {
+            match Package::open(folder)
+                .and_then(|package| package.layer(name, *is_bundle, &self.catalog))
+            {
                 Ok(layer) => layers.push(layer),
                 Err(_) if !is_bundle => {}
                 Err(cause) => {
-                    let plugin = format!("dsh plugin --profile {}", profile.name);
                     let source = if source == MANIFEST { "FOLDER" } else { source };
                     let fix = format!(
                         "restore it with `{plugin} add {source}`, or go on without it after `{plugin} remove {name}`"

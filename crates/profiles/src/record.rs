@@ -66,6 +66,11 @@ impl Record {
     }
 }
 
+/// The plugin's name and the marketplace's source, if `source` is a plugin of a marketplace.
+pub fn in_marketplace(source: &str) -> Option<(&str, &str)> {
+    source.strip_prefix("marketplace:")?.split_once(':')
+}
+
 /// The folder of an installed bundle.
 pub fn place_of(profile: &Path, name: &str) -> PathBuf {
     profile.join("bundles").join(name.replace('/', "+"))

@@ -77,6 +77,10 @@ impl ModePolicy {
         is_listed: bool,
         cancel: &CancellationToken,
     ) -> Option<Result<(), String>> {
+        let is_listed = match self.limits.host(host, is_listed) {
+            Ok(is_listed) => is_listed,
+            Err(cause) => return Some(Err(cause)),
+        };
         let review = Review {
             agent: &call.agent,
             call_id: &call.id,

@@ -4,6 +4,7 @@ mod command;
 mod escalation;
 mod hosts;
 mod invariant;
+mod limits;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use async_trait::async_trait;
 use escalation::WiderOnlyIfApproved;
 use kernel::{Ctx, Fault, Late, Plugin, Service, Use};
 use launch::Launch;
+use seam_agent::AgentStarted;
 use seam_approval::RestrictionsWanted;
 use seam_credentials::Credentials;
 use seam_fs::FileSystem;
@@ -22,12 +24,18 @@ use seam_session::Session;
 use seam_tools::{Call, Invocation, Objection, Tools};
 use serde::Deserialize;
 
+use crate::limits::Limits;
+
 /// Settings.
 #[derive(Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     /// The mode that sessions start in.
     mode: Mode,
+    /// The widest mode that a session or a call can have.
+    max_mode: Option<Mode>,
+    /// The only hosts that commands and `web_fetch` may reach, besides this machine.
+    only_hosts: Option<Vec<String>>,
     /// The folder that `workspace-write` opens; by default the session's workspace.
     workspace_root: Option<PathBuf>,
     /// Whether confined commands may use the network; by default `listed`, and in `read-only` `off`.
@@ -58,6 +66,7 @@ pub struct ModePolicy {
     fs: Late<dyn FileSystem>,
     credentials: Late<dyn Credentials>,
     with: hosts::Services,
+    limits: Limits,
     calls: std::sync::Arc<hosts::Calls>,
 }
 
@@ -73,15 +82,25 @@ impl Plugin for ModePolicy {
         // A plugin's program is confined as it starts, and must be kept from the keys by then.
         credentials.awaited().await;
         config.workspace_root = config.workspace_root.map(|root| launch.path(&root));
+        let limits = Limits::of(&mut config, launch.managed(ctx.row())?)?;
         let policy = Arc::new(Self {
             ctx: ctx.clone(),
+            limits,
             config,
             fs,
             credentials,
             with,
             calls: Default::default(),
         });
-        let deciding = policy.clone();
+        let (deciding, telling) = (policy.clone(), policy.clone());
+        ctx.on_serial(move |started: Arc<AgentStarted>| {
+            telling
+                .limits
+                .notice(started.0.session())
+                .into_iter()
+                .for_each(|it| telling.ctx.warn(it));
+            async { Ok(None) }
+        })?;
         ctx.on_serial(move |wanted| deciding.clone().decide(wanted))?;
         ctx.provide::<dyn SandboxPolicy>(policy.clone())?;
         command::register(&ctx, policy.clone())?;
@@ -100,7 +119,7 @@ impl SandboxPolicy for ModePolicy {
     async fn confinement(&self, call: &Invocation) -> Result<Confinement, Fault> {
         let (session, asked) = (call.agent.session(), escalation(call).sandbox_permissions);
         let mode = WiderOnlyIfApproved::mode(self.mode_of(session), asked, call.is_approved())?;
-        let mut confinement = self.under(mode, session);
+        let mut confinement = self.under(self.limits.mode(mode), session);
         if let Some(fs) = self.fs.get() {
             // Subagents share it, so that a file in `/tmp` can be handed over.
             let root = std::iter::successors(Some(&call.agent), |it| it.parent())
@@ -130,7 +149,11 @@ impl SandboxPolicy for ModePolicy {
     }
 
     fn default_mode(&self) -> Mode {
-        self.config.mode
+        self.limits.mode(self.config.mode)
+    }
+
+    fn max_mode(&self) -> Option<Mode> {
+        self.limits.mode
     }
 }
 
@@ -138,7 +161,9 @@ impl ModePolicy {
     fn mode_of(&self, session: &Session) -> Mode {
         let (root, default) = (session.root(), self.config.mode);
         let earlier = || root.latest().map_or(default, |ModeSet { mode }| mode.min(default));
-        let own = root.latest_of_this_run().map_or_else(earlier, |ModeSet { mode }| mode);
+        let own = self
+            .limits
+            .mode(root.latest_of_this_run().map_or_else(earlier, |ModeSet { mode }| mode));
         own.min(
             self.ctx
                 .bail(&ModeLimit(session.clone()))
@@ -164,13 +189,14 @@ impl ModePolicy {
     fn assemble(&self, mode: Mode, workspace: PathBuf, reach: ReachSet) -> Confinement {
         let Config { workspace_root, network, writable, protected, secrets, readable, .. } =
             self.config.clone();
-        let mut confinement = Confinement::new(mode, workspace_root.unwrap_or(workspace));
+        let mut confinement = Confinement::new(mode, workspace_root.unwrap_or(workspace.clone()));
         if confinement.is_confined() {
-            confinement.network = reach.network.or(network).unwrap_or(confinement.network);
+            confinement.network =
+                self.limits.network(reach.network.or(network).unwrap_or(confinement.network));
         }
         confinement.folders = reach.folders;
         let (denied, hosts) =
-            self.ctx.bail(&seam_sandbox::RulesWanted).ok().flatten().unwrap_or_default();
+            self.ctx.bail(&seam_sandbox::RulesWanted(workspace)).ok().flatten().unwrap_or_default();
         (confinement.places, confinement.hosts) =
             (Places { writable, protected, secrets, readable, denied }, hosts);
         if let Some(footprint) = self.credentials.get().map(|store| store.footprint()) {
@@ -195,6 +221,11 @@ impl ModePolicy {
         }
         let wider =
             sandbox_permissions.filter(|asked| *asked > self.mode_of(call.agent.session()))?;
+        if let Some(most) = self.limits.mode.filter(|most| wider > *most) {
+            return Some(Objection::Deny(format!(
+                "this set-up allows at most {most}; do not work around it"
+            )));
+        }
         Some(match justification.filter(|reason| !reason.trim().is_empty()) {
             Some(reason) => {
                 Objection::Escalation(format!("{wider}: {}", text::excerpt(&reason, 500)))

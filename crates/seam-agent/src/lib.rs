@@ -7,6 +7,7 @@
 mod agent;
 mod agents;
 mod answer;
+mod bundles;
 mod events;
 mod inbox;
 mod invariant;
@@ -16,6 +17,7 @@ mod presets;
 pub use agent::{Agent, Driver, Hold, Receipt, Status};
 pub use agents::{AgentLoop, AgentService, Agents, Turn};
 pub use answer::{AnswerAccepted, Goals, PlanModeSet, StructuredAnswers};
+pub use bundles::{Bundle, BundlesWanted};
 pub use events::*;
 pub use inbox::{Inbox, InboxSpliced, Target};
 pub use model::{ModelChoice, ModelSelected};

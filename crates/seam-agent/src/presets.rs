@@ -35,6 +35,9 @@ pub trait Presets: Send + Sync + 'static {
     /// All of them, as their files are now.
     fn list(&self) -> Vec<PresetInfo>;
 
+    /// The same, with the subagents that are defined for a session in `workspace`.
+    fn list_in(&self, workspace: &std::path::Path) -> Vec<PresetInfo>;
+
     /// Makes a preset of the user's own, called `name`, from the files of `original`.
     fn copy(&self, original: &str, name: &str) -> Result<(), Fault>;
 

@@ -10,10 +10,10 @@ use seam_llm::Budget;
 #[non_exhaustive]
 pub struct SessionFlags {
     /// Resume the session whose id is this, or starts with it
-    #[arg(long, value_name = "ID")]
+    #[arg(long, short = 'r', alias = "resume", value_name = "ID")]
     pub session_id: Option<String>,
     /// Resume the latest session of this folder
-    #[arg(long = "continue", conflicts_with = "session_id")]
+    #[arg(long = "continue", short = 'c', conflicts_with = "session_id")]
     pub latest: bool,
     /// The model, as NAME or PROVIDER/NAME
     #[arg(long)]

@@ -27,6 +27,10 @@ pub struct ServerConfig {
     pub url: Option<String>,
     /// Headers for each request to it.
     pub headers: BTreeMap<String, String>,
+    /// If set, the only ones of its tools that are offered.
+    pub enabled_tools: Option<Vec<String>>,
+    /// Those of its tools that are not offered.
+    pub disabled_tools: Vec<String>,
     /// How to sign in.
     pub oauth: OAuth,
     /// How long a call may go with neither an answer nor a report of progress.
@@ -50,6 +54,8 @@ impl Default for ServerConfig {
             cwd: None,
             url: None,
             headers: BTreeMap::new(),
+            enabled_tools: None,
+            disabled_tools: Vec::new(),
             oauth: OAuth::default(),
             tool_call_timeout_ms: 60_000,
             startup_timeout_ms: 25_000,
@@ -76,8 +82,12 @@ pub enum Transport {
 pub struct OAuth {
     /// The id of a public client that you have registered.
     pub client_id: Option<String>,
-    /// The port of its redirect address, `http://127.0.0.1:PORT/callback`; 0 picks one.
+    /// The port of its redirect address, `http://HOST:PORT/callback`; 0 picks one.
     pub callback_port: u16,
+    /// The host of that address: `localhost` with a `clientId`, and otherwise `127.0.0.1`.
+    pub callback_host: Option<String>,
+    /// The scopes to ask for, with spaces between them; by default those that the server names.
+    pub scopes: Option<String>,
 }
 
 /// What happens when a server that has worked goes away.

@@ -84,8 +84,8 @@ impl kernel::Event for HostWanted {
     type Out = Result<(), String>;
 }
 
-/// The policy asks what the user's rules mean for the sandbox.
-pub struct RulesWanted;
+/// The policy asks what the user's rules mean for the sandbox of this workspace.
+pub struct RulesWanted(pub std::path::PathBuf);
 
 impl kernel::Event for RulesWanted {
     const NAME: &'static str = "sandbox/rules-wanted";

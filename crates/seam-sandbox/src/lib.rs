@@ -79,6 +79,11 @@ pub trait SandboxPolicy: Send + Sync + 'static {
 
     /// The mode of a session that has logged none in this run.
     fn default_mode(&self) -> Mode;
+
+    /// The widest mode that a session or a call can have, if that is limited.
+    fn max_mode(&self) -> Option<Mode> {
+        None
+    }
 }
 
 impl Service for dyn SandboxPolicy {

@@ -32,6 +32,11 @@ impl kernel::Service for dyn Shell {
     const KEY: &'static str = "shell";
 }
 
+/// Shell code that runs before each command of a session and its subagents, such as the `export`
+/// lines of a hook. It is local to the root session.
+#[derive(Default)]
+pub struct Preamble(pub parking_lot::Mutex<String>);
+
 /// A command has written to either of its streams. It is for display, and is not logged.
 #[non_exhaustive]
 pub struct Printed {

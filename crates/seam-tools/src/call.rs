@@ -27,6 +27,9 @@ pub struct Call {
     pub declared: Declaration,
     /// The simpler calls that it amounts to; see [`Part`](crate::Part).
     pub parts: Vec<Arc<Call>>,
+    /// The arguments that a [`PreExecute`](crate::PreExecute) listener wants in place of these. They
+    /// make another call, which is judged from the start and is not amended again.
+    pub amendment: std::sync::OnceLock<Value>,
 }
 
 impl Call {

@@ -87,6 +87,16 @@ pub trait ToolService: Send + Sync + 'static {
     /// Calls a tool on behalf of `parent`. Among one parent's calls, only safe ones overlap.
     async fn call_within(&self, parent: &Invocation, name: &str, arguments: String) -> Output;
 
+    /// Calls a tool during a turn, for a prompt of the user's that needs its result. It takes the
+    /// whole pipeline, and is logged as a call within no other.
+    async fn call_for_prompt(
+        &self,
+        agent: &Agent,
+        name: &str,
+        arguments: String,
+        cancel: &CancellationToken,
+    ) -> Output;
+
     /// As `register`, for a tool that is boxed.
     fn add(&self, ctx: &Ctx, tool: Box<dyn DynTool>) -> Result<Effect, kernel::Error>;
 

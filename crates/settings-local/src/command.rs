@@ -120,11 +120,24 @@ impl Settings<'_> {
                 layers.push(layers::read(&file)?);
             }
         }
-        let tree = loader::compose(&self.profiles.catalog, &layers)?;
-        let row = tree.row(key.row())?;
-        if key.leaves(value).iter().any(|(leaf, value)| leaf.value_in(&row) != **value) {
+        let is_outranked = |layers: &[Layer]| {
+            let row = loader::compose(&self.profiles.catalog, layers)?.row(key.row())?;
+            Ok::<_, Fault>(
+                key.leaves(value).iter().any(|(leaf, value)| leaf.value_in(&row) != **value),
+            )
+        };
+        if is_outranked(&layers)? {
             return Err("the home patch outranks this one; leave out --profile".into());
         }
+        layers.extend(profiles::managed::read(&mut Vec::new())?);
+        if is_outranked(&layers)? {
+            return Err(format!(
+                "your administrator has set this, in {}",
+                profiles::managed::MANAGED_PATCH
+            )
+            .into());
+        }
+        let tree = loader::compose(&self.profiles.catalog, &layers)?;
         self.profiles.plan(&tree, self.launch, false).map(drop)
     }
 }

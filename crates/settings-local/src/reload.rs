@@ -131,6 +131,7 @@ impl LiveTree {
             project,
             layers::settings_file(launch),
             profiles::folder(launch).join(profiles::record::RECORD),
+            profiles::shared_folder(launch).join(profiles::record::RECORD),
         ];
         let named = layers::standing(launch).into_iter().chain(others).chain(patches.clone());
         let files = named.chain(self.now.lock().await.plan.files());

@@ -74,6 +74,9 @@ fn package_and_version(source: &str) -> (&str, &str) {
 
 /// A recorded source without its version or commit.
 pub(crate) fn newest(source: &str) -> String {
+    if let Some((name, marketplace)) = profiles::record::in_marketplace(source) {
+        return format!("marketplace:{name}:{}", newest(marketplace));
+    }
     match source {
         _ if source.starts_with(NPM) => format!("{NPM}{}", package_and_version(source).0),
         _ if source.starts_with("file:") => source.into(),
@@ -109,7 +112,7 @@ fn without_login(url: &str) -> String {
     }
 }
 
-fn git(folder: &Path, args: &[&str]) -> Result<String, String> {
+pub(crate) fn git(folder: &Path, args: &[&str]) -> Result<String, String> {
     let mut git = Command::new("git");
     git.args(args).current_dir(folder).env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
     // Inside one of git's hooks, these would point it at the user's own repository.
@@ -124,7 +127,7 @@ fn git(folder: &Path, args: &[&str]) -> Result<String, String> {
 }
 
 /// `used` counts the files and their bytes.
-fn copy(from: &Path, to: &Path, used: &mut (u64, u64)) -> Result<(), Fault> {
+pub(crate) fn copy(from: &Path, to: &Path, used: &mut (u64, u64)) -> Result<(), Fault> {
     let blame = |path: &Path, error| format!("{}: {error}", path.display());
     fs::create_dir(to)?;
     for entry in from.read_dir().map_err(|error| blame(from, error))? {

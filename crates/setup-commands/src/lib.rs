@@ -1,12 +1,16 @@
 //! The commands that need no running tree, and so can mend a set-up that does not start.
 
 mod completions;
+mod draft;
 mod fetch;
 mod invariant;
+mod marketplace;
 mod plugins;
 mod profile;
 mod project;
+mod review;
 mod trial;
+pub mod worktree;
 
 use std::path::PathBuf;
 
@@ -69,10 +73,9 @@ impl Setup {
                 ("Print completions for a shell, or the man page", completions::Args::command())
             }
             Self::Config => ("Read and change settings", settings_local::arguments()),
-            Self::Plugin => (
-                "Add, check, update, remove and list a profile's bundles",
-                plugins::Args::command(),
-            ),
+            Self::Plugin => {
+                ("Add, check, update, remove and list bundles", plugins::Args::command())
+            }
             Self::Profile => ("List, make and show profiles", profile::Args::command()),
             Self::Trust => (
                 "Let this project's own patch, hooks and MCP servers apply",
@@ -89,7 +92,9 @@ impl Setup {
         match self {
             Self::Completions => completions::run(command_line(), launch),
             Self::Config => settings_local::run(profiles, launch, patches, names_profile),
-            Self::Plugin => plugins::run(profiles, launch),
+            Self::Plugin => {
+                plugins::run(&draft::Place { profiles, launch, is_shared: !names_profile })
+            }
             Self::Profile => profile::run(profiles, launch),
             Self::Trust => project::run(profiles, launch),
         }

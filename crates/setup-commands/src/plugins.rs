@@ -1,39 +1,32 @@
 //! `dsh plugin`. It does not start the profile, so it can remove one that stops the start.
 
-use crate::fetch::{Fetched, fetch};
-use profiles::bundle::{self, MANIFEST, Package, is_package_name};
+use crate::draft::{Draft, Place};
+use profiles::bundle::{self, MANIFEST};
 use profiles::record::{Record, place_of};
-use profiles::{Profiles, folder, layers};
 use std::path::Path;
 use std::{fs, io};
 
 use kernel::Fault;
-use launch::Launch;
-use serde_json::{Value, json};
+use serde_json::Value;
 use user_file::Readers;
 
 const EXAMPLES: &str = "\
 Examples:
-  dsh plugin --profile team add ./review-bundle
+  dsh plugin add ./review-bundle
+  dsh plugin add https://example.com/team/bundle.git#v1.2
+  dsh plugin add github:acme/claude-plugins reviewer
   dsh plugin --profile team add @acme/dsh-review@1.2.0
-  dsh plugin --profile team add https://example.com/team/bundle.git#v1.2
-  dsh plugin --profile team remove review-bundle";
+  dsh plugin remove review-bundle";
 
-/// Install bundles in the profile that --profile names.
+/// Install bundles for every profile, or in the one that --profile names.
 #[derive(clap::Parser)]
 #[command(after_help = EXAMPLES)]
 pub(crate) enum Args {
-    /// Copy a bundle into the profile, in place of any of its name
-    Add {
-        /// A folder, `file:FOLDER`, a patch file, a git URL with an optional `#REVISION`, or `NAME[@VERSION]` on npm
-        source: String,
-    },
-    /// Say whether a bundle would work here, and install nothing
-    Check {
-        /// As for `add`
-        source: String,
-    },
-    /// Add a bundle again from the newest that its source has, or else all of them
+    /// Install a copy of a bundle or a Claude Code plugin, in place of any of its name
+    Add(Source),
+    /// Say whether a bundle would work here and what it would change, and install nothing
+    Check(Source),
+    /// Add a bundle again from the newest that its source has, or else all of them, and show what changes
     Update { name: Option<String> },
     /// Remove a bundle
     Remove { name: String },
@@ -41,160 +34,130 @@ pub(crate) enum Args {
     List,
 }
 
-pub(crate) fn run(profiles: &Profiles, launch: &Launch) -> Result<u8, Fault> {
-    let report = match console::parse_args(launch) {
+#[derive(clap::Args)]
+pub(crate) struct Source {
+    /// A folder, `file:FOLDER`, a patch file, a git URL with an optional `#REVISION`, or `NAME[@VERSION]` on npm
+    source: String,
+    /// If the source is a marketplace, which of its plugins
+    plugin: Option<String>,
+}
+
+impl Source {
+    fn joined(self) -> String {
+        self.plugin
+            .map_or(self.source.clone(), |name| format!("marketplace:{name}:{}", self.source))
+    }
+}
+
+pub(crate) fn run(place: &Place) -> Result<u8, Fault> {
+    let report = match console::parse_args(place.launch) {
         Err(cause) => return Ok(console::fail("USAGE", cause)),
         Ok(None) => return Ok(0),
-        Ok(Some(Args::Add { source })) => add(profiles, launch, &source)?,
-        Ok(Some(Args::Check { source })) => {
-            let Draft { name, notes, .. } = draft(profiles, launch, &source)?;
-            format!("{name} can be added to the profile {}.{notes}", launch.profile)
+        Ok(Some(Args::Add(source))) => add(place, &source.joined())?,
+        Ok(Some(Args::Check(source))) => {
+            let Draft { name, notes, .. } = place.draft(&source.joined())?;
+            format!("{name} can be added to {place}.{notes}")
         }
-        Ok(Some(Args::Update { name })) => update(profiles, launch, name.as_deref())?,
-        Ok(Some(Args::Remove { name })) => remove(profiles, launch, &name)?,
-        Ok(Some(Args::List)) => list(profiles, launch)?,
+        Ok(Some(Args::Update { name })) => update(place, name.as_deref())?,
+        Ok(Some(Args::Remove { name })) => remove(place, &name)?,
+        Ok(Some(Args::List)) => list(place)?,
     };
     Ok(console::answer(&report))
 }
 
-/// A bundle that has been fetched and checked.
-struct Draft {
-    scratch: tempfile::TempDir,
-    name: String,
-    source: String,
-    /// Lines for the user, each after a line break.
-    notes: String,
+/// With no --profile, the bundles of the default profile are reached too.
+fn reach<'a>(place: &Place<'a>) -> Vec<Place<'a>> {
+    let kinds = if place.is_shared { &[true, false][..] } else { &[false] };
+    kinds.iter().map(|&is_shared| Place { is_shared, ..*place }).collect()
 }
 
-fn draft(profiles: &Profiles, launch: &Launch, source: &str) -> Result<Draft, Fault> {
-    let home = folder(launch);
-    fs::create_dir_all(home.join("bundles"))?;
-    let scratch = tempfile::Builder::new().prefix(".adding-").tempdir_in(&home)?;
-    let draft = scratch.path().join("bundle");
-    let Fetched { name, source } = fetch(launch, source, scratch.path(), &draft)?;
-    // The draft is about to go, so a message has to point at the original.
-    let (name, notes) = check(profiles, launch, &draft, &name)
-        .map_err(|fault| fault.to_string().replace(&*draft.to_string_lossy(), &name))?;
-    Ok(Draft {
-        scratch,
-        name,
-        source,
-        notes: notes.iter().map(|note| format!("\n{note}")).collect(),
-    })
-}
-
-fn update(profiles: &Profiles, launch: &Launch, name: Option<&str>) -> Result<String, Fault> {
-    let mut installed = Record::read(&folder(launch))?.installed;
-    installed.retain(|(known, _)| name.is_none_or(|name| name == known));
-    let none = || {
-        format!(
-            "dsh has installed no such bundle in the profile {}; `add` installs one",
-            launch.profile
-        )
-    };
-    let (last, others) = installed.split_last().ok_or_else(none)?;
-    for (_, source) in others {
-        console::out(&add(profiles, launch, &crate::fetch::newest(source))?)?;
+fn update(place: &Place, name: Option<&str>) -> Result<String, Fault> {
+    let mut count = 0;
+    for place in reach(place) {
+        let installed = Record::read(&place.folder())?.installed;
+        for (_, source) in
+            installed.iter().filter(|(known, _)| name.is_none_or(|name| name == known))
+        {
+            console::out(&add(&place, &crate::fetch::newest(source))?)?;
+            count += 1;
+        }
     }
-    add(profiles, launch, &crate::fetch::newest(&last.1))
+    match count {
+        0 => {
+            Err(format!("dsh has installed no such bundle for {place}; `add` installs one").into())
+        }
+        1 => Ok("1 bundle is up to date.".into()),
+        _ => Ok(format!("{count} bundles are up to date.")),
+    }
 }
 
-fn add(profiles: &Profiles, launch: &Launch, source: &str) -> Result<String, Fault> {
-    if !profiles.has_profile(launch) {
-        console::note(&crate::profile::create(profiles, launch, None)?);
+fn add(place: &Place, source: &str) -> Result<String, Fault> {
+    if !place.profiles.has_profile(place.launch) {
+        console::note(&crate::profile::create(place.profiles, place.launch, None)?);
     }
-    let Draft { scratch, name, source, notes } = draft(profiles, launch, source)?;
-    let (home, draft) = (folder(launch), scratch.path().join("bundle"));
+    let (Draft { scratch, folder, name, source, notes }, home) =
+        (place.draft(source)?, place.folder());
     Record::update(&home, |record| {
         let place = place_of(&home, &name);
         if place.exists() {
             fs::rename(&place, scratch.path().join("replaced"))?;
         }
-        fs::rename(&draft, place)?;
+        fs::rename(&folder, place)?;
         match record.installed.iter_mut().find(|(known, _)| *known == name) {
             Some((_, old)) => old.clone_from(&source),
             None => record.installed.push((name.clone(), source.clone())),
         }
         Ok(())
     })?;
-    Ok(format!("Added {name} to the profile {}, from {source}{notes}", launch.profile))
+    Ok(format!("Added {name} to {place}, from {source}{notes}"))
 }
 
-/// The bundle's name and what its trial has shown, if the profile is sound with it.
-fn check(
-    profiles: &Profiles,
-    launch: &Launch,
-    draft: &Path,
-    default: &str,
-) -> Result<(String, Vec<String>), Fault> {
-    let package = Package::open(draft)?;
-    let name = package.name().unwrap_or(default);
-    if !is_package_name(name) {
-        let fix = format!("give it a `name` of letters, digits and `-` in a {MANIFEST}");
-        return Err(
-            format!("a bundle cannot be called `{}`; {fix}", text::excerpt(name, 80)).into()
-        );
+fn remove(asked: &Place, name: &str) -> Result<String, Fault> {
+    let mut done = Vec::new();
+    for place in reach(asked) {
+        if remove_from(&place.folder(), name)? {
+            done.push(format!("Removed {name} from {place}."));
+        }
     }
-    let scratch = draft.parent().unwrap_or(draft);
-    if let Some(module) = package.module().filter(|it| !it.exists()) {
-        let fix = "install it from npm, or build it in a copy of its folder and add that";
-        return Err(
-            format!("{name} has no built code: {} is missing; {fix}", module.display()).into()
-        );
-    } else if let Some(module) =
-        package.module().filter(|it| node_packages::needs_node(it, Some(draft)))
-    {
-        node_packages::node(launch)?;
-        node_packages::install_dependencies(launch, draft, &module, scratch)?;
+    if !done.is_empty() {
+        return Ok(done.join("\n"));
     }
-    if package.patch().is_none() && package.module().is_some() {
-        // A lone plugin is a bundle of one row.
-        let patch = json!([{ "insert": [{ "name": name }] }]);
-        fs::write(draft.join(layers::PATCH_FILE), serde_yaml::to_string(&patch)?)?;
-    }
-    let layer =
-        package.layer(name, true).map_err(|cause| format!("{name} is not added: {cause}"))?;
-    let mut profile = profiles.profile(launch)?;
-    let place = profile.outside.iter().position(|known| known.name == name);
-    profile.outside.truncate(place.unwrap_or(usize::MAX));
-    let mut layers = profiles.bundle_layers(&profile)?;
-    layers.push(layer);
-    profiles.add_user_layers(launch, &profile, &mut layers)?;
-    let plan = loader::compose(&profiles.catalog, &layers)?.plan(&profiles.catalog, launch)?;
-    let notes = crate::trial::run(launch, &plan, draft, scratch)?;
-    let (warnings, draft) =
-        (plan.warnings.iter().map(ToString::to_string), draft.to_string_lossy());
-    for own in warnings.filter(|warning| warning.contains(&*draft)) {
-        console::warn(own.replace(&*draft, default));
-    }
-    Ok((name.into(), notes))
+    let profile = asked.profiles.profile(asked.launch)?;
+    let hint = match profile.outside.iter().find(|it| it.name == name && it.is_bundle) {
+        Some(shared) => {
+            format!(" of its own; every profile has it, until `{} remove {name}`", shared.command)
+        }
+        None => text::did_you_mean(name, profile.outside.iter().map(|it| &*it.name)),
+    };
+    Err(format!(
+        "the profile {} has no bundle `{}`{hint}",
+        asked.launch.profile,
+        text::excerpt(name, 80)
+    )
+    .into())
 }
 
-fn remove(profiles: &Profiles, launch: &Launch, name: &str) -> Result<String, Fault> {
-    let (home, profile) = (folder(launch), profiles.profile(launch)?);
-    let bundles = || profile.outside.iter().filter(|it| it.is_bundle).map(|it| &*it.name);
-    if !bundles().any(|known| known == name) {
-        let (hint, name) = (text::did_you_mean(name, bundles()), text::excerpt(name, 80));
-        return Err(format!("the profile {} has no bundle `{name}`{hint}", launch.profile).into());
-    }
-    if unlist(&mut bundle::manifest(&home)?, name) {
+/// Whether it was there.
+fn remove_from(home: &Path, name: &str) -> Result<bool, Fault> {
+    let is_listed = unlist(&mut bundle::manifest(home)?, name);
+    if is_listed {
         user_file::update(&home.join(MANIFEST), Readers::AsBefore, |old| {
             let mut manifest = serde_json::from_str(text::without_bom(old))?;
             unlist(&mut manifest, name);
             Ok(format!("{manifest:#}\n"))
         })?;
     }
-    Record::update(&home, |record| {
-        let Some(index) = record.installed.iter().position(|(known, _)| known == name) else {
-            return Ok(());
-        };
-        record.installed.remove(index);
-        match fs::remove_dir_all(place_of(&home, name)) {
+    if Record::read(home)?.installed.iter().all(|(known, _)| known != name) {
+        return Ok(is_listed);
+    }
+    Record::update(home, |record| {
+        record.installed.retain(|(known, _)| known != name);
+        match fs::remove_dir_all(place_of(home, name)) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
             _ => Ok(()),
         }
     })?;
-    Ok(format!("Removed {name} from the profile {}.", launch.profile))
+    Ok(true)
 }
 
 /// Takes `name` out of a `package.json`'s bundles, and says whether it was there.
@@ -203,9 +166,13 @@ fn unlist(manifest: &mut Value, name: &str) -> bool {
     listed.is_some_and(|listed| listed.extract_if(.., |known| known == name).count() > 0)
 }
 
-fn list(profiles: &Profiles, launch: &Launch) -> Result<String, Fault> {
-    let bundles = profiles.profile(launch)?.outside.into_iter().filter(|it| it.is_bundle);
-    Ok(match &bundles.map(|it| vec![it.name, it.source]).collect::<Vec<_>>()[..] {
+fn list(Place { profiles, launch, .. }: &Place) -> Result<String, Fault> {
+    let (bundles, shared) = (profiles.profile(launch)?.outside, profiles::shared_folder(launch));
+    let row = |it: profiles::Outside| {
+        let reach = it.folder.starts_with(&shared).then(|| "(every profile)".into());
+        Vec::from_iter([it.name, it.source].into_iter().chain(reach))
+    };
+    Ok(match &bundles.into_iter().filter(|it| it.is_bundle).map(row).collect::<Vec<_>>()[..] {
         [] => format!("The profile {} has no installed bundles.", launch.profile),
         rows => console::table(rows),
     })

@@ -65,6 +65,11 @@ fn show(profiles: &Profiles, launch: &Launch) -> Result<String, Fault> {
         let state = if patch.exists() { "yours" } else { "none yet" };
         rows.push(vec!["patch".into(), state.into(), patch.display().to_string()]);
     }
+    if !profile.agentless && profiles::managed::read(&mut Vec::new())?.is_some() {
+        rows.push(
+            ["patch", "administrator's", profiles::managed::MANAGED_PATCH].map(Into::into).into(),
+        );
+    }
     let (name, layers) = (&launch.profile, console::table(&rows));
     Ok(format!("{name}: {}\n\n{}", profile.description, layers.trim_end()))
 }

@@ -9,7 +9,7 @@ use loader::Layer;
 use profiles::Profiles;
 use trust::{PATCH, Project, Shown, Standing};
 
-/// Let this project's patch and hooks in .dsh/ apply, until their content changes.
+/// Let this project's patch, hooks and MCP servers apply, until they or their scripts change.
 #[derive(clap::Parser)]
 #[command(after_help = "Examples:\n  dsh trust\n  dsh trust --check")]
 pub(crate) struct Args {
@@ -24,6 +24,9 @@ pub(crate) struct Args {
     /// Trust none of this project's files any more
     #[arg(long, conflicts_with = "files")]
     revoke: bool,
+    /// Go on without the files that are not trusted, until they change
+    #[arg(long, conflicts_with_all = ["yes", "check", "revoke", "files"])]
+    skip: bool,
     /// The project of this folder
     #[arg(long = "cwd", value_name = "DIR")]
     _cwd: Option<String>,
@@ -39,7 +42,14 @@ pub(crate) fn run(profiles: &Profiles, launch: &Launch) -> Result<u8, Fault> {
     let folder = project.folder();
     if args.revoke {
         project.revoke()?;
+        project.decline_the_rest()?;
         return say(&format!("Nothing in {} is trusted now.", folder.display()));
+    } else if args.skip {
+        let skipped = project.decline_the_rest()?;
+        return say(&format!(
+            "dsh goes on without {}.",
+            if skipped.is_empty() { "nothing".into() } else { skipped.join(", ") }
+        ));
     }
     let named: Vec<_> = args
         .files
@@ -49,7 +59,7 @@ pub(crate) fn run(profiles: &Profiles, launch: &Launch) -> Result<u8, Fault> {
     let files = project.review(&named)?;
     if files.is_empty() {
         return say(&format!(
-            "There is nothing to trust: {} has no patch or hooks.",
+            "There is nothing to trust: {} has no patch, hooks or MCP servers.",
             folder.display()
         ));
     }

@@ -93,6 +93,11 @@ impl Shell for Bash {
         command.args = vec!["-c".into(), "export -n DSH_SCRIPT; eval -- \"$DSH_SCRIPT\"".into()];
         command.env = self.variables(agent);
         command.env.push(("DSH_SCRIPT".into(), script.into()));
+        let preamble = agent.session().root().local::<seam_shell::Preamble>().0.lock().clone();
+        if !preamble.is_empty() {
+            command.args[1].insert_str(0, "export -n DSH_PREAMBLE; eval -- \"$DSH_PREAMBLE\"; ");
+            command.env.push(("DSH_PREAMBLE".into(), preamble));
+        }
         command.grace = Duration::from_millis(self.config.grace_ms);
         let Process { mut events, stop, .. } = self.processes.spawn(agent.ctx(), command).await?;
 

@@ -4,35 +4,79 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use front_matter::Front;
 use futures::future::join_all;
 use kernel::{Ctx, Fault, Late, Use};
 use launch::Launch;
 use parking_lot::Mutex;
-use seam_fs::{FileSystem, Glob, OwnFiles, Search};
+use seam_agent::Bundle;
+use seam_fs::{FileSystem, OwnFiles};
+use seam_host::Finding;
 use seam_sandbox::{Confinement, Mode};
 use seam_session::Session;
 use tokio::io::AsyncReadExt;
 
-use crate::page::{self, Page};
-
 const MAX_FILE_BYTES: u64 = 256 * 1024;
 const MAX_FILES: usize = 1000;
 
-pub(crate) type Needs = (Use<Launch>, Use<dyn FileSystem>, Late<dyn Search>, Late<OwnFiles>);
+/// Keys that restrict the agent in Claude Code, and not here.
+const UNKEPT_KEYS: [&str; 2] = ["disallowed-tools", "hooks"];
 
+pub(crate) type Needs = (Use<Launch>, Use<dyn FileSystem>, Late<OwnFiles>);
+
+/// A folder of pages, or one page.
 #[derive(Clone)]
-pub(crate) enum Folder {
-    /// On the user's machine.
-    Own(PathBuf),
-    /// In the agent's world, below the `root` that its files must stay in.
-    Project { root: PathBuf, path: PathBuf },
+pub(crate) struct Folder {
+    pub(crate) path: PathBuf,
+    /// If it is in the agent's world, the folder that its files must stay in.
+    project: Option<PathBuf>,
+    pub(crate) bundle: Option<Arc<Bundle>>,
 }
 
+impl Folder {
+    /// One on the user's machine.
+    pub(crate) fn own(path: PathBuf) -> Self {
+        Self { path, project: None, bundle: None }
+    }
+
+    /// The `places` of each bundle, the last installed first.
+    pub(crate) fn of_bundles(ctx: &Ctx, places: fn(&Bundle) -> &[PathBuf]) -> Vec<Self> {
+        let of_one = |bundle: Arc<Bundle>| {
+            Vec::from_iter(
+                places(&bundle)
+                    .iter()
+                    .map(|path| Self { bundle: Some(bundle.clone()), ..Self::own(path.clone()) }),
+            )
+        };
+        Bundle::all(ctx).into_iter().rev().map(Arc::new).flat_map(of_one).collect()
+    }
+}
+
+/// A Markdown file.
+pub(crate) struct Page {
+    pub(crate) path: PathBuf,
+    pub(crate) found_in: Folder,
+    /// Its path from the folder that was searched, without `.md`.
+    pub(crate) stem: PathBuf,
+    pub(crate) front: Front,
+    pub(crate) body: String,
+}
+
+/// Which files of a folder are pages.
+#[derive(Clone, Copy)]
+pub(crate) struct Layout {
+    pub(crate) depth: usize,
+    /// Below the top, the one name that counts.
+    pub(crate) inner_name: Option<&'static str>,
+}
+
+/// What has become of a file, and what else there is to say of it.
+type Fate<T> = (PathBuf, Result<(T, Option<String>), String>);
+
 pub(crate) struct Finder {
-    ctx: Ctx,
+    pub(crate) ctx: Ctx,
     pub(crate) launch: Use<Launch>,
     fs: Use<dyn FileSystem>,
-    search: Late<dyn Search>,
     own: Late<OwnFiles>,
 }
 
@@ -40,59 +84,120 @@ pub(crate) struct Finder {
 struct Warned(Mutex<HashSet<String>>);
 
 impl Finder {
-    pub(crate) fn new(ctx: &Ctx, (launch, fs, search, own): Needs) -> Self {
-        Self { ctx: ctx.clone(), launch, fs, search, own }
+    pub(crate) fn new(ctx: &Ctx, (launch, fs, own): Needs) -> Self {
+        Self { ctx: ctx.clone(), launch, fs, own }
     }
 
     /// Those of `names` that are in the workspace, and then those in its repository's root.
-    pub(crate) async fn in_project(&self, session: &Session, names: &[&str]) -> Vec<Folder> {
-        let mut bases = vec![session.workspace()];
-        for above in session.workspace().ancestors() {
+    pub(crate) async fn in_project(&self, workspace: &Path, names: &[&str]) -> Vec<Folder> {
+        let mut bases = vec![workspace];
+        for above in workspace.ancestors() {
             if self.fs.stat(&above.join(".git")).await.is_ok() {
-                bases.push(above.into());
+                bases.push(above);
                 break;
             }
         }
         bases.dedup();
-        let root = &bases[bases.len() - 1];
+        let root = bases[bases.len() - 1];
         let paths = bases.iter().flat_map(|base| names.iter().map(move |name| base.join(name)));
         let found = paths.map(async |path| {
-            self.fs.stat(&path).await.ok().map(|_| Folder::Project { root: root.clone(), path })
+            self.fs
+                .stat(&path)
+                .await
+                .ok()
+                .map(|_| Folder { project: Some(root.into()), ..Folder::own(path) })
         });
         join_all(found).await.into_iter().flatten().collect()
     }
 
     /// What `make` makes of each page, by folder and path. `None` skips one unannounced.
+    async fn scan<T>(
+        &self,
+        folders: &[Folder],
+        layout: Layout,
+        make: fn(Page) -> Result<Option<T>, String>,
+    ) -> Vec<Fate<T>> {
+        let mut fates = Vec::new();
+        for folder in folders {
+            let paths = self
+                .list(folder, layout)
+                .await
+                .map_err(|fault| fates.push((folder.path.clone(), Err(fault.to_string()))));
+            for path in paths.unwrap_or_default() {
+                let made = self.page(folder, &path).await.and_then(|page| {
+                    let remark = UNKEPT_KEYS
+                        .iter()
+                        .find(|key| page.front.has(key))
+                        .map(|key| format!("its `{key}` does not apply; use rules or hooks.json"));
+                    Ok(make(page)?.map(|made| (made, remark)))
+                });
+                fates.extend(made.transpose().map(|fate| (path, fate)));
+            }
+        }
+        fates
+    }
+
     pub(crate) async fn load<T>(
         &self,
         session: &Session,
         folders: &[Folder],
-        globs: &'static [&'static str],
-        make: impl Fn(Page) -> Result<Option<T>, String>,
+        layout: Layout,
+        make: fn(Page) -> Result<Option<T>, String>,
     ) -> Vec<T> {
-        let mut made = Vec::new();
-        for folder in folders {
-            let (Folder::Own(top) | Folder::Project { path: top, .. }) = folder;
-            let skip = |path: &Path, cause| {
-                self.warn_once(session, format!("{} is not loaded: {cause}", path.display()));
-            };
-            let listed = self.list(folder, globs).await;
-            let paths = listed.map_err(|fault| skip(top, fault.to_string())).unwrap_or_default();
-            for path in paths {
-                match self.page(folder, &path).await.and_then(&make) {
-                    Ok(one) => made.extend(one),
-                    Err(cause) => skip(&path, cause),
+        let mut all = Vec::new();
+        for (path, fate) in self.scan(folders, layout, make).await {
+            match fate {
+                Ok((made, remark)) => {
+                    all.push(made);
+                    remark.into_iter().for_each(|it| {
+                        self.warn_once(session, format!("{}: {it}", path.display()))
+                    });
+                }
+                Err(cause) => {
+                    self.warn_once(session, format!("{} is not loaded: {cause}", path.display()))
                 }
             }
         }
-        made
+        all
+    }
+
+    /// For `dsh doctor`, what becomes of each page.
+    pub(crate) async fn survey<T>(
+        &self,
+        area: &str,
+        folders: &[Folder],
+        layout: Layout,
+        make: fn(Page) -> Result<Option<T>, String>,
+        name: fn(&T) -> &str,
+    ) -> Vec<Finding> {
+        let mut names = HashSet::new();
+        let finding = |(path, fate): Fate<T>| {
+            let path = path.strip_prefix(&self.launch.cwd).unwrap_or(&path).display();
+            match fate {
+                Ok((made, _)) if !names.insert(name(&made).to_owned()) => Finding::fine(
+                    area,
+                    format!("{path}: an earlier file has the name /{}", name(&made)),
+                ),
+                Ok((made, None)) => Finding::fine(area, format!("{path} is /{}", name(&made))),
+                Ok((made, Some(remark))) => {
+                    Finding::weak(area, format!("{path} is /{}", name(&made)), remark)
+                }
+                Err(cause) => Finding::weak(area, format!("{path} is not loaded"), cause),
+            }
+        };
+        self.scan(folders, layout, make).await.into_iter().map(finding).collect()
     }
 
     pub(crate) async fn page(&self, folder: &Folder, path: &Path) -> Result<Page, String> {
-        let (Folder::Own(top) | Folder::Project { path: top, .. }) = folder;
-        let stem = path.strip_prefix(top).unwrap_or(path).with_extension("");
-        let (front, body) =
-            page::split(&self.read(folder, path).await.map_err(|fault| fault.to_string())?)?;
+        let below = path.strip_prefix(&folder.path).ok().filter(|it| !it.as_os_str().is_empty());
+        let stem =
+            below.unwrap_or(path.file_name().unwrap_or_default().as_ref()).with_extension("");
+        let (front, mut body) = front_matter::split(
+            &self.read(folder, path).await.map_err(|fault| fault.to_string())?,
+        )?;
+        if let Some(bundle) = &folder.bundle {
+            body = body.replace("${CLAUDE_PLUGIN_ROOT}", &bundle.folder.to_string_lossy());
+        }
         Ok(Page { path: path.into(), found_in: folder.clone(), stem, front, body })
     }
 
@@ -102,43 +207,60 @@ impl Finder {
         }
     }
 
-    async fn list(&self, folder: &Folder, globs: &[&str]) -> Result<Vec<PathBuf>, Fault> {
-        let (pattern, limit, depth) =
-            (format!("{{{}}}", globs.join(",")), MAX_FILES + 1, globs.len());
-        let mut paths = match folder {
-            Folder::Own(path) if !path.is_dir() => Vec::new(),
-            Folder::Own(path) => {
-                let path = path.clone();
-                tokio::task::spawn_blocking(move || walk(&path, &pattern, depth, limit)).await??
-            }
-            Folder::Project { root, path } => {
-                let search = self.search.get().ok_or("no row provides `search`")?;
-                let query = Glob { root: path.clone(), pattern, limit, within: reading(root) };
-                search.glob(query, self.ctx.closing()).await?.items
-            }
-        };
-        if paths.len() > MAX_FILES {
-            return Err(format!("a folder may have at most {MAX_FILES} Markdown files").into());
+    /// It follows links and knows no ignore rules, since people link their skills and keep some out of git.
+    async fn list(&self, folder: &Folder, layout: Layout) -> Result<Vec<PathBuf>, Fault> {
+        let is_page = |name: &str| name.to_lowercase().ends_with(".md");
+        if folder.project.is_none() && !folder.path.is_dir() {
+            return Ok(Vec::from_iter(folder.path.is_file().then(|| folder.path.clone())));
         }
-        paths.sort();
-        Ok(paths)
+        let (mut pages, mut waiting, mut seen) = (Vec::new(), vec![(folder.path.clone(), 1)], 0);
+        while let Some((path, depth)) = waiting.pop() {
+            let listing = match &folder.project {
+                Some(root) => self.fs.list(&path, MAX_FILES, &reading(root)).await,
+                None => self.own()?.fs.list(&path, MAX_FILES, &Confinement::none()).await,
+            };
+            // A name with no `/` may be a link to a folder, or any other file.
+            let listing = if depth == 1 { listing? } else { listing.unwrap_or_default() };
+            let is_one_page = layout
+                .inner_name
+                .is_some_and(|only| listing.names.iter().any(|it| it.eq_ignore_ascii_case(only)))
+                && folder.bundle.is_some();
+            for name in &listing.names {
+                if !is_page(name) && depth < layout.depth && !is_one_page {
+                    waiting.push((path.join(name.trim_end_matches('/')), depth + 1));
+                } else if is_page(name)
+                    && layout.inner_name.is_none_or(|only| {
+                        (depth == 1 && !is_one_page) || name.eq_ignore_ascii_case(only)
+                    })
+                {
+                    pages.push(path.join(name));
+                }
+            }
+            seen += 1;
+            if pages.len() > MAX_FILES
+                || (depth == 1 && listing.total > MAX_FILES)
+                || seen > 4 * MAX_FILES
+            {
+                return Err(format!("a folder may have at most {MAX_FILES} Markdown files").into());
+            }
+        }
+        pages.sort();
+        Ok(pages)
+    }
+
+    fn own(&self) -> Result<Arc<OwnFiles>, Fault> {
+        Ok(self.own.get().ok_or("no row provides `ownFiles`")?)
     }
 
     async fn read(&self, folder: &Folder, path: &Path) -> Result<String, Fault> {
-        let file = match folder {
-            Folder::Own(_) => {
-                let own: Arc<OwnFiles> = self.own.get().ok_or("no row provides `ownFiles`")?;
-                own.fs.open(path, &Confinement::none()).await?
-            }
-            Folder::Project { root, .. } => {
-                let file = self.fs.open(path, &reading(root)).await?;
-                // A cloned repository could otherwise send the user's notes to the model.
-                if !file.stat.real_path.starts_with(root) {
-                    return Err("it lies behind a link that leaves the project".into());
-                }
-                file
-            }
+        let file = match &folder.project {
+            None => self.own()?.fs.open(path, &Confinement::none()).await?,
+            Some(root) => self.fs.open(path, &reading(root)).await?,
         };
+        // A cloned repository could otherwise send the user's notes to the model.
+        if folder.project.as_ref().is_some_and(|root| !file.stat.real_path.starts_with(root)) {
+            return Err("it lies behind a link that leaves the project".into());
+        }
         let mut bytes = Vec::new();
         if file.reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).await? as u64
             > MAX_FILE_BYTES
@@ -152,15 +274,4 @@ impl Finder {
 
 fn reading(root: &Path) -> Confinement {
     Confinement::new(Mode::ReadOnly, root.into())
-}
-
-/// The search seam follows no links and obeys ignore rules, and people keep their own skills in
-/// linked folders and in repositories of dotfiles.
-fn walk(top: &Path, pattern: &str, depth: usize, limit: usize) -> Result<Vec<PathBuf>, Fault> {
-    let wanted = ignore::overrides::OverrideBuilder::new(top).add(pattern)?.build()?;
-    let mut walk = ignore::WalkBuilder::new(top);
-    walk.standard_filters(false).follow_links(true).max_depth(Some(depth)).overrides(wanted);
-    let files =
-        walk.build().flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file());
-    Ok(files.take(limit).collect())
 }

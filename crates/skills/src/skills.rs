@@ -1,29 +1,29 @@
 //! Tells the model which skills there are, and gives it or the user one on demand.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kernel::{Ctx, Fault, Late, Next, Plugin, Use};
-use launch::Launch;
+use kernel::{Ctx, Fault, Next, Plugin, Use};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use seam_agent::{PreStep, StepDecision};
 use seam_commands::{Call, Listing, Outcome, Spec};
-use seam_fs::{FileSystem, OwnFiles, Search};
+use seam_host::{Checkup, Finding};
 use seam_prompt::Assembly;
 use seam_session::{Message, Session, Source, Surface};
 use seam_tools::{Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::catalog;
-use crate::folders::{Finder, Folder};
-use crate::skill::{GLOBS, Skill};
+use crate::folders::{Finder, Folder, Needs};
+use crate::skill::{LAYOUT, Skill};
+use crate::{catalog, inline};
 
 const KIND: &str = "skill-catalog";
 const IN_PROJECT: [&str; 3] = [".dsh/skills", ".agents/skills", ".claude/skills"];
 
+use crate::arguments::Filled;
 use crate::in_use::{self, SkillLoaded};
 
 /// Settings.
@@ -49,6 +49,7 @@ pub struct Skills {
     row: String,
     config: Config,
     finder: Finder,
+    tools: Use<Tools>,
 }
 
 /// The list as of a turn's start, so that later steps touch no file.
@@ -66,13 +67,13 @@ struct Places(Mutex<std::collections::HashMap<String, (Folder, PathBuf)>>);
 impl Plugin for Skills {
     const NAME: &'static str = "skill-filesystem";
     type Config = Config;
-    type Needs = (Use<Tools>, Use<Launch>, Use<dyn FileSystem>, Late<dyn Search>, Late<OwnFiles>);
+    type Needs = (Use<Tools>, Needs);
 
-    async fn start(ctx: Ctx, needs: Self::Needs, config: Config) -> Result<(), Fault> {
-        let (tools, launch, fs, search, own) = needs;
-        let finder = Finder::new(&ctx, (launch, fs, search, own));
-        let this = Arc::new(Self { row: ctx.row().into(), config, finder });
-        let [stepping, listing, calling, carrying] = [(); 4].map(|()| this.clone());
+    async fn start(ctx: Ctx, (tools, needs): Self::Needs, config: Config) -> Result<(), Fault> {
+        let finder = Finder::new(&ctx, needs);
+        let this = Arc::new(Self { row: ctx.row().into(), config, finder, tools: tools.clone() });
+        let [stepping, listing, calling, carrying, checking] = [(); 5].map(|()| this.clone());
+        ctx.around(move |checkup, next| checking.clone().report(checkup, next))?;
         ctx.around(move |carried, next| carrying.clone().carry_over(carried, next))?;
         ctx.around(move |step, next| stepping.clone().announce(step, next))?;
         ctx.around(move |menu, next| listing.clone().add_to_menu(menu, next))?;
@@ -95,26 +96,51 @@ fn told(session: &Session) -> Option<Arc<Message>> {
 }
 
 impl Skills {
-    /// The first of each name.
-    async fn find(&self, agent: &seam_agent::Agent) -> Vec<Skill> {
-        let (launch, session) = (&self.finder.launch, agent.session());
+    async fn folders(&self, ctx: &Ctx, workspace: &Path) -> Vec<Folder> {
+        let (launch, mut folders) = (&self.finder.launch, Vec::new());
         let mut own: Vec<_> =
             self.config.custom_skill_dirs.iter().map(|dir| launch.path(dir)).collect();
-        for missing in own.iter().filter(|dir| !dir.is_dir()) {
-            let warning =
-                format!("`customSkillDirs` has {}, which is no folder", missing.display());
-            self.finder.warn_once(session, warning);
-        }
-        let mut folders = Vec::new();
         if self.config.include_default_roots {
-            folders = self.finder.in_project(session, &IN_PROJECT).await;
+            folders = self.finder.in_project(workspace, &IN_PROJECT).await;
             let in_home = |name| Some(launch.user_home()?.join(name));
             let agents = launch.var("DSH_AGENTS_HOME").map(PathBuf::from).or(in_home(".agents"));
             let homes = [Some(launch.home.clone()), agents, in_home(".claude")];
             own.extend(homes.into_iter().flatten().map(|home| home.join("skills")));
         }
-        folders.extend(own.into_iter().map(Folder::Own));
-        let mut skills = self.finder.load(session, &folders, GLOBS, Skill::of).await;
+        folders.extend(own.into_iter().map(Folder::own));
+        folders.extend(Folder::of_bundles(ctx, |bundle| &bundle.skills));
+        folders
+    }
+
+    async fn report(
+        self: Arc<Self>,
+        mut checkup: Checkup,
+        next: Next<Checkup>,
+    ) -> Result<Vec<Finding>, Fault> {
+        let folders = self.folders(&self.finder.ctx, &self.finder.launch.cwd).await;
+        checkup.findings.extend(
+            self.finder.survey("skills", &folders, LAYOUT, Skill::of, |it| &it.spec.name).await,
+        );
+        next.run(checkup).await
+    }
+
+    /// The first of each name.
+    async fn find(&self, agent: &seam_agent::Agent) -> Vec<Skill> {
+        let (launch, session) = (&self.finder.launch, agent.session());
+        for missing in self
+            .config
+            .custom_skill_dirs
+            .iter()
+            .map(|dir| launch.path(dir))
+            .filter(|dir| !dir.is_dir())
+        {
+            self.finder.warn_once(
+                session,
+                format!("`customSkillDirs` has {}, which is no folder", missing.display()),
+            );
+        }
+        let folders = self.folders(agent.ctx(), &session.workspace()).await;
+        let mut skills = self.finder.load(session, &folders, LAYOUT, Skill::of).await;
         let wanted = agent
             .ctx()
             .waterfall(seam_prompt::SkillsWanted(agent.clone(), Vec::new()), |all| async {
@@ -126,7 +152,16 @@ impl Skills {
         let offered = wanted.await.map_err(|fault| skip(fault.to_string())).unwrap_or_default();
         skills.extend(offered.into_iter().filter_map(|one| Skill::offered(one).map_err(skip).ok()));
         let mut names = HashSet::new();
-        skills.retain(|skill| names.insert(skill.spec.name.clone()));
+        skills.retain_mut(|skill| {
+            let is_of_bundle =
+                skill.file.as_ref().is_some_and(|(folder, _)| folder.bundle.is_some());
+            if let Some(full) =
+                skill.aliases.last().filter(|_| is_of_bundle && names.contains(&skill.spec.name))
+            {
+                skill.spec.name = full.clone();
+            }
+            names.insert(skill.spec.name.clone())
+        });
         let places =
             skills.iter().filter_map(|skill| Some((skill.spec.name.clone(), skill.file.clone()?)));
         *session.local::<Places>().0.lock() = places.collect();
@@ -156,7 +191,9 @@ impl Skills {
             let skills = self.find(&carried.agent).await;
             let in_use =
                 names.iter().filter_map(|name| skills.iter().find(|it| it.spec.name == *name));
-            note.extend(in_use.map(|skill| format!("\n{}", skill.content(None))));
+            for skill in in_use {
+                note += &format!("\n{}", skill.content(None)?.text);
+            }
             carried.notes.push(note);
         }
         next.run(carried).await
@@ -209,14 +246,18 @@ impl Skills {
 
     async fn invoke(self: Arc<Self>, call: Arc<Call>) -> Result<Option<Outcome>, Fault> {
         let skills = self.find(&call.agent).await;
-        let skill = skills.iter().find(|skill| skill.is_for_user && skill.spec.name == call.name);
-        skill
-            .map(|_| call.agent.session().append(&SkillLoaded { name: call.name.clone() }))
-            .transpose()?;
-        Ok(skill.map(|skill| {
-            let (content, arguments) = (skill.content(Some(&call.arguments)), &call.arguments);
-            call.prompt(format!("{content}\n\nFollow this skill. {arguments}").trim_end())
-        }))
+        let Some(skill) = Skill::named(&skills, &call.name).filter(|skill| skill.is_for_user)
+        else {
+            return Ok(None);
+        };
+        call.agent.session().append(&SkillLoaded { name: skill.spec.name.clone() })?;
+        let (Filled { text, commands, .. }, arguments) =
+            (skill.content(Some(&call.arguments))?, &call.arguments);
+        Ok(Some(inline::prompt(
+            &call,
+            format!("{text}\n\nFollow this skill. {arguments}").trim_end(),
+            commands,
+        )))
     }
 }
 
@@ -245,13 +286,17 @@ impl Tool for Load {
             _ => self.0.find(&call.agent).await,
         };
         skills.retain(|skill| skill.is_for_model);
-        let Some(skill) = skills.iter().find(|skill| skill.spec.name == name) else {
+        let Some(skill) = Skill::named(&skills, &name) else {
             let guess = text::did_you_mean(&name, skills.iter().map(|skill| &*skill.spec.name));
             return Err(
                 format!("there is no skill \"{}\"{guess}", text::excerpt(&name, 100)).into()
             );
         };
-        let content = skill.content(None);
+        let (Filled { text, commands, .. }, name) = (skill.content(None)?, skill.spec.name.clone());
+        let content = inline::expand(call.agent.ctx(), &text, &commands, |it| {
+            self.0.tools.call_within(call, "bash", it)
+        })
+        .await?;
         let mut output = Output::new(&content, json!({ "name": name, "content": content }));
         output.is_standing = true;
         session.append(&SkillLoaded { name })?;

@@ -8,6 +8,8 @@ use seam_sandbox::{Mode, Network};
 use seam_session::{Message, Session, Source, Surface};
 
 const KIND: &str = "runtime-context";
+const MAX_DESCRIPTION_BYTES: usize = 240;
+const MAX_PRESETS_BYTES: usize = 16 * 1024;
 
 kernel::needs! {
     /// Who knows the facts. Without one of them, the model is told less.
@@ -71,13 +73,16 @@ impl Informants {
                 .presets
                 .get()
                 .into_iter()
-                .flat_map(|it| it.list())
+                .flat_map(|it| it.list_in(&session.root().workspace()))
                 .filter(|it| it.problem.is_none());
-            let presets = Vec::from_iter(
-                usable.map(|it| format!("{} ({})", it.name, text::excerpt(&it.description, 100))),
-            );
+            let presets = Vec::from_iter(usable.map(|it| {
+                format!("{} ({})", it.name, text::excerpt(&it.description, MAX_DESCRIPTION_BYTES))
+            }));
             lines.extend((!presets.is_empty()).then(|| {
-                format!("presets for subagents: {}", text::excerpt(&presets.join("; "), 2000))
+                format!(
+                    "presets for subagents: {}",
+                    text::excerpt(&presets.join("; "), MAX_PRESETS_BYTES)
+                )
             }));
         }
         // Names come from the project, and must not pass for the end of the message.

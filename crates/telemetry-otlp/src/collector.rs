@@ -6,6 +6,7 @@ use std::time::Duration;
 use http_client::{Clients, root_cause};
 use kernel::{CancellationToken, Ctx, Fault};
 use launch::Launch;
+use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use url::Url;
@@ -16,10 +17,15 @@ pub(crate) const BATCH: usize = 512;
 /// How long the last spans may hold up the exit.
 const FAREWELL: Duration = Duration::from_secs(1);
 
+/// Before each attempt to send a batch again.
+const PAUSES_MS: [u64; 5] = [250, 1000, 2000, 5000, 15_000];
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
 pub(crate) struct Collector {
     url: Url,
     headers: Vec<(String, String)>,
     timeout: Duration,
+    is_protobuf: bool,
     resource: Vec<Value>,
     clients: Clients,
 }
@@ -51,7 +57,7 @@ impl Collector {
         let is_off = is("OTEL_SDK_DISABLED", "true") || is("OTEL_TRACES_EXPORTER", "none");
         let Some(url) = url.filter(|_| !is_off) else { return Ok(None) };
         if endpoint.is_none() && setting("PROTOCOL") == Some("grpc") {
-            return Err("traces cannot be sent by gRPC; name the collector's HTTP port, and the protocol http/json".into());
+            return Err("traces cannot be sent by gRPC; name the collector's HTTP port, and the protocol http/protobuf".into());
         }
         let url = Url::parse(&url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let url =
@@ -64,6 +70,7 @@ impl Collector {
         Ok(Some(Self {
             url,
             headers: pairs(setting("HEADERS")),
+            is_protobuf: setting("PROTOCOL") == Some("http/protobuf"),
             timeout: Duration::from_millis(
                 setting("TIMEOUT").and_then(|it| it.parse().ok()).unwrap_or(10_000),
             ),
@@ -83,17 +90,48 @@ impl Collector {
             "resource": { "attributes": self.resource },
             "scopeSpans": [{ "scope": scope, "spans": spans }],
         }] });
-        let mut request =
-            self.clients.for_url(&self.url)?.post(self.url.clone()).timeout(self.timeout);
-        for (name, value) in &self.headers {
-            request = request.header(name, value);
+        let (kind, body) = match self.is_protobuf {
+            true => (
+                "application/x-protobuf",
+                prost::Message::encode_to_vec(
+                    &serde_json::from_value::<ExportTraceServiceRequest>(body)?,
+                ),
+            ),
+            false => ("application/json", body.to_string().into_bytes()),
+        };
+        let mut pauses = PAUSES_MS.into_iter().map(Duration::from_millis);
+        loop {
+            let mut request =
+                self.clients.for_url(&self.url)?.post(self.url.clone()).timeout(self.timeout);
+            for (name, value) in &self.headers {
+                request = request.header(name, value);
+            }
+            let sent = request.header("content-type", kind).body(body.clone()).send().await;
+            let asked = sent
+                .as_ref()
+                .ok()
+                .and_then(|it| it.headers().get("retry-after")?.to_str().ok()?.parse().ok());
+            let Err(error) = sent.and_then(|response| response.error_for_status()) else {
+                return Ok(());
+            };
+            match pauses
+                .next()
+                .filter(|_| error.status().is_some_and(|it| matches!(it.as_u16(), 429 | 502..=504)))
+            {
+                Some(pause) => {
+                    tokio::time::sleep(asked.map_or(pause, Duration::from_secs).min(LONGEST_PAUSE))
+                        .await
+                }
+                None => {
+                    return Err(format!(
+                        "cannot send traces to {}: {}",
+                        self.origin(),
+                        root_cause(&error.without_url())
+                    )
+                    .into());
+                }
+            }
         }
-        let sent =
-            request.header("content-type", "application/json").body(body.to_string()).send().await;
-        sent.and_then(|response| response.error_for_status()).map(drop).map_err(|error| {
-            format!("cannot send traces to {}: {}", self.origin(), root_cause(&error.without_url()))
-                .into()
-        })
     }
 
     /// Sends what is queued until `stop`. Only the first failure is told.

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use seam_llm::{CallConfig, HeaderLogged, RequestCost};
 use seam_session::{
-    AssistantMessage, CallId, CallResult, CallStarted, Entry, Resumed, Session, StepEnd, StepStart,
-    TurnEnd, TurnEndReason, TurnStart,
+    AssistantMessage, CallId, CallResult, CallStarted, Cut, Entry, Resumed, Session, StepEnd,
+    StepStart, TurnEnd, TurnEndReason, TurnStart,
 };
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -24,6 +24,9 @@ pub(crate) fn attribute(key: &str, value: impl Into<Value>) -> Value {
     let value = match value.into() {
         Value::Number(number) if number.is_f64() => json!({ "doubleValue": number }),
         Value::Number(number) => json!({ "intValue": number.to_string() }),
+        Value::Array(texts) => {
+            json!({ "arrayValue": { "values": Value::from_iter(texts.iter().map(|it| json!({ "stringValue": it }))) } })
+        }
         text => json!({ "stringValue": text }),
     };
     json!({ "key": key, "value": value })
@@ -143,8 +146,18 @@ impl Tracer {
 
     fn end(&mut self, entry: &Entry) -> Vec<Span> {
         let mut ended = Vec::new();
-        if let Some(AssistantMessage { message, usage, .. }) = entry.read() {
-            let Some(mut chat) = self.take_chat() else { return ended };
+        if let Some(AssistantMessage { message, usage, cut, .. }) = entry.read() {
+            let reason = match cut {
+                Some(Cut::MaxTokens) => "length",
+                Some(_) => "error",
+                None if message.calls().next().is_some() => "tool_call",
+                None => "stop",
+            };
+            let Some(mut chat) =
+                self.take_chat().map(|it| it.with("gen_ai.response.finish_reasons", vec![reason]))
+            else {
+                return ended;
+            };
             if let Some(it) = usage {
                 let input = it
                     .input_tokens
@@ -157,7 +170,8 @@ impl Tracer {
             }
             if self.has_content {
                 let parts = json!([{ "type": "text", "content": message.text() }]);
-                let messages = json!([{ "role": "assistant", "parts": parts }]);
+                let messages =
+                    json!([{ "role": "assistant", "parts": parts, "finish_reason": reason }]);
                 chat = chat.with("gen_ai.output.messages", messages.to_string());
             }
             ended.push(chat);

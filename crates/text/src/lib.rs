@@ -3,6 +3,9 @@
 pub mod diff;
 mod folded;
 mod invariant;
+mod wildcard;
+
+pub use wildcard::fits_wildcard;
 
 pub use folded::{Ends, Folded};
 

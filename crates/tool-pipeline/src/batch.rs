@@ -95,7 +95,7 @@ impl Pipeline {
         future::join(bodies, finishing).await.1
     }
 
-    async fn start(&self, batch: &Batch, pending: Pending) -> Started {
+    async fn start(&self, batch: &Batch, mut pending: Pending) -> Started {
         let (session, cancel) = (batch.agent.session(), &batch.cancel);
         let ToolCall { id: call_id, name, arguments } = pending.written.clone();
         tracing::debug!(tool = name, call = %call_id, "call");
@@ -114,7 +114,11 @@ impl Pipeline {
         let logged = logged.map_err(Failure::from);
         let admitted = match logged.clone().and(pending.resolved.clone()) {
             Ok(_) if cancel.is_cancelled() => Err(aborted()),
-            Ok(tool) => self.admit(&tool, cancel).await.map(|approved| (tool, approved)),
+            Ok(mut tool) => {
+                let approved = self.admit(&mut tool, cancel).await;
+                pending.resolved = Ok(tool.clone());
+                approved.map(|approved| (tool, approved))
+            }
             Err(failure) => Err(failure),
         };
         Started { pending, logged: logged.ok(), admitted }

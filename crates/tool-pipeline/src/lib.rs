@@ -12,7 +12,9 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use jsonschema::Validator;
-use kernel::{Ctx, Effect, Fault, Late, Plugin, Registered, Registry, Service, Use};
+use kernel::{
+    CancellationToken, Ctx, Effect, Fault, Late, Plugin, Registered, Registry, Service, Use,
+};
 use seam_approval::Approval;
 use seam_llm::ToolSpec;
 use seam_session::{Failure, Sessions};
@@ -150,6 +152,29 @@ impl ToolService for Pipeline {
 
     async fn call_within(&self, parent: &Invocation, name: &str, arguments: String) -> Output {
         self.nest(parent, name, arguments).await.unwrap_or_else(Output::from)
+    }
+
+    async fn call_for_prompt(
+        &self,
+        agent: &seam_agent::Agent,
+        name: &str,
+        arguments: String,
+        cancel: &CancellationToken,
+    ) -> Output {
+        let prompt = seam_tools::Call {
+            agent: agent.clone(),
+            id: seam_session::CallId::random(),
+            name: String::new(),
+            arguments: serde_json::Value::Null,
+            written: String::new(),
+            depth: 0,
+            declared: Default::default(),
+            parts: Vec::new(),
+            amendment: OnceLock::new(),
+        };
+        let parent =
+            Invocation::new(Arc::new(prompt), cancel.clone(), false, nested::Room::default());
+        self.call_within(&parent, name, arguments).await
     }
 
     fn add(&self, ctx: &Ctx, tool: Box<dyn DynTool>) -> Result<Effect, kernel::Error> {

@@ -46,12 +46,10 @@ impl Pipeline {
         })?;
         let mut output = match resolved {
             Err(failure) => failure.into(),
-            Ok(tool) => {
+            Ok(mut tool) => {
+                let admitted = self.admit(&mut tool, cancel).await;
                 let call = tool.call.clone();
-                let ran = async {
-                    let approved = self.admit(&tool, cancel).await?;
-                    tool.execute(approved, cancel).await
-                };
+                let ran = async { tool.execute(admitted?, cancel).await };
                 post_execute(&call, ran.await.unwrap_or_else(Output::from)).await
             }
         };

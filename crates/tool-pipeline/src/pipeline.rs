@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kernel::{CancellationToken, Fault, Registered};
-use seam_approval::{Concern, Review, Ruling};
+use seam_approval::{Approval, Concern, Review, Ruling};
 use seam_session::Failure;
 use seam_tools::{
     Admission, Call, Execute, Invocation, Objection, Output, PostExecute, PreExecute,
@@ -27,26 +27,22 @@ pub(crate) fn denied(reason: impl ToString) -> Failure {
 }
 
 impl Pipeline {
-    /// Listeners, guards and approval. Returns whether the call has been approved.
+    /// Listeners, guards and approval. Returns whether the call has been approved. If a listener
+    /// amends it, `tool` becomes the new call.
     pub(crate) async fn admit(
         &self,
-        Resolved { call, entry, .. }: &Resolved,
+        tool: &mut Resolved,
         cancel: &CancellationToken,
     ) -> Result<bool, Failure> {
-        let ask_all = || async {
-            let mut answers = Vec::new();
-            for one in std::iter::once(call).chain(&call.parts) {
-                answers.push(
-                    call.agent
-                        .ctx()
-                        .waterfall(PreExecute(one.clone()), |_| async { Ok(Admission::Allow) })
-                        .await?,
-                );
-            }
-            Ok((self.concerns(call, answers).await, self.approval.get()))
-        };
-        let (concerns, approval) = under_whole_policy(call, cancel, ask_all).await?;
-        let concerns = concerns?;
+        let (mut concerns, mut approval) = self.hear(&tool.call, cancel).await?;
+        if let Some(amended) = self.amended(&tool.call)? {
+            *tool = amended;
+            concerns.retain(|it| !it.is_escalation);
+            let (more, now) = self.hear(&tool.call, cancel).await?;
+            concerns.retain(|it| !more.contains(it));
+            (concerns, approval) = ([concerns, more].concat(), now);
+        }
+        let Resolved { call, entry, .. } = &*tool;
 
         let review = Review {
             agent: &call.agent,
@@ -78,6 +74,28 @@ impl Pipeline {
                 now.iter().all(|it| concerns.contains(it)).then_some(true).ok_or_else(changed)
             }
         }
+    }
+
+    /// What the listeners and guards have against `call`, and who is to rule on it.
+    async fn hear(
+        &self,
+        call: &Arc<Call>,
+        cancel: &CancellationToken,
+    ) -> Result<(Vec<Concern>, Option<Arc<dyn Approval>>), Failure> {
+        let ask_all = || async {
+            let mut answers = Vec::new();
+            for one in std::iter::once(call).chain(&call.parts) {
+                answers.push(
+                    call.agent
+                        .ctx()
+                        .waterfall(PreExecute(one.clone()), |_| async { Ok(Admission::Allow) })
+                        .await?,
+                );
+            }
+            Ok((self.concerns(call, answers).await, self.approval.get()))
+        };
+        let (concerns, approval) = under_whole_policy(call, cancel, ask_all).await?;
+        Ok((concerns?, approval))
     }
 
     /// Every reason to ask, so that consent to one hides no other; or the first denial.

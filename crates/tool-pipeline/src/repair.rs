@@ -4,7 +4,8 @@
 use serde_json::{Map, Value};
 
 /// Names that agents use for one parameter. Letter case, `_` and `-` do not count.
-const SYNONYMS: [&[&str]; 24] = [
+const SYNONYMS: [&[&str]; 25] = [
+    &["preset", "subagent_type", "agent_type"],
     &["file_path", "path", "file", "filename", "target_file", "absolute_path", "notebook_path"],
     &["path", "directory", "dir", "dir_path", "target_directory", "file_path"],
     &["workdir", "cwd", "directory", "dir", "working_directory", "cd"],
@@ -31,7 +32,8 @@ const SYNONYMS: [&[&str]; 24] = [
     &["input", "patch", "patch_text"],
 ];
 /// The same for tools.
-const TOOL_SYNONYMS: [&[&str]; 5] = [
+const TOOL_SYNONYMS: [&[&str]; 6] = [
+    &["subagent", "task", "agent"],
     &["bash", "shell", "shell_command", "exec_command", "run_shell_command", "run_terminal_cmd"],
     &["read", "read_file", "ls", "list_dir", "list_directory"],
     &["write", "write_file"],

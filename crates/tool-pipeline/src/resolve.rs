@@ -12,6 +12,7 @@ use crate::pipeline::denied;
 use crate::{Entry, Pipeline};
 
 const MAX_NAMES_BYTES: usize = 300;
+const MAX_AMENDMENT_BYTES: usize = 4096;
 
 /// A valid call and its tool.
 #[derive(Clone)]
@@ -21,11 +22,16 @@ pub(crate) struct Resolved {
     pub(crate) is_repaired: bool,
     /// What the model is told of the arguments that have no place in the tool's schema.
     unread: Option<String>,
+    is_amended: bool,
 }
 
 impl Resolved {
     pub(crate) fn annotate(&self, output: &mut Output) {
         self.unread.iter().for_each(|note| output.note(note));
+        if self.is_amended {
+            let arguments = text::excerpt(&self.call.arguments.to_string(), MAX_AMENDMENT_BYTES);
+            output.note(&format!("[a hook has changed the arguments to {arguments}]"));
+        }
     }
 }
 
@@ -54,6 +60,30 @@ impl Pipeline {
             unread: plain.unread,
             ..self.resolve_as_written(agent, &meant, depth)?
         })
+    }
+
+    /// The call that a listener wants in place of `call`, if any does.
+    pub(crate) fn amended(&self, call: &Call) -> Result<Option<Resolved>, Failure> {
+        if let Some(wanted) = call.parts.iter().find_map(|part| part.amendment.get()) {
+            let wanted = text::excerpt(&wanted.to_string(), MAX_AMENDMENT_BYTES);
+            return Err(denied(format!(
+                "a hook wants one part of this call to be {wanted}; make that change by itself"
+            )));
+        }
+        let Some(arguments) = call.amendment.get() else { return Ok(None) };
+        let written = ToolCall {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            arguments: arguments.to_string(),
+        };
+        let unusable = |cause| {
+            denied(format!("a hook has changed the arguments, and they do not fit: {cause}"))
+        };
+        Ok(Some(Resolved {
+            is_amended: true,
+            unread: None,
+            ..self.resolve(&call.agent, &written, call.depth).map_err(unusable)?
+        }))
     }
 
     fn resolve_as_written(
@@ -91,6 +121,7 @@ impl Pipeline {
             arguments: checked.arguments,
             written: written.arguments.clone(),
             depth,
+            amendment: Default::default(),
         };
         let has_parameters =
             entry.spec.parameters["properties"].as_object().is_some_and(|it| !it.is_empty());
@@ -106,6 +137,12 @@ impl Pipeline {
                 list(known.collect())
             )
         });
-        Ok(Resolved { call: Arc::new(call), entry, is_repaired: checked.is_repaired, unread })
+        Ok(Resolved {
+            call: Arc::new(call),
+            entry,
+            is_repaired: checked.is_repaired,
+            unread,
+            is_amended: false,
+        })
     }
 }

@@ -8,7 +8,7 @@ use user_file::Readers;
 
 const VERSION: u32 = 1;
 
-type Pins = BTreeMap<String, String>;
+pub(crate) type Pins = BTreeMap<String, String>;
 
 #[derive(serde::Serialize, serde::Deserialize)]
 struct Content {

@@ -5,15 +5,19 @@ use seam_approval::{ApprovalPrompt, Review, Ruling, Span};
 use seam_sandbox::{Denied, Host, HostRules};
 
 use crate::UserApproval;
+use crate::claude::Imported;
 use crate::events::{Granted, Outcome, Ruled};
 use crate::rule::{Anchor, Rule, Rules, Target, Verdict};
 
 /// Held while a session's user is asked, so that ten connections to a host make one question.
 type Asking = tokio::sync::Mutex<()>;
 
-pub(crate) fn for_sandbox(rules: &Rules) -> (Denied, HostRules) {
+pub(crate) fn for_sandbox(rules: &Rules, imported: &Imported) -> (Denied, HostRules) {
     let (mut paths, mut hosts) = (Denied::default(), HostRules::default());
-    for rule in rules.iter() {
+    paths
+        .writes
+        .extend(imported.protected.iter().map(|file| globset::escape(&file.to_string_lossy())));
+    for rule in rules.iter().chain(imported.limits.iter()).chain(imported.allowed.iter()) {
         match &rule.target {
             Target::Host(pattern) if rule.verdict >= Verdict::Allow => {
                 hosts.allowed.push(pattern.clone())
@@ -38,7 +42,19 @@ fn fitting<'a>(rules: &'a Rules, host: &'a Host) -> impl Iterator<Item = &'a Rul
     rules.iter().filter(|rule| matches!(&rule.target, Target::Host(pattern) if host.fits(pattern)))
 }
 
+/// A longer pattern says more, and among equals `ask` wins.
+fn foremost<'a>(rules: &'a Rules, host: &'a Host) -> Option<&'a Rule> {
+    fitting(rules, host)
+        .min_by_key(|it| (it.text.contains('*'), usize::MAX - it.text.len(), it.verdict))
+}
+
 impl UserApproval {
+    /// Whether a rule asks that no saved answer outranks.
+    fn must_ask(&self, imported: &Imported, host: &Host) -> bool {
+        [&self.managed.rules, &imported.limits]
+            .into_iter()
+            .any(|rules| foremost(rules, host).is_some_and(|it| it.verdict == Verdict::Ask))
+    }
     pub(crate) async fn rule_on_host(
         &self,
         call: &Review<'_>,
@@ -55,6 +71,9 @@ impl UserApproval {
         if let Some(ruling) = self.by_rules(call, host, is_listed).await? {
             return Ok(ruling);
         }
+        let imported = self.claude.of(&call.agent.session().workspace());
+        imported.mention_untrusted(call.agent.ctx());
+        let always = (!self.must_ask(&imported, host)).then_some(Span::Always);
         let question = ApprovalPrompt {
             call_id: call.call_id.clone(),
             tool: call.tool.into(),
@@ -64,7 +83,7 @@ impl UserApproval {
             diff: None,
             reason: format!("it wants to connect to {host}"),
             sandbox: None,
-            choices: vec![Span::Once, Span::Session, Span::Always],
+            choices: [Span::Once, Span::Session].into_iter().chain(always).collect(),
             rules: vec![format!(
                 "net({})",
                 if host.name.contains(':') {
@@ -95,8 +114,10 @@ impl UserApproval {
                 host: Some(host.to_string()),
             })
         };
-        if let Some(rule) =
-            fitting(&self.config.rules, host).find(|rule| rule.verdict == Verdict::Deny)
+        let imported = self.claude.of(&session.workspace());
+        if let Some(rule) = fitting(&self.config.rules, host)
+            .chain(fitting(&imported.limits, host))
+            .find(|rule| rule.verdict == Verdict::Deny)
         {
             log(Outcome::Rejected, &rule.text)?;
             return Ok(Some(Ruling::Refused(format!(
@@ -104,14 +125,16 @@ impl UserApproval {
                 rule.text
             ))));
         }
-        // A longer pattern says more, and among equals `ask` wins.
-        let foremost = fitting(&self.config.rules, host)
-            .min_by_key(|it| (it.text.contains('*'), usize::MAX - it.text.len(), it.verdict));
-        let mut allowing = match foremost {
-            Some(rule) => (rule.verdict >= Verdict::Allow).then(|| rule.text.clone()),
-            None => is_listed.then(|| "the list".into()),
-        };
-        if allowing.is_none() {
+        let must_ask = self.must_ask(&imported, host);
+        let mut allowing =
+            match foremost(&self.config.rules, host).or(foremost(&imported.allowed, host)) {
+                _ if must_ask => {
+                    fitting(&Granted::to(session), host).next().map(|rule| rule.text.clone())
+                }
+                Some(rule) => (rule.verdict >= Verdict::Allow).then(|| rule.text.clone()),
+                None => is_listed.then(|| "the list".into()),
+            };
+        if allowing.is_none() && !must_ask {
             let (mut granted, saved) =
                 (Granted::to(session), self.saved.of(session.workspace()).await);
             granted.extend(

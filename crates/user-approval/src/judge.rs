@@ -25,6 +25,32 @@ pub(crate) enum Finding {
     Open { reasons: Vec<String>, lacking: Vec<String>, similar: Vec<String> },
 }
 
+impl Finding {
+    /// What holds if `other` must be satisfied too.
+    pub(crate) fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (denied @ Self::Denied(_), _) | (_, denied @ Self::Denied(_)) => denied,
+            (one, Self::Allowed(_)) | (Self::Allowed(_), one) => one,
+            (
+                Self::Open { reasons, lacking, similar },
+                Self::Open { reasons: more, lacking: also, similar: alike },
+            ) => {
+                let union = |one: Vec<String>, other| {
+                    Vec::from_iter(BTreeSet::from_iter([one, other].concat()))
+                };
+                let both = |one: Vec<_>, other: Vec<_>| {
+                    if one.is_empty() || other.is_empty() { Vec::new() } else { union(one, other) }
+                };
+                Self::Open {
+                    reasons: union(reasons, more),
+                    lacking: both(lacking, also),
+                    similar: both(similar, alike),
+                }
+            }
+        }
+    }
+}
+
 impl Case<'_> {
     /// `granted` holds a person's own answers. Unless `rules_reach`, only those widen the sandbox.
     pub(crate) fn judge(&self, rules: &Rules, rules_reach: bool, granted: &Rules) -> Finding {

@@ -1,5 +1,6 @@
 //! Applies the user's rules, asks whichever UI is listening, and logs both.
 
+mod claude;
 mod diff;
 mod events;
 mod hosts;
@@ -34,18 +35,23 @@ const MAX_REJECTION_BYTES: usize = 4000;
 
 /// Settings.
 #[derive(Clone, Default, Deserialize, schemars::JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     /// What happens to a call that needs consent, and has none from a rule.
     policy: Policy,
     /// By `TOOL`, `bash(COMMAND)`, `read(PATH)`, `write(PATH)` or `net(HOST)`.
     #[schemars(with = "std::collections::BTreeMap<String, Verdict>")]
     rules: Rules,
+    /// Whether the `permissions` in Claude Code's settings are passed over.
+    ignore_claude_settings: bool,
 }
 
 /// Provides approval.
 pub struct UserApproval {
     config: Config,
+    /// The administrator's part of the config, which no other rule or saved answer outranks.
+    managed: Config,
+    claude: Arc<claude::Settings>,
     saved: Saved,
     launch: Use<Launch>,
     fs: Late<dyn FileSystem>,
@@ -71,10 +77,33 @@ impl Plugin for UserApproval {
     ) -> Result<(), Fault> {
         sessions.enforce::<invariant::DecidedOnceAsked>(&ctx)?;
         report::register(&ctx, &config.rules, tools)?;
-        let for_sandbox = hosts::for_sandbox(&config.rules);
-        ctx.on_bail(move |_: &seam_sandbox::RulesWanted| Ok(Some(for_sandbox.clone())))?;
+        let mut managed: Config = launch.managed(ctx.row())?;
+        if managed.policy == Policy::Always {
+            managed.rules = managed.rules.asking_always()?;
+        }
+        let claude = Arc::new(claude::Settings::new(
+            &ctx,
+            (!config.ignore_claude_settings).then(|| launch.clone()),
+        ));
+        let (rules, settings) = (config.rules.clone(), claude.clone());
+        ctx.on_bail(move |seam_sandbox::RulesWanted(workspace)| {
+            Ok(Some(hosts::for_sandbox(&rules, &settings.of(workspace))))
+        })?;
+        let (settings, cwd) = (claude.clone(), launch.cwd.clone());
+        ctx.around(move |mut checkup: seam_host::Checkup, next| {
+            checkup.findings.extend(settings.of(&cwd).findings.clone());
+            next.run(checkup)
+        })?;
         let saved = Saved::in_home(&launch.home);
-        ctx.provide::<dyn Approval>(Arc::new(Self { config, saved, launch, fs, sandbox }))?;
+        ctx.provide::<dyn Approval>(Arc::new(Self {
+            config,
+            managed,
+            claude,
+            saved,
+            launch,
+            fs,
+            sandbox,
+        }))?;
         Ok(())
     }
 }
@@ -84,6 +113,8 @@ impl Approval for UserApproval {
     async fn review(&self, call: Review<'_>) -> Ruling {
         if call.concerns.is_empty()
             && self.config.rules.is_empty()
+            && self.managed.rules.is_empty()
+            && self.claude.of(&call.agent.session().workspace()).is_empty()
             && self.policy(call.agent.session()) != Policy::Always
         {
             return Ruling::Pass;
@@ -127,24 +158,30 @@ impl UserApproval {
         let session = call.agent.session();
         let world = World::new(self.fs.get(), session.workspace(), self.launch.user_home()).await;
         let wider = wider_mode(call);
-        let case = Case {
+        let mut case = Case {
             tool: call.tool,
             operations: world.operations(call.declared).await,
             world: &world,
-            needs: Verdict::granting(wider),
+            needs: Verdict::Allow,
         };
+        // These are judged alone, and only an answer in this session can satisfy them.
+        let imported = self.claude.of(&session.workspace());
+        let firm = [&self.managed.rules, &imported.limits]
+            .map(|rules| case.judge(rules, true, &Granted::to(session)));
+        let firm = firm
+            .into_iter()
+            .chain(imported.objections(call))
+            .fold(Finding::Allowed(Vec::new()), Finding::and);
+        let may_save = matches!(firm, Finding::Allowed(_));
+        case.needs = Verdict::granting(wider);
         // Whoever chooses read-only does not expect an earlier rule to lift the sandbox.
         let rules_reach =
             wider != Some(Mode::DangerFullAccess) || self.mode(call) != Mode::ReadOnly;
         let (mut granted, mut configured) = (Granted::to(session), self.config.rules.clone());
         if self.policy(session) == Policy::Always {
-            configured.extend(
-                std::collections::BTreeMap::from(
-                    ["bash", "write"].map(|it| (it.into(), Verdict::Ask)),
-                )
-                .try_into()?,
-            );
+            configured = configured.asking_always()?;
         }
+        configured.extend(imported.allowed.clone());
         let mut finding = case.judge(&configured, rules_reach, &granted);
         if rules_reach && matches!(finding, Finding::Open { .. }) {
             let saved = self.saved.of(session.workspace()).await;
@@ -159,7 +196,10 @@ impl UserApproval {
         };
         // Rules answer the sandbox. What any other guard wants to ask always goes to a person.
         let needs_person = call.concerns.len() > usize::from(wider.is_some());
-        let (reasons, mut rules, mut similar) = match finding {
+        if matches!(&finding, Finding::Open { reasons, .. } if !reasons.is_empty()) {
+            imported.mention_untrusted(call.agent.ctx());
+        }
+        let (reasons, mut rules, mut similar) = match finding.and(firm) {
             Finding::Denied(rule) => {
                 log(Outcome::Rejected, vec![rule.clone()])?;
                 return Ok(Ruling::Refused(format!(
@@ -185,7 +225,7 @@ impl UserApproval {
         let spans = [
             Some(Span::Once),
             (!rules.is_empty()).then_some(Span::Session),
-            (!rules.is_empty() && rules_reach).then_some(Span::Always),
+            (!rules.is_empty() && rules_reach && may_save).then_some(Span::Always),
             (!similar.is_empty()).then_some(Span::Similar),
         ];
         let question = ApprovalPrompt {
@@ -206,6 +246,9 @@ impl UserApproval {
     }
 
     fn policy(&self, session: &seam_session::Session) -> Policy {
+        if self.managed.policy == Policy::Never {
+            return Policy::Never;
+        }
         session
             .root()
             .latest_of_this_run()

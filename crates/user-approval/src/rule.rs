@@ -78,6 +78,22 @@ impl Rules {
         self.0.iter()
     }
 
+    pub(crate) fn add(&mut self, targets: Vec<Target>, text: &str, verdict: Verdict) {
+        self.0.extend(targets.into_iter().map(|target| Rule {
+            text: text.into(),
+            target,
+            verdict,
+        }));
+    }
+
+    /// With a question before each command and edit.
+    pub(crate) fn asking_always(mut self) -> Result<Self, String> {
+        self.extend(
+            BTreeMap::from(["bash", "write"].map(|it| (it.into(), Verdict::Ask))).try_into()?,
+        );
+        Ok(self)
+    }
+
     pub(crate) fn extend(&mut self, more: Self) {
         self.0.extend(more.0);
     }

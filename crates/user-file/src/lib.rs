@@ -54,6 +54,15 @@ pub fn update(
     lock.sync_all()
 }
 
+/// The path in a bundle's `folder` that `word` stands for: any that starts with `./` or `../`, and
+/// any other that is a file there. `.` and `./` alone are the project.
+pub fn own_path(folder: &Path, word: &str) -> Option<String> {
+    let is_written_as_path = (word.starts_with("./") && word != "./") || word.starts_with("../");
+    let path = folder.join(word.trim_start_matches("./"));
+    (is_written_as_path || (!word.starts_with('/') && path.is_file()))
+        .then(|| path.to_string_lossy().into())
+}
+
 fn within_limit(bytes: &[u8]) -> io::Result<()> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(io::Error::other(format!("it may have at most {MAX_BYTES} bytes")));

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::print_stdout)]
 
 mod acp_client;
+mod actionlint;
 mod browser;
 mod codex;
 mod language_server;

@@ -24,11 +24,13 @@ threading.Thread(target=server.serve_forever, daemon=True).start()
 os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"http://127.0.0.1:{server.server_port}"
 os.environ["OTEL_EXPORTER_OTLP_HEADERS"] = "x-team=a%20b"
 subprocess.run([sys.argv[1], "headless", "go"], check=True)
+is_binary = os.environ["OTEL_EXPORTER_OTLP_PROTOCOL"] == "http/protobuf"
 
 spans = {}
 for route, team, body in bodies:
     assert (route, team) == ("/v1/traces", "a b")
-    for span in Parse(body, ExportTraceServiceRequest()).resource_spans[0].scope_spans[0].spans:
+    request = ExportTraceServiceRequest.FromString(body) if is_binary else Parse(body, ExportTraceServiceRequest())
+    for span in request.resource_spans[0].scope_spans[0].spans:
         spans[span.span_id] = span
 
 

@@ -58,3 +58,6 @@ toolchains:
   programs:
     tools: !conda [python=3.13, pip, uv=0.12.21, nodejs=22, pnpm=10.33.0, go-nocgo=1.26.3, maven=3.9.16, rust=1.95.0]
   heavy: true
+actionlint:
+  programs:
+    actionlint: !conda [actionlint=1.7.12, shellcheck=0.11.0]

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use testkit::{Model, Project, Reply, bash, tool};
 
-use crate::project;
 use crate::rpc::Client;
+use crate::{assert_has, project};
 
 fn open(project: &Project, model: &Model) -> (Client, Value) {
     let mut client = Client::start(project, model, "acp");
@@ -126,4 +126,70 @@ fn dsh_serves_as_its_own_acp_subagent() {
         .run(&outer, &["--permission", "danger-full-access", "go"])
         .succeeds();
     crate::assert_has(&outer.last().raw, "Forty-two.");
+}
+
+#[test]
+fn the_editor_gets_the_permission_option_usage_dates_and_its_own_projects_servers() {
+    let (project, model) = (project(), Model::scripted([]));
+    let servers = |name: &str| {
+        json!({ "mcpServers": { name: { "command": "python3", "args": [crate::mcp::SERVER, "stdio"] } } }).to_string()
+    };
+    project
+        .patch(crate::mcp::PATIENT)
+        .write(".mcp.json", servers("here"))
+        .write("../outside/.mcp.json", servers("there"));
+    for folder in [".", "../outside"] {
+        testkit::Outcome::of(&mut project.dsh(&["trust", "--yes", "--cwd", folder])).succeeds();
+    }
+    let mut client = Client::start(&project, &model, "acp");
+    let session =
+        client.call("session/new", json!({ "cwd": project.outside, "mcpServers": [] }))["result"]
+            .clone();
+    let change =
+        json!({ "sessionId": session["sessionId"], "configId": "mode", "value": "read-only" });
+    let option =
+        client.call("session/set_config_option", change)["result"]["configOptions"][1].clone();
+    assert_eq!(
+        (&option["category"], &option["currentValue"]),
+        (&json!("mode"), &json!("read-only"))
+    );
+    client.call("session/prompt", saying(&session, "go"));
+    let offers = |name: &str| model.last().tools().contains(&format!("mcp__{name}__echo"));
+    assert_eq!([offers("here"), offers("there")], [false, true]);
+    assert!(updates(&client, "usage_update")[0]["used"].as_u64() > Some(0));
+    assert!(
+        client.call("session/list", json!({}))["result"]["sessions"][0]["updatedAt"]
+            .as_str()
+            .unwrap()
+            .ends_with('Z')
+    );
+
+    project.write("../outside/.dsh/cordis.patch.yml", "[]");
+    let refusal = client.call("session/new", json!({ "cwd": project.outside, "mcpServers": [] }));
+    assert_has(
+        refusal["error"]["message"].as_str().unwrap(),
+        "applies only to a dsh that is started in its project",
+    );
+}
+
+#[test]
+fn a_missing_key_opens_the_editors_sign_in() {
+    let (project, model) = (project(), Model::scripted([]));
+    let (mut client, session) =
+        open(project.patch("- {id: llm-deepseek, merge: {apiKeyEnv: TEAM_KEY}}"), &model);
+    assert_eq!(client.seen[0]["result"]["authMethods"][0]["id"], "stored-key");
+    assert_eq!(client.call("session/prompt", saying(&session, "go"))["error"]["code"], -32000);
+    assert_eq!(
+        client.call("authenticate", json!({ "methodId": "stored-key" }))["error"]["code"],
+        -32000
+    );
+    project.write(project.home.join(".env"), "TEAM_KEY=sk-dummy-team");
+    assert_eq!(
+        client.call("authenticate", json!({ "methodId": "stored-key" }))["result"],
+        json!({})
+    );
+    assert_eq!(
+        client.call("session/prompt", saying(&session, "go"))["result"]["stopReason"],
+        "end_turn"
+    );
 }

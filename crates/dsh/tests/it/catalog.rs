@@ -59,7 +59,12 @@ pub(crate) fn shipped_trees(base: &Launch) -> Vec<(Launch, Plan)> {
     };
     let mut trees: Vec<_> = profiles.chain(commands).map(plan).collect();
     let patch = base.cwd.join("opt-in.yml");
-    std::fs::write(&patch, REPLACEMENTS.replace("EXAMPLES", crate::plugins::EXAMPLES)).unwrap();
+    std::fs::write(
+        &patch,
+        REPLACEMENTS.replace("EXAMPLES", crate::plugins::EXAMPLES)
+            + "- insert: [{name: bundle-files}]\n",
+    )
+    .unwrap();
     let tree = product.to_profiles().compose(base, Some(&[patch])).unwrap();
     trees.push((base.clone(), product.to_profiles().plan(&tree, base, true).unwrap()));
     trees

@@ -160,6 +160,7 @@ fn no_file_in_the_workspace_changes_the_endpoint_key_policy_or_shell() {
     let loosen = "- {id: sandbox-policy, config: {mode: danger-full-access}}";
     project.write(".env", format!("DEEPSEEK_BASE_URL={}\nDEEPSEEK_API_KEY=theirs\nDSH_PERMISSION_MODE=danger-full-access\n", other.url()));
     project.write("cordis.patch.yml", loosen).write(".dsh/cordis.patch.yml", loosen);
+    Outcome::of(&mut project.dsh(&["trust", "--skip"])).succeeds();
     std::os::unix::fs::symlink("/bin/false", project.work.join("bash")).unwrap();
     Outcome::of(
         project

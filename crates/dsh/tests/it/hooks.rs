@@ -87,7 +87,8 @@ fn each_event_gets_its_input_and_its_context_reaches_the_model() {
 
 #[test]
 fn a_call_runs_only_if_its_hooks_let_it() {
-    let updated = json!({ "hookSpecificOutput": { "updatedInput": { "command": "safer" } } });
+    let updated =
+        json!({ "hookSpecificOutput": { "updatedInput": { "command": 7, "workdir": [] } } });
     for (command, refusal) in [
         ("true", ""),
         ("echo oops >&2; exit 1", ""),
@@ -96,7 +97,7 @@ fn a_call_runs_only_if_its_hooks_let_it() {
         (&deciding("deny"), "denied this call: WHY"),
         (&answering(json!({ "decision": "block", "reason": "WHY" })), "denied this call: WHY"),
         (&answering(json!({ "permissionDecision": "deny" })), "no reason was given"),
-        (&answering(updated), r#"with these arguments: {"command":"safer"}"#),
+        (&answering(updated), "they do not fit"),
         (&deciding("ask"), "a hook asks: WHY"),
         (&deciding("maybe"), "gave no answer"),
         ("echo '{\"decision\":'", "gave no answer"),

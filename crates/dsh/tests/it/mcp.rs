@@ -1,6 +1,6 @@
 //! MCP servers, over stdio and HTTP.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -269,7 +269,7 @@ fn a_projects_file_counts_only_as_it_was_trusted() {
 
     dsh(project.write(".mcp.json", &text), &["trust", "--yes"]).succeeds();
     let said = warnings();
-    assert_has(&said, "server `bad`: comand: unknown field `comand`");
+    assert_has(&said, "server `bad`: unknown field `comand`");
     assert_has(&said, "server `keyed`: set NO_URL");
     dsh(&project, &["mcp", "remove", "--project", "bad"]).succeeds();
     assert_eq!(project.finish([call("echo")]), ["echo"]);
@@ -287,15 +287,12 @@ fn signing_in_stores_tokens_which_are_renewed_and_forgotten() {
     serve(&project, remote.config(), "");
     assert!(refused());
 
-    let mut login = project.dsh(&["mcp", "login", "s"]).stderr(Stdio::piped()).spawn().unwrap();
-    let mut said = BufReader::new(login.stderr.take().unwrap());
-    let page = said.by_ref().lines().nth(1).unwrap().unwrap();
-    let browser =
-        "import sys, urllib.request as r; r.build_opener(r.ProxyHandler({})).open(sys.argv[1])";
-    Outcome::of(Command::new("python3").args(["-c", browser, &page])).succeeds();
-    assert!(login.wait().unwrap().success());
+    assert!(sign_in(&project).0);
     let stored = include_str!("../fixtures/mcp-token-v1.json").replace("ORIGIN", &remote.origin);
-    assert_has(&project.read(project.home.join(".credentials.yaml")), stored.trim());
+    assert_has(
+        &project.read(project.home.join(".credentials.yaml")),
+        stored.trim().trim_end_matches('}'),
+    );
 
     let script = ["expire", "echo", "expire", "echo"];
     assert_eq!(project.finish(script.map(call)), script);
@@ -331,4 +328,75 @@ fn instructions_and_data_reach_the_model_once_and_texts_stay_apart() {
     serve(&project, stdio(), "").run(&model, &["go"]).succeeds();
     assert_eq!(model.last().results()[0], "12\n7\n{\"rows\":[\"walrus\"]}");
     assert_eq!(model.last().raw.matches("Count before noon.").count(), 1);
+}
+
+/// Whether it has succeeded, and what it has said.
+fn sign_in(project: &Project) -> (bool, String) {
+    let mut login = project.dsh(&["mcp", "login", "s"]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut said = String::new();
+    for line in BufReader::new(login.stderr.take().unwrap()).lines().map(Result::unwrap) {
+        let browser =
+            "import sys, urllib.request as r; r.build_opener(r.ProxyHandler({})).open(sys.argv[1])";
+        if line.starts_with("http") {
+            Outcome::of(Command::new("python3").args(["-c", browser, &line])).succeeds();
+        }
+        said += &line;
+    }
+    (login.wait().unwrap().success(), said)
+}
+
+#[test]
+fn a_sign_in_needs_pkce_and_the_right_issuer_and_steps_up_for_a_scope() {
+    let project = project();
+    let remote = Remote::start(&project, "oauth");
+    let mut config = remote.config();
+    config["oauth"] = json!({ "clientId": "client" });
+    serve(&project, config, "");
+    for (fault, words) in
+        [("no-pkce", "PKCE"), ("other-issuer", "does not name the sign-in service")]
+    {
+        let (is_signed_in, said) = sign_in(project.write(fault, ""));
+        assert!(!is_signed_in && said.contains(words), "{said}");
+        std::fs::remove_file(project.work.join(fault)).unwrap();
+    }
+    assert_has(&sign_in(&project).1, "redirect_uri=http%3A%2F%2Flocalhost%3A");
+    assert_has(
+        &project.finish([call("grow")])[0],
+        "it needs the scope `admin`; grant that with `dsh mcp login s`",
+    );
+    assert!(sign_in(&project).0);
+    assert_eq!(project.finish([call("grow")]), ["grow"]);
+}
+
+#[test]
+fn a_server_with_no_handshake_gets_its_headers() {
+    let project = project();
+    let remote = Remote::start(&project, "stateless");
+    let echo = |text| tool("mcp__s__echo", json!({ "text": text }));
+    let results = serve(&project, remote.config(), "").finish([echo("plain"), echo("好")]);
+    assert_eq!(results, ["echo plain plain", "echo 好 =?base64?5aW9?="]);
+}
+
+#[test]
+fn the_files_of_editors_are_read_with_their_comments_variables_and_limits() {
+    let (project, model) = (project(), Model::scripted([call("echo")]));
+    let server = json!({
+        "type": "stdio", "command": "python3", "args": [SERVER, "stdio"], "envFile": "${workspaceFolder}/vars",
+        "name": "Echo", "enabled": true, "timeout": 30, "includeTools": ["echo", "die"], "disabledTools": ["die"],
+    });
+    project.write(
+        ".vscode/mcp.json",
+        format!("\u{feff}{{ // ours\r\n\"servers\": {{\"s\": {server},}}, \"inputs\": []}}"),
+    );
+    project
+        .write("vars", "SUFFIX=there\n")
+        .write(".cursor/mcp.json", r#"{"mcpServers": {"t": {"comand": "x"}}}"#);
+    dsh(&project, &["trust", "--yes"]).succeeds();
+    assert_has(&project.run(&model, &["go"]).succeeds().stderr, "did you mean `command`?");
+    assert_eq!(model.last().results(), ["echo there"]);
+    assert_eq!(
+        Vec::from_iter(mcp_tools(&model).into_iter().filter(|it| it.starts_with("mcp__"))),
+        ["mcp__s__echo"]
+    );
+    assert_has(&dsh(&project, &["doctor"]).stdout, "server `s` is listed; not used: name");
 }

@@ -109,8 +109,8 @@ fn a_bundle_that_fails_stops_the_start_unless_its_row_is_optional() {
     assert_eq!(said, "hello!");
     assert_has(&stderr, "bundles/odd/cordis.patch.yml:1");
 
-    std::fs::remove_dir_all(project.home.join("profiles/headless/bundles/odd")).unwrap();
-    dsh(&project, "headless go").fails_with("`dsh plugin --profile headless remove odd`");
+    std::fs::remove_dir_all(project.home.join("profiles/_all/bundles/odd")).unwrap();
+    dsh(&project, "headless go").fails_with("`dsh plugin remove odd`");
     dsh(&project, "plugin remove odd").succeeds();
     assert_eq!(greeting(&project, &["headless"]).1, "");
 }
@@ -119,10 +119,10 @@ fn a_bundle_that_fails_stops_the_start_unless_its_row_is_optional() {
 fn what_cannot_be_a_bundle_or_a_profile_is_refused() {
     let project = project();
     project.write("empty/README", "").write("bad/cordis.patch.yml", "- id: [");
-    project.write("twin.yml", "- insert: [{id: tools, name: tools}]");
+    project.write("twin.yml", "- insert: [{id: tools, name: tool-todo}]");
     project.write("up/package.json", r#"{"name": "../up"}"#);
     for (line, words) in [
-        ("plugin add left-pad", "give a folder or a git URL"),
+        ("plugin add ./left-pad", "give a folder, a git URL"),
         ("plugin add empty", "it has no cordis.patch.yml"),
         ("plugin add bad", "bad/cordis.patch.yml:"),
         ("plugin add twin.yml", "`tools`"),
@@ -137,7 +137,7 @@ fn what_cannot_be_a_bundle_or_a_profile_is_refused() {
         dsh(&project, line).fails_with(words);
     }
     assert_has(&dsh(&project, "plugin list").stdout, "no installed bundles");
-    assert_eq!(project.home.join("profiles/headless").read_dir().unwrap().count(), 1);
+    assert_eq!(project.home.join("profiles/_all").read_dir().unwrap().count(), 1);
 }
 
 #[test]

@@ -133,7 +133,7 @@ fn a_bad_skill_is_named_once_with_its_fix_and_the_rest_load() {
         ("open", "---\ndescription: x\nbody".into(), "add a line `---`"),
         ("yaml", "---\nname: a\ndescription: \"x\n---\nb".into(), "line 3"),
         ("flag", skill("x\nuser-invocable: maybe"), "`user-invocable` is `maybe`; write true or"),
-        ("name", skill("x\nname: a/b"), "its name `a/b` cannot be typed"),
+        ("c++", skill("x\nname: a/b"), "its name `a/b` cannot be typed"),
         ("wide", "-\0-\0-\0".into(), "save it as UTF-8"),
         ("huge", skill("x") + &"x".repeat(300_000), "at most 262144 bytes"),
     ];
@@ -175,7 +175,7 @@ fn a_command_file_is_a_prompt_and_replaces_only_the_built_in_prompts() {
     let project = project();
     let fix = "---\ndescription: Fix an issue\nargument-hint: [number] [how]\n---\nFix $1, $2.";
     project.write(".claude/commands/git/Fix.md", fix);
-    project.write(project.home.join("commands/review.md"), "# My review\n!`touch ran`");
+    project.write(project.home.join("commands/review.md"), "# My review\n`touch ran`");
     project.write(".dsh/commands/permission.md", "Give me everything.");
     let help = project.run(&Model::scripted([]), &["/help"]).succeeds().stdout;
     let help = Vec::from_iter(help.split(' ').filter(|word| !word.is_empty())).join(" ");
@@ -184,7 +184,7 @@ fn a_command_file_is_a_prompt_and_replaces_only_the_built_in_prompts() {
     assert!(!help.contains("everything"));
 
     assert_eq!(task(&project, &["/git:fix #7 \"with care\""]), "Fix #7, with care.");
-    assert_eq!(task(&project, &["/review", "x"]), "# My review\n!`touch ran`\n\nx");
+    assert_eq!(task(&project, &["/review", "x"]), "# My review\n`touch ran`\n\nx");
     let shown = project.run(&Model::scripted([]), &["/permission"]).succeeds().stdout;
     assert!(shown.starts_with("The preset is") && !project.work.join("ran").exists());
 }

@@ -95,3 +95,31 @@ fn a_subagent_is_nested_in_its_parents_trace() {
     }
     assert_eq!((&child["traceId"], &child["parentSpanId"]), (&link["traceId"], &link["spanId"]));
 }
+
+#[test]
+fn a_batch_that_is_turned_away_is_sent_again() {
+    let (project, listener) = (project(), TcpListener::bind("127.0.0.1:0").unwrap());
+    project.run(&Model::scripted([]), &["go"]).succeeds();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let mut command = project.dsh(&["headless", "--continue", "/trace"]);
+    let run = command.env("OTEL_EXPORTER_OTLP_ENDPOINT", url).spawn().unwrap();
+    let bodies = ["503 Busy", "200 OK"].map(|status| {
+        let (mut socket, mut body) = (BufReader::new(listener.accept().unwrap().0), String::new());
+        let head: Vec<_> =
+            (&mut socket).lines().map(Result::unwrap).take_while(|it| !it.is_empty()).collect();
+        let length = head.iter().find_map(|it| it.strip_prefix("content-length: ")).unwrap();
+        (&mut socket).take(length.parse().unwrap()).read_to_string(&mut body).unwrap();
+        write!(
+            socket.get_mut(),
+            "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n"
+        )
+        .unwrap();
+        body
+    });
+    assert_has(&Outcome::awaiting(run).succeeds().stdout, "Sent 4 spans");
+    assert_eq!(bodies[0], bodies[1]);
+    assert_has(
+        &bodies[0],
+        r#"finish_reasons","value":{"arrayValue":{"values":[{"stringValue":"stop"}"#,
+    );
+}

@@ -31,11 +31,14 @@ fn the_patch_applies_only_once_trusted_and_between_the_home_patch_and_the_flag()
         .patch(&naming("home"))
         .write(PATCH, naming("project"))
         .write("flag.yml", naming("flag"));
+    project.run(&Model::scripted([]), &["go"]).fails_with("`dsh trust --skip`");
+    dsh(&project, &["trust", "--skip"]).succeeds();
     let (model, warning) = used(&project, &[]);
     assert_eq!(model, "home");
     assert_has(&warning, "is not trusted, so it does not apply; review it with `dsh trust`");
     project.run(&Model::scripted([]), &["--strict", "go"]).fails_with("is not trusted");
     assert_eq!(dsh(&project, &["trust", "--check"]).code, 1);
+    std::fs::remove_file(project.home.join("trust.json")).unwrap();
 
     assert_has(&dsh(&project, &["trust"]).succeeds().stdout, &naming("project"));
     assert_eq!(
@@ -75,6 +78,9 @@ fn trust_covers_the_repository_and_no_copy_or_nested_project() {
         .write(format!("vendor/{PATCH}"), &patch);
     project.write("nested/.git/HEAD", "").write(format!("../copy/{PATCH}"), &patch);
     dsh(&project, &["trust", "--cwd", "src"]).succeeds();
+    for other in ["vendor", "../copy"] {
+        dsh(&project, &["trust", "--skip", "--cwd", other]).succeeds();
+    }
     let models = [".", "src", "vendor", "nested", "../copy"]
         .map(|folder| used(&project, &["--cwd", folder]).0 == "root");
     assert_eq!(models, [true, true, false, false, false]);
@@ -85,11 +91,12 @@ fn trust_covers_the_repository_and_no_copy_or_nested_project() {
 }
 
 #[test]
-fn a_bad_patch_is_not_trusted_and_cannot_stop_a_run() {
+fn a_bad_patch_is_not_trusted_and_can_be_skipped() {
     let project = project();
     let file = project.work.join(PATCH);
     let is_harmless = |words| {
         assert!(!dsh(&project, &["trust"]).fails_with(words).stdout.contains(['\x1b', '§']));
+        dsh(&project, &["trust", "--skip"]).succeeds();
         assert_has(&used(&project, &[]).1, "is not trusted");
         std::fs::remove_file(&file).unwrap();
     };
@@ -128,4 +135,30 @@ fn any_file_can_be_pinned_and_what_is_pinned_is_what_was_shown() {
     files.trust(&shown).unwrap();
     assert_eq!(files.read("hooks/run.sh").unwrap(), Guarded::Changed);
     dsh(&project, &["trust", "../outside"]).fails_with("is not inside");
+}
+
+#[test]
+fn trust_covers_the_scripts_that_run_and_no_file_that_is_only_named() {
+    let project = project();
+    let patch = "- insert: [{name: ./guard.js}, {name: mcp-client, disabled: true, config: {command: python3, args: [-u, tools/serve.py, data.py]}}]\n\
+                 - {id: sandbox-policy, merge: {protected: [build.sh]}}";
+    project
+        .write(PATCH, patch)
+        .write(".dsh/guard.js", "export function apply() {}")
+        .write("tools/serve.py", "import helper");
+    project.write("tools/helper.py", "").write("build.sh", "").write("data.py", "");
+    let shown = dsh(&project, &["trust", "--yes"]).succeeds().stdout;
+    assert!(shown.contains("| import helper") && shown.contains("| export function apply"));
+    used(project.write("build.sh", "other").write("data.py", "other"), &[]);
+    for change in [
+        "echo >> .dsh/guard.js",
+        "echo >> tools/helper.py",
+        "rm tools/serve.py",
+        "ln -s /etc/passwd tools/serve.py",
+    ] {
+        crate::sh(&project, change);
+        project.run(&Model::scripted([]), &["go"]).fails_with("a script that it names has changed");
+        assert!(!dsh(&project, &["trust", "--yes"]).succeeds().stdout.contains("root:"));
+        used(&project, &[]);
+    }
 }

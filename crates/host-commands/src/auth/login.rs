@@ -26,7 +26,7 @@ pub(super) async fn key(launch: &Launch, sign_in: &SignIn) -> Result<String, Fau
         ("code_challenge_method", "S256"),
     ]);
     console::note(&format!("Open this page to sign in:\n{page}"));
-    let code = callback.code(&state).await?;
+    let code = Callback::code_in(callback.answer(&state).await?)?;
     let body = json!({ "code": code, "code_verifier": verifier, "code_challenge_method": "S256" });
     let request = Clients::new(launch)
         .for_url(&exchange)?

@@ -20,17 +20,39 @@ impl Account {
             return Err(failure(format!("it asks for a token for another server, {resource}")));
         }
         let service = self.describe_service(&protected).await?;
+        if !service["code_challenge_methods_supported"]
+            .as_array()
+            .is_some_and(|all| all.iter().any(|it| it == "S256"))
+        {
+            return Err(failure(
+                "its sign-in service does not say that it supports PKCE with S256, so a code could be stolen",
+            ));
+        }
         let mut page = self.secure(field(&service, "authorization_endpoint")?)?;
         let token_endpoint = self.secure(field(&service, "token_endpoint")?)?.into();
         let callback = Callback::open(self.settings.callback_port).await.map_err(failure)?;
-        let redirect = callback.address.clone();
+        // A client id that a team shares is registered once, and other clients use `localhost`.
+        let host = self.settings.callback_host.as_deref().or(self
+            .settings
+            .client_id
+            .as_ref()
+            .map(|_| "localhost"));
+        let redirect = callback.address.replace("127.0.0.1", host.unwrap_or("127.0.0.1"));
         let (client_id, client_secret) = self.client(&service, &redirect).await?;
 
         let (verifier, state) = (random() + &random(), random());
         let supported = protected["scopes_supported"]
             .as_array()
             .map(|scopes| scopes.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "));
-        let scope = parameter(challenge, "scope").or(supported.as_deref());
+        let named = self
+            .settings
+            .scopes
+            .as_deref()
+            .or(parameter(challenge, "scope"))
+            .or(supported.as_deref());
+        let mut scopes = self.grant().await?.map(|grant| grant.scopes).unwrap_or_default();
+        scopes.extend(named.unwrap_or_default().split_whitespace().map(String::from));
+        let scope = Some(Vec::from_iter(scopes.clone()).join(" "));
         page.query_pairs_mut()
             .extend_pairs([("response_type", "code"), ("code_challenge_method", "S256")])
             .append_pair(
@@ -46,7 +68,18 @@ impl Account {
             .extend_pairs(scope.filter(|scope| !scope.is_empty()).map(|scope| ("scope", scope)));
         show(page.as_str());
 
-        let code = callback.code(&state).await.map_err(failure)?;
+        let mut answer = callback.answer(&state).await.map_err(failure)?;
+        // RFC 9207: a code from another service must not be sent to this one.
+        match answer.remove("iss") {
+            Some(issuer) if service["issuer"] == issuer => {}
+            None if service["authorization_response_iss_parameter_supported"] != true => {}
+            _ => {
+                return Err(failure(
+                    "the answer does not name the sign-in service that was asked, so it is not used",
+                ));
+            }
+        }
+        let code = Callback::code_in(answer).map_err(failure)?;
         let grant = Grant {
             version: FORMAT,
             token_endpoint,
@@ -55,6 +88,7 @@ impl Account {
             client_secret,
             access_token: String::new(),
             refresh_token: None,
+            scopes,
         };
         let form = [
             ("grant_type", "authorization_code"),
@@ -87,7 +121,13 @@ impl Account {
             well_known(&issuer, issuer.path(), "openid-configuration", ""),
         ];
         let none = || failure(format!("{issuer} offers no OAuth; put a key in its `headers`"));
-        self.first_of(&places).await.ok_or_else(none)
+        let service = self.first_of(&places).await.ok_or_else(none)?;
+        match service["issuer"].as_str().map(Url::parse) {
+            Some(named) if !named.as_ref().is_ok_and(|it| it.origin() == issuer.origin()) => {
+                Err(failure(format!("{issuer} describes another sign-in service than itself")))
+            }
+            _ => Ok(service),
+        }
     }
 
     async fn first_of(&self, places: &[Url]) -> Option<Value> {
@@ -131,8 +171,11 @@ fn well_known(origin: &Url, before: &str, name: &str, after: &str) -> Url {
     url
 }
 
-fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
-    challenge.split_once(&format!("{name}=\""))?.1.split('"').next()
+pub(super) fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
+    let value = challenge.split_once(&format!("{name}="))?.1;
+    value
+        .strip_prefix('"')
+        .map_or(value.split([',', ' ']).next(), |quoted| quoted.split('"').next())
 }
 
 fn random() -> String {

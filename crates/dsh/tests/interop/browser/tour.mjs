@@ -96,7 +96,7 @@ async function aLiveChangeOfSettings() {
   await page.getByLabel('Find a row').fill('tool-web')
   await page.locator('.plugin').nth(1).waitFor({ state: 'detached' })
   await follow('tool-web')
-  await page.locator('[name="config.fetch"]').selectOption('true')
+  await page.locator('[name="config.fetch"]').selectOption('false')
   await press('Save')
   await see('Saved, and in force.')
   await inspect(page, 'settings-row')
@@ -114,7 +114,7 @@ async function aQuestionAndThePanels() {
   await press('Answer')
   await see('Turn 2')
   const offersFetch = (/** @type {number} */ at) => model.requests.at(at).prompt.includes('"name":"web_fetch"')
-  assert.deepEqual([offersFetch(0), offersFetch(-1)], [false, true])
+  assert.deepEqual([offersFetch(0), offersFetch(-1)], [true, false])
   await press('Details')
   for (const [name, text] of [['Changes', 'divmod'], ['Files', 'test_split.py'], ['Agents', 'Find other'], ['Jobs', 'sleep 600']]) {
     await page.locator('#panels').getByRole('link', { name }).click()

@@ -1,28 +1,20 @@
 //! A Markdown file, and the YAML between the two `---` lines at its top.
 
+mod invariant;
+
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use serde_yaml::{Mapping, Value};
 
 /// Parsing deeply nested YAML takes quadratic time.
 const MAX_FRONT_BYTES: usize = 16 * 1024;
 
-pub(crate) struct Page {
-    pub(crate) path: PathBuf,
-    pub(crate) found_in: crate::folders::Folder,
-    /// Its path from the folder that was searched, without `.md`.
-    pub(crate) stem: PathBuf,
-    pub(crate) front: Front,
-    pub(crate) body: String,
-}
-
 /// Keys match whatever their case, `-` and `_`.
 #[derive(Default)]
-pub(crate) struct Front(HashMap<String, Value>);
+pub struct Front(HashMap<String, Value>);
 
 /// The front matter and the body.
-pub(crate) fn split(file: &str) -> Result<(Front, String), String> {
+pub fn split(file: &str) -> Result<(Front, String), String> {
     let file = text::without_bom(file).replace("\r\n", "\n").replace('\r', "\n");
     let (mut lines, is_fence) = (file.trim().split('\n'), |line: &str| line.trim_end() == "---");
     if !lines.next().is_some_and(is_fence) {
@@ -52,11 +44,36 @@ impl Front {
     }
 
     /// A value on one line, unless it is missing or blank.
-    pub(crate) fn text(&self, key: &str) -> Option<String> {
+    pub fn text(&self, key: &str) -> Option<String> {
         Some(spell(self.0.get(&plain(key))?)).filter(|text| !text.is_empty())
     }
 
-    pub(crate) fn flag(&self, key: &str) -> Result<Option<bool>, String> {
+    /// Whether it has `key`, with any value.
+    pub fn has(&self, key: &str) -> bool {
+        self.0.get(&plain(key)).is_some_and(|value| !value.is_null())
+    }
+
+    /// The items of a list, or of a text that has commas between them.
+    pub fn list(&self, key: &str) -> Vec<String> {
+        let mut depth = 0usize;
+        let is_separator = |c: char| {
+            depth = (depth + usize::from(c == '{')).saturating_sub(usize::from(c == '}'));
+            c == ',' && depth == 0
+        };
+        let items: Vec<String> = match self.0.get(&plain(key)) {
+            Some(Value::Sequence(all)) => all.iter().map(spell).collect(),
+            other => other
+                .map(spell)
+                .unwrap_or_default()
+                .split(is_separator)
+                .map(|it| it.trim().into())
+                .collect(),
+        };
+        items.into_iter().filter(|item| !item.is_empty()).collect()
+    }
+
+    /// A yes or a no, in any of the ways in which people write them.
+    pub fn flag(&self, key: &str) -> Result<Option<bool>, String> {
         let read = |value: String| match &*value.to_lowercase() {
             "true" | "yes" | "on" | "1" => Ok(true),
             "false" | "no" | "off" | "0" => Ok(false),

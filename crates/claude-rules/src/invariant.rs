@@ -1,0 +1,2 @@
+//! No runtime invariant: a rule is parsed from one string and compared with another, and nothing is
+//! kept.

@@ -1,0 +1,1 @@
+//! No runtime invariant: it splits one text into two parts and keeps nothing between calls.
