@@ -33,6 +33,7 @@
     - { id: agent, name: agent }
     - { id: agent-loop, name: agent-loop }
     - { id: desk, name: desk }
+    - { id: client-local, name: client-local }
     - { id: agent-presets, name: agent-presets }
     - id: agent-default-model
       name: agent-default-model

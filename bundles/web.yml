@@ -4,6 +4,8 @@
     - { id: ui-panels, name: ui-panels }
     - { id: ui-cards, name: ui-cards }
     - { id: ui-settings, name: ui-settings }
+    - { id: client-socket, name: client-socket }
+- { id: client-local, disabled: true }
 - id: tool-ask-user
   disabled: false
 # So that the model can read a session that the user mentions.

@@ -223,6 +223,15 @@ impl AgentPresets {
             return Ok(scope.clone());
         }
         let (plan, about) = (self.plan(name, &preset)?, preset.about.clone());
+        // A row that is off in this profile is no mistake, so only a near miss is taken for one.
+        let rows = if about.without.is_empty() { Vec::new() } else { self.ctx.dump().fibers };
+        for id in about.without.iter().filter(|id| rows.iter().all(|it| it.row != **id)) {
+            if let Some(meant) = text::nearest(id, rows.iter().map(|it| &*it.row))
+                .filter(|it| it.len().abs_diff(id.len()) <= 1)
+            {
+                self.ctx.warn(format!("the preset `{name}` is without `{id}`, which is no row here; did you mean `{meant}`?"));
+            }
+        }
         let scope = self.ctx.base_scope(name, move |row| about.hides(row))?;
         if let Some(agent) = &preset.agent {
             scope.ctx().mount_blueprint(agent.blueprint())?;
@@ -243,16 +252,18 @@ impl AgentPresets {
             self.select(&call.agent, name).await?;
             return Ok(Outcome::Show(format!("The preset is now {name}.")));
         }
-        let (mut text, mut lines) =
-            (format!("The preset is {}.", self.current(&call.agent)), Vec::new());
+        let (current, mut lines) = (self.current(&call.agent), Vec::new());
+        let mut text = format!("The preset is {current}.");
         for PresetInfo { name, description, problem, .. } in
             self.list_in(&call.agent.session().workspace())
         {
-            lines.extend(problem.is_none().then(|| format!("/preset {name}")));
-            text += &format!(
-                "\n  {name:10} {}",
-                problem.map_or(description, |it| format!("BROKEN: {it}"))
-            );
+            match problem {
+                Some(problem) => text += &format!("\n  {name:10} BROKEN: {problem}"),
+                None => lines.push(
+                    seam_commands::NextCommand::new(format!("/preset {name}"), description)
+                        .current_if(name == current),
+                ),
+            }
         }
         Ok(Outcome::Offer { text, lines })
     }

@@ -34,7 +34,7 @@ pub(crate) struct About {
     pub(crate) description: String,
     order: Option<i64>,
     extends: Option<Base>,
-    without: Vec<String>,
+    pub(crate) without: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

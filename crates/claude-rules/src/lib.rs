@@ -103,10 +103,24 @@ impl Rule {
     pub fn tools(&self) -> Vec<String> {
         match (self.known(), self.tool.strip_prefix("mcp__")) {
             (Some((_, ours)), _) => ours.iter().map(|name| (*name).into()).collect(),
-            (_, Some(server)) if !server.contains("__") => {
-                vec![format!("{}__*", self.tool.to_lowercase())]
+            (_, Some(name)) => {
+                // A plugin's server has the plugin in its name there, and not here.
+                let bare = name
+                    .strip_prefix("plugin_")
+                    .and_then(|it| it.split_once('_'))
+                    .map(|(_, bare)| bare);
+                // A name that had to be respelled ends in a hash.
+                let ending = if !name.contains("__") {
+                    "__*"
+                } else if name.contains('.') {
+                    "_*"
+                } else {
+                    ""
+                };
+                let ours =
+                    |name: &str| format!("mcp__{}{ending}", name.replace('.', "_").to_lowercase());
+                std::iter::once(name).chain(bare).map(ours).collect()
             }
-            (_, Some(_)) => vec![self.tool.to_lowercase()],
             _ => vec![snake_case(&self.tool)],
         }
     }

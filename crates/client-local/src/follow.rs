@@ -16,6 +16,9 @@ use crate::live::{Running, Table};
 /// How many pieces of output wait for a follower before the oldest are dropped.
 const OUTPUT_PIECES: usize = 64;
 
+/// How far back a follower who joins a turn learns of the calls that are open.
+const OPEN_CALL_ENTRIES: Seq = 400;
+
 type Updates = BoxStream<'static, Update>;
 
 pub(crate) struct Follower {
@@ -76,6 +79,19 @@ impl Running {
         {
             follower.attach(&live.agent, follower.wishes.from)?;
         }
+        let agents = table
+            .live
+            .values()
+            .map(|live| &live.agent)
+            .filter(|it| !it.ctx().closing().is_cancelled());
+        for child in agents.filter(|it| {
+            follower.wishes.children && it.parent().is_some() && it.session().root().id() == id
+        }) {
+            send(
+                &follower.children,
+                updates(child, child.session().next_seq(), follower.wishes.is_paced)?,
+            );
+        }
         table.asks_of(id).for_each(|ask| follower.tell(id, Event::Asked(ask.clone().into())));
         table.followers.retain(|_, all| {
             all.retain(Follower::is_there);
@@ -105,12 +121,19 @@ impl Running {
 
 fn updates(agent: &Agent, from: Seq, is_paced: bool) -> Result<Updates, Fault> {
     let feed = if is_paced { Feed::new(agent, from) } else { Feed::unpaced(agent, from) }?;
-    let state = (feed, Reader::default(), agent.session().id().clone());
+    // A call that has begun before `from` can end after it.
+    let (mut reader, mut earlier) =
+        (Reader::default(), agent.session().follow(from.saturating_sub(OPEN_CALL_ENTRIES)));
+    while let Some(entry) = earlier.try_next().filter(|entry| entry.seq() < from) {
+        reader.read(&entry);
+    }
+    let state = (feed, reader, agent.session().id().clone());
     let updates = stream::unfold(state, |(mut feed, mut reader, id)| async move {
         let event = match feed.next().await? {
             Item::Entry(entry) => Event::Logged(entry.clone(), reader.read(&entry).into()),
             Item::Text(more) => Event::Text(more),
             Item::Reasoning(more) => Event::Reasoning(more),
+            Item::Calling(tool, bytes) => Event::Calling(tool, bytes),
             Item::Status(status) => Event::Status(status),
         };
         Some((Update { session: id.clone(), event }, (feed, reader, id)))

@@ -12,10 +12,18 @@ use crate::live::Live;
 use crate::slots::Slot;
 
 impl LocalClient {
-    pub(crate) fn release_when_idle(&self, live: &Arc<Live>) -> Result<(), Fault> {
-        let (Some(seconds), Some(this)) = (live.options.idle_seconds, self.this.upgrade()) else {
+    /// The first limit that a session is given holds.
+    pub(crate) fn release_when_idle(
+        &self,
+        live: &Arc<Live>,
+        seconds: Option<std::num::NonZeroU32>,
+    ) -> Result<(), Fault> {
+        let (Some(seconds), Some(this)) = (seconds, self.this.upgrade()) else {
             return Ok(());
         };
+        if live.has_idle_limit.swap(true, std::sync::atomic::Ordering::Relaxed) {
+            return Ok(());
+        }
         let (live, limit) = (live.clone(), Duration::from_secs(seconds.get().into()));
         self.with.ctx.spawn("idle release", |unload| async move {
             let (closing, mut seen) = (live.agent.ctx().closing(), (0, Instant::now()));

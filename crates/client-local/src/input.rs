@@ -30,9 +30,14 @@ impl LocalClient {
         {
             message = match outcome {
                 Outcome::Prompt(prompt) => prompt,
-                Outcome::Show(text) => return Ok(Submitted::Answered { text, offers: Vec::new() }),
+                Outcome::Show(text) => {
+                    return Ok(Submitted::Answered { text, offers: Vec::new(), review: None });
+                }
                 Outcome::Offer { text, lines } => {
-                    return Ok(Submitted::Answered { text, offers: lines });
+                    return Ok(Submitted::Answered { text, offers: lines, review: None });
+                }
+                Outcome::Review { text, review, lines } => {
+                    return Ok(Submitted::Answered { text, offers: lines, review: Some(review) });
                 }
                 Outcome::Switch { text, session } => {
                     self.hand_on(live.agent.session(), &session).await;

@@ -19,7 +19,7 @@ use kernel::{Ctx, Current, Fault, Late, Plugin, Service, Use};
 use launch::Launch;
 use seam_agent::{Agents, Goals, ModelChoice, Presets, StructuredAnswers};
 use seam_attachments::Attachments;
-use seam_client::Client;
+use seam_client::{Client, LocalSessions};
 use seam_credentials::Credentials;
 use seam_desk::Desk;
 use seam_fs::{FileSystem, Files};
@@ -61,7 +61,7 @@ kernel::needs! {
     }
 }
 
-/// Provides the client and the desk.
+/// Provides the sessions of this process, and the desk.
 pub struct LocalClient {
     with: Services,
     this: Weak<Self>,
@@ -71,7 +71,7 @@ pub struct LocalClient {
 
 impl Plugin for LocalClient {
     const NAME: &'static str = "desk";
-    const PROVIDES: &'static [&'static str] = &[<dyn Client>::KEY, Desk::KEY];
+    const PROVIDES: &'static [&'static str] = &[LocalSessions::KEY, Desk::KEY];
     type Config = ();
     type Needs = Services;
 
@@ -84,8 +84,23 @@ impl Plugin for LocalClient {
             slots: Default::default(),
             running,
         });
-        ctx.provide::<dyn Client>(client.clone())?;
+        ctx.provide(Arc::new(LocalSessions(client.clone())))?;
         ctx.provide::<Desk>(client)?;
+        Ok(())
+    }
+}
+
+/// Provides the client of a process that shares its sessions with no other.
+pub struct Unshared;
+
+impl Plugin for Unshared {
+    const NAME: &'static str = "client-local";
+    const PROVIDES: &'static [&'static str] = &[<dyn Client>::KEY];
+    type Config = ();
+    type Needs = Use<LocalSessions>;
+
+    async fn start(ctx: Ctx, local: Self::Needs, (): ()) -> Result<(), Fault> {
+        ctx.provide::<dyn Client>(local.0.clone())?;
         Ok(())
     }
 }

@@ -36,6 +36,7 @@ pub(crate) struct Live {
     /// Fires at the next stop.
     stop: Mutex<CancellationToken>,
     commands: AtomicUsize,
+    pub(crate) has_idle_limit: std::sync::atomic::AtomicBool,
 }
 
 /// A command that runs, until this is dropped.
@@ -131,7 +132,7 @@ impl Running {
             (if session.step().turn == 0 { 0 } else { session.next_seq() }, HostOptions::default())
         };
         let (from, options) = session.local::<Opening>().0.get().cloned().unwrap_or_else(unopened);
-        let (draft, input, receipt, commands) = Default::default();
+        let (draft, input, receipt, commands, has_idle_limit) = Default::default();
         let live = Live {
             agent: agent.clone(),
             options,
@@ -140,6 +141,7 @@ impl Running {
             receipt,
             stop: agent.ctx().closing().into(),
             commands,
+            has_idle_limit,
         };
         let (running, id, mut status) = (self.clone(), session.id().clone(), agent.status());
         let mut introduced = Ok(());

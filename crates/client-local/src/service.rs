@@ -147,6 +147,12 @@ impl Client for LocalClient {
         Ok(found.items.iter().map(|path| path.strip_prefix(&root).unwrap_or(path).into()).collect())
     }
 
+    async fn job_output(&self, id: &SessionId, job: &str) -> Result<String, Failure> {
+        let (jobs, live) = (present(&self.with.jobs)?, self.live(id).await?);
+        let found = jobs.list(&live.agent).into_iter().find(|it| it.id == job);
+        Ok(found.ok_or_else(|| crate::usage("there is no such job"))?.recent_output())
+    }
+
     async fn list(&self) -> Result<Vec<Summary>, Failure> {
         Ok(self.with.sessions.list().await?)
     }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use kernel::{Band, Fault};
 use seam_agent::{Agent, RequestSettings};
 use seam_client::{Closing, HostOptions, Open, Opened};
-use seam_commands::Listing;
 use seam_session::{Failure, Reopening, Seq, Session, SessionError, SessionId};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
@@ -115,7 +114,7 @@ impl LocalClient {
             let live =
                 self.running.get(agent.session().id()).ok_or("the session has been closed")?;
             self.equip(&agent, &live.options).await?;
-            self.release_when_idle(&live)?;
+            self.release_when_idle(&live, live.options.idle_seconds)?;
             Ok::<_, Fault>(live)
         };
         match equipped.await {
@@ -135,11 +134,7 @@ impl LocalClient {
                 next.run(request)
             })?;
         }
-        let commands = options.own_commands.clone();
-        first.around(move |mut listing: Listing, next| {
-            listing.specs.extend(commands.clone());
-            next.run(listing)
-        })?;
+
         // A server that cannot be used is named, and the session goes on without it.
         for server in options.mcp_servers.iter().cloned() {
             let mounted = async { present(&self.with.mcp)?.mount(agent.ctx(), server).await };
@@ -156,6 +151,10 @@ impl LocalClient {
         closing: Closing,
     ) -> Result<bool, Failure> {
         let mut slot = self.slots.lock(id).await;
+        if let (Closing::Detach(seconds), Slot::Open(live)) = (closing, &*slot) {
+            self.release_when_idle(live, Some(seconds))?;
+            return Ok(true);
+        }
         let closed = async {
             let Slot::Open(live) = std::mem::take(&mut *slot) else { return Ok(true) };
             live.agent.close().await?;

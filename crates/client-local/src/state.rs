@@ -57,19 +57,18 @@ impl LocalClient {
         let model = with.choice.get().await.map_err(Fault::from)?.current(session);
         let jobs = with.jobs.get().zip(agent).map(|(jobs, agent)| jobs.list(agent));
         let children = with.subagents.get().zip(agent).map(|(all, agent)| all.running(agent));
+        let known = with.llm.model(agent.map_or(&with.ctx, Agent::ctx), &model).ok();
         Ok(State {
             // Taken first, so that a host that then reads the log finds no less than this says.
             draft: live.map(|live| live.draft.lock().clone()),
+            is_shared: false,
             next_seq: session.next_seq(),
             spend: session.read(Spend::clone),
             workspace: session.workspace(),
             cwd: session.cwd(),
             is_model_chosen: session.latest::<ModelSelected>().is_some(),
-            context_window: with
-                .llm
-                .model(agent.map_or(&with.ctx, Agent::ctx), &model)
-                .ok()
-                .map(|it| it.context_window),
+            context_window: known.as_ref().map(|it| it.context_window),
+            effort: model.reasoning_effort.clone().or(known.and_then(|it| it.reasoning_effort)),
             context_used: seam_context::reported_tokens(session),
             model,
             preset: session.latest().map(|PresetSelected { preset }| preset),

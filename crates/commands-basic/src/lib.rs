@@ -1,5 +1,6 @@
 //! The commands that belong to no other feature.
 
+mod aside;
 mod invariant;
 
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use kernel::{Ctx, Fault, Plugin, Use};
 use seam_commands::{Call, Outcome, Spec, register, register_prompt};
 use seam_session::Sessions;
 
+const MAX_TITLE_BYTES: usize = 240;
 const FORK_HINT: &str = "[TURN]";
 const REVIEW: &str = "\
 Review the changes that are named below. If none are, review the uncommitted changes, new files \
@@ -22,9 +24,11 @@ pub struct BasicCommands;
 impl Plugin for BasicCommands {
     const NAME: &'static str = "commands";
     type Config = ();
-    type Needs = Use<dyn Sessions>;
+    type Needs = (Use<dyn Sessions>, kernel::Late<dyn seam_llm::Llm>);
 
-    async fn start(ctx: Ctx, sessions: Self::Needs, (): ()) -> Result<(), Fault> {
+    async fn start(ctx: Ctx, (sessions, llm): Self::Needs, (): ()) -> Result<(), Fault> {
+        aside::register(&ctx, llm)?;
+        register(&ctx, Spec::new("rename", "TITLE", "Give this session a title"), rename)?;
         register(&ctx, Spec::new("help", "", "List the commands"), help)?;
         let spec = Spec::new("fork", FORK_HINT, "Go on in a copy of this session, up to a turn");
         register(&ctx, spec, move |call| fork(sessions.clone(), call))?;
@@ -54,6 +58,15 @@ async fn fork(sessions: Use<dyn Sessions>, call: Arc<Call>) -> Result<Outcome, F
     call.agent.session().sync().await?;
     let session = sessions.fork(&log, turns).await?;
     Ok(Outcome::Switch { text: format!("{session} has a copy of {turns} turn(s)."), session })
+}
+
+async fn rename(call: Arc<Call>) -> Result<Outcome, Fault> {
+    if call.arguments.is_empty() {
+        return Err(call.misuse("TITLE"));
+    }
+    let title = text::excerpt(&call.arguments, MAX_TITLE_BYTES);
+    call.agent.session().append(&seam_session::Titled { title: title.clone() })?;
+    Ok(Outcome::Show(format!("The title is now: {title}")))
 }
 
 async fn feedback(call: Arc<Call>) -> Result<Outcome, Fault> {

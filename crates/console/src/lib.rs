@@ -2,6 +2,7 @@
 //! outside text.
 
 mod invariant;
+pub mod terminal;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};

@@ -122,11 +122,17 @@ impl Booted {
         };
         let outcome = match self.service::<dyn Host>().await {
             Ok(host) => tokio::select! {
-                code = kernel::contain(host.run(stop)) => {
-                    code.map(|code| (code, host.wants_restart())).map_err(Fault::from)
+                            code = kernel::contain(async {
+                let code = host.run(stop.clone()).await;
+                if let Err(fault) = self.kernel.ctx().serial(seam_host::HostEnded { stop }).await {
+                    self.kernel.ctx().warn(fault);
                 }
-                never = watch(host.is_long_running()) => never,
-            },
+                code
+            }) => {
+                                code.map(|code| (code, host.wants_restart())).map_err(Fault::from)
+                            }
+                            never = watch(host.is_long_running()) => never,
+                        },
             Err(fault) => Err(fault),
         };
         self.kernel.shutdown().await;

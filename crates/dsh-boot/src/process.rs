@@ -108,8 +108,9 @@ async fn run(mut plan: Plan, recipe: Recipe) -> Result<u8, Fault> {
     let (told_to_stop, (signalled, by_signal)) = (stop.clone(), tokio::sync::watch::channel(None));
     // A task of its own, so that a host that is stuck writing cannot keep signals out.
     tokio::spawn(async move {
-        let code = tokio::select! {
-            _ = hangup.recv() => 129,
+        let hangup =
+            async { while hangup.recv().await.is_some() && console::terminal::is_outlived() {} };
+        let code = tokio::select! { () = hangup => 129,
             _ = interrupt.recv() => 130,
             _ = terminate.recv() => 143,
         };

@@ -20,6 +20,10 @@ const OTHER_FLAGS: [(&[&str], &str); 6] = [
 
 pub(crate) fn respell(mut args: Vec<String>) -> Result<Vec<String>, Fault> {
     let first = args.first().cloned().unwrap_or_default();
+    if first == "attach" {
+        args.splice(..1, ["--profile=tui".into(), "--attach".into()]);
+        return Ok(args);
+    }
     // After a profile's or a command's name, these could be its own words.
     let is_bare = first.starts_with('-') && !args.iter().any(|arg| arg.starts_with("--profile"));
     if !is_bare && !matches!(&*first, "exec" | "resume") {
@@ -30,6 +34,12 @@ pub(crate) fn respell(mut args: Vec<String>) -> Result<Vec<String>, Fault> {
         if let Some((_, ours)) = OTHER_FLAGS.iter().find(|(theirs, _)| theirs.contains(&flag)) {
             return Err(format!("dsh has no `{flag}`; use {ours}").into());
         }
+    }
+    // Before `-p`, the word cannot be the task.
+    if let Some(at) = args.windows(3).position(|it| {
+        it[0] == "--worktree" && !it[1].starts_with('-') && matches!(&*it[2], "-p" | "--print")
+    }) {
+        args[at] = format!("--worktree={}", args.remove(at + 1));
     }
     let prints = args.extract_if(.., |arg| matches!(&**arg, "-p" | "--print")).count() > 0;
     let is_headless = prints || first == "exec";
@@ -45,6 +55,11 @@ pub(crate) fn respell(mut args: Vec<String>) -> Result<Vec<String>, Fault> {
             _ => return Err("give the id of a session from `dsh sessions list`, or use --continue for the latest".into()),
         }
     }
-    let profile = is_headless.then(|| "--profile=headless".into());
+    let is_resume = first == "resume" && !args.iter().any(|arg| arg.starts_with("--profile"));
+    let profile = if is_headless {
+        Some("--profile=headless".into())
+    } else {
+        is_resume.then(|| "--profile=tui".into())
+    };
     Ok(profile.into_iter().chain(args).chain(literal).collect())
 }

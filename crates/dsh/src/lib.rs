@@ -269,6 +269,8 @@ fn catalog() -> Catalog {
         .with::<ui_trajectory::Trajectory>()
         // Hosts
         .with::<client_local::LocalClient>()
+        .with::<client_local::Unshared>()
+        .with::<client_socket::SharedClient>()
         .with::<host_commands::ContextCommand>()
         .with::<host_acp::Acp>()
         .with::<host_commands::AuthCommand>()

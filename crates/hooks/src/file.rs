@@ -245,6 +245,10 @@ fn matcher(written: &str) -> Result<Option<Regex>, String> {
         }
         pattern => pattern.into(),
     };
+    // Claude Code puts a plugin's name before those of its servers.
+    let of_plugin =
+        Regex::new(r"mcp__(plugin_[A-Za-z0-9-]+_)").map_err(|error| error.to_string())?;
+    let pattern = of_plugin.replace_all(&pattern, "mcp__(?:$1)?");
     RegexBuilder::new(&pattern).case_insensitive(true).build().map(Some).map_err(|error| {
         let error = text::excerpt(&error.to_string(), 300);
         format!("`matcher` is neither names such as Edit|Write nor a regular expression: {error}")

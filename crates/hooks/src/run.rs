@@ -99,6 +99,8 @@ impl Runner {
         command.env.extend(variables.map(|file| ("CLAUDE_ENV_FILE".into(), path(file))));
         let root = self.config.plugin_root.as_deref();
         command.env.extend(root.map(|root| ("CLAUDE_PLUGIN_ROOT".into(), path(root))));
+        let data = root.and_then(|root| self.launch.data_of_bundle(root).ok());
+        command.env.extend(data.map(|data| ("CLAUDE_PLUGIN_DATA".into(), path(&data))));
         if job.is_confined {
             // It may run more of the project than trust pins, and the agent can edit that.
             command.confinement = self.sandbox.standing(agent.session());

@@ -53,8 +53,10 @@ impl Server<'_> {
             Submitted::Sent(_) => {
                 return stop_reason(self.client.wait(&open.id).await.map_err(refusal)?.reason);
             }
-            Submitted::Answered { text, offers } if offers.is_empty() => text,
-            Submitted::Answered { text, offers } => format!("{text}\n\n{}", offers.join("\n")),
+            Submitted::Answered { text, offers, .. } if offers.is_empty() => text,
+            Submitted::Answered { text, offers, .. } => {
+                format!("{text}\n\n{}", seam_client::NextCommand::list(&offers, ""))
+            }
             Submitted::Switched { text, session } => format!("{text}\n\nOpen {session} to go on."),
         };
         updates::send(&self.peer, &open.id, updates::answer(&said))

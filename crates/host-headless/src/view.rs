@@ -31,10 +31,14 @@ pub(crate) fn report(
         Submitted::Switched { text, session } => {
             (format!("{text}\nGo on with --continue, or --session-id {session}"), Some(session))
         }
-        Submitted::Answered { text, offers } if offers.is_empty() => (text, kept),
-        Submitted::Answered { text, offers } => {
-            (format!("{text}\nYou can go on with:\n  {}", offers.join("\n  ")), kept)
-        }
+        Submitted::Answered { text, offers, .. } if offers.is_empty() => (text, kept),
+        Submitted::Answered { text, offers, .. } => (
+            format!(
+                "{text}\nYou can go on with:\n{}",
+                seam_client::NextCommand::list(&offers, "  ")
+            ),
+            kept,
+        ),
         Submitted::Sent(_) => (String::new(), kept),
     };
     if !as_json {

@@ -156,7 +156,9 @@ impl Server<'_> {
 fn describe(submitted: Submitted) -> Value {
     match submitted {
         Submitted::Sent(id) => json!({ "messageId": id }),
-        Submitted::Answered { text, offers } => json!({ "text": text, "offers": offers }),
+        Submitted::Answered { text, offers, .. } => {
+            json!({ "text": text, "offers": Vec::from_iter(offers.into_iter().map(|offer| offer.line)) })
+        }
         Submitted::Switched { text, session } => json!({ "text": text, "sessionId": session }),
     }
 }

@@ -8,7 +8,7 @@ use seam_question::{Question, UserAnswer};
 
 use crate::dialog::{Form, Kind};
 use crate::para::{ACCENT, BOLD, DIM, Fit, NOTICE, PLAIN, Para};
-use crate::transcript::{coloured, markdown};
+use crate::transcript::{coloured, hunks, markdown, numbered};
 use crate::user::User;
 
 /// `cwd` is the working directory of the user's own session.
@@ -27,7 +27,9 @@ pub(crate) async fn put(
     };
     let mut answers = Vec::new();
     for question in &questions {
-        let Some(answer) = reply(&user, question).await else { return Response::Unavailable };
+        let Some(answer) = reply(&user, question, !answers.is_empty()).await else {
+            return Response::Unavailable;
+        };
         answers.push(answer);
     }
     Response::Answers(answers)
@@ -35,6 +37,11 @@ pub(crate) async fn put(
 
 fn form(kind: Kind, title: &str) -> Form {
     Form { is_from_agent: true, ..Form::new(kind, title) }
+}
+
+/// For what the user has just asked to type.
+fn follow_up(title: &str) -> Form {
+    Form { is_expected: true, ..form(Kind::Text, title) }
 }
 
 async fn approve(user: &User, question: &ApprovalPrompt, preface: Vec<Para>) -> Option<Answer> {
@@ -60,7 +67,7 @@ async fn approve(user: &User, question: &ApprovalPrompt, preface: Vec<Para>) -> 
         None => Answer::Allow(exact[picked]),
         Some(0) => Answer::Reject(None),
         Some(1) => {
-            let why = user.enter(form(Kind::Text, "What should the agent know?")).await;
+            let why = user.enter(follow_up("What should the agent know?")).await;
             Answer::Reject(why.filter(|why| !why.is_empty()))
         }
         Some(_) => Answer::Allow(Span::Similar),
@@ -78,11 +85,8 @@ fn describe(question: &ApprovalPrompt, is_delegated: bool, own_cwd: &Path) -> Ve
             (format!("run a command{place}"), exact(command))
         }
         (Action::Write { path }, diff) => {
-            let hunks = diff.as_ref().map(|diff| &diff[diff.find("\n@@").map_or(0, |at| at + 1)..]);
-            (
-                format!("write {}", path.display()),
-                hunks.map_or_else(arguments, |it| coloured(it).collect()),
-            )
+            let lines = |diff| numbered(hunks(diff), &path.to_string_lossy());
+            (format!("write {}", path.display()), diff.as_deref().map_or_else(arguments, lines))
         }
         (Action::Read { path }, _) => (format!("read {}", path.display()), Vec::new()),
         (Action::Connect { host }, _) => {
@@ -100,10 +104,11 @@ fn describe(question: &ApprovalPrompt, is_delegated: bool, own_cwd: &Path) -> Ve
     paras
 }
 
-async fn reply(user: &User, question: &Question) -> Option<UserAnswer> {
+async fn reply(user: &User, question: &Question, is_expected: bool) -> Option<UserAnswer> {
     let kind = if question.multi_select { Kind::Many } else { Kind::One };
     let mut menu =
         form(if question.options.is_empty() { Kind::Text } else { kind }, &question.question);
+    menu.is_expected = is_expected;
     menu.preface = question.detail.as_deref().map(markdown).unwrap_or_default();
     let mut reply = UserAnswer { id: question.id.clone(), ..UserAnswer::default() };
     if question.options.is_empty() {
@@ -115,9 +120,7 @@ async fn reply(user: &User, question: &Question) -> Option<UserAnswer> {
         for picked in user.ask(menu.with("Type an answer", "")).await?.picked {
             match question.options.get(picked) {
                 Some(choice) => reply.selected.push(choice.label.clone()),
-                None => {
-                    reply.custom = Some(user.enter(form(Kind::Text, &question.question)).await?)
-                }
+                None => reply.custom = Some(user.enter(follow_up(&question.question)).await?),
             }
         }
     }

@@ -1,9 +1,11 @@
 //! The composer: the draft, its history and its completions.
 
+mod clipboard;
 mod complete;
 mod editor;
 mod field;
 mod history;
+mod pastes;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use seam_client::Delivery;
@@ -15,12 +17,15 @@ pub(crate) use complete::{Candidate, Completions, Source, best_matches, files_of
 pub(crate) use editor::edit_outside;
 pub(crate) use field::{Field, MAX_DRAFT_BYTES};
 pub(crate) use history::{History, earlier_prompts};
+pub(crate) use pastes::Pastes;
 
 #[derive(Default)]
 pub(crate) struct Composer {
     pub(crate) field: Field,
     pub(crate) history: History,
     pub(crate) completions: Completions,
+    pub(crate) pastes: Pastes,
+    images: Vec<tempfile::TempPath>,
 }
 
 impl Composer {
@@ -38,6 +43,11 @@ impl Composer {
                 return self.take(Delivery::Steer);
             }
             (KeyCode::Enter, _) if is_plain => {}
+            (KeyCode::Backspace, _)
+                if let Some(label) = self.pastes.label_ending(&self.field.before_cursor().1) =>
+            {
+                self.field.replace_last(label, "")
+            }
             _ => {
                 self.field.press(key);
                 self.completions.follow(&self.field);
@@ -48,12 +58,31 @@ impl Composer {
 
     /// Whether `key` may ask for prompts of earlier runs that have not been read yet.
     pub(crate) fn needs_history(&self, key: KeyEvent) -> bool {
-        (key.code == KeyCode::Up || control(key) == Some('p')) && !self.history.is_whole()
+        (key.code == KeyCode::Up || matches!(control(key), Some('p' | 'r')))
+            && !self.history.is_whole()
+    }
+
+    /// The draft, with its pastes in full.
+    pub(crate) fn whole(&self) -> String {
+        self.pastes.unfold(&self.field.text())
+    }
+
+    /// Whether there was room for it.
+    pub(crate) fn paste(&mut self, text: &str) -> bool {
+        self.whole().len() + text.len() <= MAX_DRAFT_BYTES
+            && self.field.paste(&self.pastes.add(&field::cleaned(text)))
+    }
+
+    pub(crate) async fn paste_image(&mut self) -> Result<(), kernel::Fault> {
+        let image = clipboard::pasted_image().await?;
+        self.field.paste(&format!("'{}' ", image.display()));
+        self.images.push(image);
+        Ok(())
     }
 
     /// Puts `text` before whatever has been typed since.
     pub(crate) fn restore(&mut self, text: &str) {
-        self.field.set(format!("{text}\n{}", self.field.text()).trim_end());
+        self.field.set(format!("{}\n{}", self.pastes.fold(text), self.field.text()).trim_end());
     }
 
     /// Empties the draft. Up brings it back.
@@ -62,7 +91,7 @@ impl Composer {
     }
 
     fn take(&mut self, delivery: Delivery) -> Option<(String, Delivery)> {
-        let draft = self.field.text().trim_end().to_owned();
+        let draft = self.whole().trim_end().to_owned();
         self.field.set("");
         self.completions.close();
         self.history.add(&draft);
@@ -79,7 +108,7 @@ impl Composer {
         } else if !self.field.moves(key)
             && let Some(older) = self.history.older(self.field.text())
         {
-            self.field.set(older);
+            self.field.set(&self.pastes.fold(older));
         }
     }
 
@@ -89,7 +118,7 @@ impl Composer {
         } else if !self.field.moves(key)
             && let Some(newer) = self.history.newer()
         {
-            self.field.set(&newer);
+            self.field.set(&self.pastes.fold(&newer));
         }
     }
 

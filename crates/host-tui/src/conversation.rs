@@ -32,8 +32,14 @@ pub(crate) struct Conversation<'a> {
     host: &'a Services,
     user: User,
     flags: SessionFlags,
+    /// Where a session is opened from.
+    folder: std::path::PathBuf,
     id: SessionId,
     updates: BoxStream<'static, Update>,
+    /// The first entry that has not been shown.
+    seen: seam_session::Seq,
+    /// Whether a reply may have begun before the session was joined. It is shown once it is whole.
+    has_missed_reply: bool,
     answering: Answering,
     state: State,
     /// Whether `state` has to be asked for again.
@@ -50,6 +56,17 @@ pub(crate) struct Conversation<'a> {
     pace: view::Pace,
     /// Whether the last key was a Ctrl-C that had nothing to stop.
     is_about_to_quit: bool,
+    /// The same for Esc.
+    is_about_to_edit: bool,
+    /// The permission preset to which Shift-Tab returns.
+    own_preset: Option<String>,
+}
+
+/// How the user leaves a conversation.
+pub(crate) struct Ending<'a> {
+    /// The one to go on in, unless they leave dsh.
+    pub(crate) next: Option<Conversation<'a>>,
+    pub(crate) keeps_running: bool,
 }
 
 struct Handling<'a> {
@@ -64,15 +81,14 @@ struct Handling<'a> {
     work: BoxFuture<'a, Result<Next, Fault>>,
 }
 
-impl Conversation<'_> {
+impl<'a> Conversation<'a> {
     pub(crate) fn submit(&mut self, line: String, delivery: Delivery) {
         if !line.trim().is_empty() {
             self.backlog.push_back((line, delivery));
         }
     }
 
-    /// Returns the conversation to go on in; `None` when the user leaves.
-    pub(crate) async fn run(&mut self, ui: &mut Ui) -> Result<Option<Self>, Fault> {
+    pub(crate) async fn run(&mut self, ui: &mut Ui) -> Result<Ending<'a>, Fault> {
         loop {
             self.start_next_line();
             self.fetch_completions(ui);
@@ -84,30 +100,42 @@ impl Conversation<'_> {
                 OptionFuture::from(redraw_at.map(|at| tokio::time::sleep_until(at.into())));
             let handled = OptionFuture::from(self.handling.as_mut().map(|it| &mut it.work));
             let next = tokio::select! {
-                biased;
-                Some(outcome) = handled => self.conclude(outcome, ui)?,
-                Some((source, candidates)) = OptionFuture::from(self.fetching.as_mut()) => {
-                    self.fetching = None;
-                    ui.composer.completions.supply(source, candidates);
-                    Next::Stay
-                }
-                happening = ui.next() => self.react(happening, ui).await?,
-                update = self.updates.next() => { self.follow(Some(update.ok_or("the session has been closed")?), ui)?;
-                    Next::Stay
-                }
-                Some(()) = redraw => Next::Stay,
-            };
-            if matches!(next, Next::Quit | Next::Open(_)) {
+                            biased;
+                            Some(outcome) = handled => self.conclude(outcome, ui)?,
+                            Some((source, candidates)) = OptionFuture::from(self.fetching.as_mut()) => {
+                                self.fetching = None;
+                                ui.composer.completions.supply(source, candidates);
+                                Next::Stay
+                            }
+                            happening = ui.next() => self.react(happening, ui).await?,
+                            update = self.updates.next() => { match update {
+                None => self.take_over().await?,
+                update => self.follow(update, ui)?,
+            }
+                                Next::Stay
+                            }
+                            Some(()) = redraw => Next::Stay,
+                        };
+            if !matches!(next, Next::Quit | Next::Detach | Next::Open(_)) {
+                continue;
+            }
+            let keeps_running = matches!(next, Next::Detach)
+                || self.host.client.state(Some(&self.id)).await?.is_shared;
+            if !keeps_running {
                 self.wind_down(ui).await?;
             }
-            match next {
-                Next::Quit => return Ok(None),
+            let next = match next {
                 Next::Open(id) => match self.successor(id).await {
-                    Ok(successor) => return Ok(Some(successor)),
-                    Err(failure) => self.complain(&failure),
+                    Ok(successor) => Some(successor),
+                    Err(failure) => {
+                        self.complain(&failure);
+                        continue;
+                    }
                 },
-                _ => {}
-            }
+                _ => None,
+            };
+            ui.finished.extend(self.transcript.take_finished());
+            return Ok(Ending { next, keeps_running });
         }
     }
 
@@ -117,7 +145,7 @@ impl Conversation<'_> {
             Happening::Typed(burst) => return self.typed(burst, ui).await,
             Happening::Signal(signal) => self.hear(signal, ui)?,
             Happening::Withdrawn => {}
-            Happening::End => return Ok(Next::Quit),
+            Happening::End => return Ok(if ui.detaches() { Next::Detach } else { Next::Quit }),
         }
         Ok(Next::Stay)
     }
@@ -151,6 +179,8 @@ impl Conversation<'_> {
                     }
                 }
                 _ if update.session != self.id => {}
+                Event::Text(_) | Event::Reasoning(_) if self.has_missed_reply => {}
+                Event::Calling(tool, bytes) => self.transcript.calling = Some((tool, bytes)),
                 Event::Text(more) => self.transcript.write(&more),
                 Event::Reasoning(more) => self.transcript.think(&more),
                 Event::Output { script, bytes } => self.transcript.print(&script, &bytes),
@@ -159,6 +189,8 @@ impl Conversation<'_> {
                         self.unread.retain(|(id, ..)| *id != read.id);
                         self.handling.iter_mut().for_each(|it| it.heard.push(read.id.clone()));
                     }
+                    self.has_missed_reply &= !entry.is::<seam_session::StepStart>();
+                    self.seen = entry.seq() + 1;
                     self.transcript.apply(&entry, *fact);
                     self.is_stale = true;
                 }
@@ -168,7 +200,7 @@ impl Conversation<'_> {
                     // An interrupt or a refusal has discarded them, and they are not to be lost.
                     self.unread.drain(..).rev().for_each(|(_, line, _)| ui.composer.restore(&line));
                     if self.running_since.take().is_some_and(|since| since.elapsed() > LONG_TURN) {
-                        ui.ring()?;
+                        ui.ring("the turn has ended")?;
                     }
                 }
             }
@@ -187,16 +219,19 @@ impl Conversation<'_> {
         let delivery = if self.running_since.is_some() { delivery } else { Delivery::Queue };
         let (user, id) = (self.user.clone(), self.id.clone());
         let request = Request { host: self.host, user, id, delivery, cancel: cancel.clone() };
-        let work = Box::pin(request.carry_out(line.clone()));
-        self.handling = Some(Handling {
-            line,
-            delivery,
-            card,
-            heard: Vec::new(),
-            since: Instant::now(),
-            cancel,
-            work,
-        });
+        self.begin(line.clone(), delivery, card, cancel, request.carry_out(line));
+    }
+
+    fn begin(
+        &mut self,
+        line: String,
+        delivery: Delivery,
+        card: CallId,
+        cancel: CancellationToken,
+        work: impl Future<Output = Result<Next, Fault>> + Send + 'a,
+    ) {
+        let (heard, since, work) = (Vec::new(), Instant::now(), Box::pin(work));
+        self.handling = Some(Handling { line, delivery, card, heard, since, cancel, work });
     }
 
     fn conclude(&mut self, outcome: Result<Next, Fault>, ui: &mut Ui) -> Result<Next, Fault> {
@@ -212,6 +247,11 @@ impl Conversation<'_> {
             Ok(Next::Sent(id)) => self.unread.push((id, line, delivery)),
             Ok(Next::Ran(output)) => {
                 self.transcript.end(&card, &output.text, false, output.status, None)
+            }
+            Ok(Next::Draft(prompt)) => ui.composer.restore(&prompt),
+            Ok(Next::Edit(session, prompt)) => {
+                ui.composer.restore(&prompt);
+                return Ok(Next::Open(Some(session)));
             }
             Ok(next) => return Ok(next),
             Err(fault) => {

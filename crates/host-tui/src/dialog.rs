@@ -10,6 +10,10 @@ use crate::input::control;
 use crate::para::{ACCENT, BOLD, DIM, Fit, PLAIN, Para};
 use crate::screen::Frame;
 
+mod pager;
+
+pub(crate) use pager::Pager;
+
 const VISIBLE_CHOICES: usize = 8;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -21,6 +25,8 @@ pub(crate) enum Kind {
     Search,
     Text,
     Secret,
+    /// Text to scroll. If it has a choice, `s` picks that.
+    Pager,
 }
 
 #[derive(Default)]
@@ -33,6 +39,11 @@ pub(crate) struct Form {
     pub(crate) kind: Kind,
     /// Whether the agent asks, so that the user may not be looking.
     pub(crate) is_from_agent: bool,
+    /// Whether it follows from the user's last key all the same.
+    pub(crate) is_expected: bool,
+    /// The choice that is highlighted at first.
+    pub(crate) start: usize,
+    pub(crate) pager: Pager,
 }
 
 impl Form {
@@ -60,6 +71,9 @@ pub(crate) struct Dialog {
     highlighted: usize,
     ticked: BTreeSet<usize>,
     is_open: bool,
+    announced_at: Option<std::time::Instant>,
+    /// Whether the next Enter or number may have been meant for a draft, and so only highlights.
+    is_guarded: bool,
 }
 
 impl Dialog {
@@ -67,18 +81,59 @@ impl Dialog {
         Self {
             field: if form.kind == Kind::Secret { Field::masked() } else { Field::default() },
             offered: (0..form.choices.len()).collect(),
-            highlighted: 0,
+            highlighted: form.start,
             ticked: BTreeSet::new(),
             is_open: false,
+            announced_at: None,
+            is_guarded: false,
             form,
             sender,
         }
     }
 
-    /// Its preface, the first time that it is shown.
-    pub(crate) fn open(&mut self) -> Option<Vec<Para>> {
-        (!std::mem::replace(&mut self.is_open, true))
-            .then(|| std::mem::take(&mut self.form.preface))
+    /// Its preface, the first time that this is asked.
+    pub(crate) fn announce(&mut self) -> Option<Vec<Para>> {
+        self.announced_at.is_none().then(|| {
+            self.announced_at = Some(std::time::Instant::now());
+            std::mem::take(&mut self.form.preface)
+        })
+    }
+
+    /// When it was announced, if it comes unasked.
+    pub(crate) fn surprised_at(&self) -> Option<std::time::Instant> {
+        self.announced_at.filter(|_| self.is_surprise())
+    }
+
+    pub(crate) fn is_surprise(&self) -> bool {
+        self.form.is_from_agent && !self.form.is_expected
+    }
+
+    pub(crate) fn open(&mut self, has_draft: bool) {
+        (self.is_open, self.is_guarded) =
+            (true, has_draft && self.is_surprise() && !self.takes_text());
+    }
+
+    /// Steps back, if `event` is typing that this has cut into.
+    pub(crate) fn gives_way(&mut self, event: &Event) -> bool {
+        let is_typing = match event {
+            Event::Key(key) => match key.code {
+                KeyCode::Char(c) if control(*key).is_none() => {
+                    !(c.is_ascii_digit() || (c == ' ' && self.form.kind == Kind::Many))
+                }
+                code => code == KeyCode::Backspace,
+            },
+            event => matches!(event, Event::Paste(_)),
+        };
+        self.is_open &= !(is_typing && self.is_surprise() && !self.takes_text());
+        !self.is_open
+    }
+
+    pub(crate) fn hide(&mut self) {
+        self.is_open = false;
+    }
+
+    pub(crate) fn pager(&mut self) -> Option<&mut Pager> {
+        (self.form.kind == Kind::Pager).then_some(&mut self.form.pager)
     }
 
     pub(crate) fn is_open(&self) -> bool {
@@ -94,7 +149,7 @@ impl Dialog {
     }
 
     fn takes_text(&self) -> bool {
-        !matches!(self.form.kind, Kind::One | Kind::Many)
+        !matches!(self.form.kind, Kind::One | Kind::Many | Kind::Pager)
     }
 
     /// Returns itself, unless the event has ended it.
@@ -123,7 +178,17 @@ impl Dialog {
         let (count, current) =
             (self.offered.len().max(1), self.offered.get(self.highlighted).copied());
         let numbered = key.code.as_char().and_then(|c| (c.to_digit(10)? as usize).checked_sub(1));
+        if std::mem::take(&mut self.is_guarded)
+            && (key.code == KeyCode::Enter || numbered.is_some())
+        {
+            self.highlighted = numbered.filter(|at| *at < count).unwrap_or(self.highlighted);
+            self.is_guarded = numbered.is_none();
+            return None;
+        }
         match (key.code, control(key), self.form.kind) {
+            (KeyCode::Char('q'), _, Kind::Pager) => return Some(Vec::new()),
+            (KeyCode::Char('s'), None, Kind::Pager) => return Some(vec![current?]),
+            (_, _, Kind::Pager) => self.form.pager.press(key),
             (KeyCode::Up, ..) | (_, Some('p'), _) => {
                 self.highlighted = (self.highlighted + count - 1) % count
             }
@@ -162,7 +227,16 @@ impl Dialog {
         }
     }
 
-    pub(crate) fn draw(&self, frame: &mut Frame) {
+    pub(crate) fn draw(&mut self, frame: &mut Frame) {
+        if self.form.kind == Kind::Pager {
+            frame.add([Para::new(&self.form.title, BOLD).fit(Fit::Clip)]);
+            let place = self.form.pager.draw(frame);
+            let action = String::from_iter(
+                self.form.choices.first().map(|(label, _)| format!("s {label} · ")),
+            );
+            return frame
+                .add([Para::new(format!("{place}{action}Esc closes"), DIM).led_by("  ", PLAIN)]);
+        }
         frame.add(Para::lines(&self.form.title, BOLD));
         if self.takes_text() {
             self.field.draw(frame, "");
@@ -171,12 +245,16 @@ impl Dialog {
         let shown = self.offered.iter().enumerate().skip(first).take(VISIBLE_CHOICES);
         frame.add(shown.map(|(row, choice)| self.choice(*choice, row == self.highlighted)));
         let keys = match self.form.kind {
+            _ if self.is_guarded => "Choose with a number or ↑↓, then Enter".into(),
+            Kind::One if self.offered.len() > VISIBLE_CHOICES => {
+                format!("{} of {} · Enter picks", self.highlighted + 1, self.offered.len())
+            }
             Kind::One => "Enter or a number picks".into(),
             Kind::Many => "Space ticks · Enter confirms".into(),
             Kind::Search => {
                 format!("{} of {} · type to search", self.offered.len(), self.form.choices.len())
             }
-            Kind::Text | Kind::Secret => "Enter confirms".into(),
+            Kind::Text | Kind::Secret | Kind::Pager => "Enter confirms".into(),
         };
         let escape = if self.form.is_from_agent { "Esc interrupts" } else { "Esc backs out" };
         frame.add([Para::new(format!("{keys} · {escape}"), DIM).led_by("  ", PLAIN)]);

@@ -34,10 +34,7 @@ impl Keyboard {
 /// Under `su -c` or `setsid` no signal tells that the terminal has closed, and crossterm would go
 /// on reading it for ever.
 fn hang_up_with_the_terminal() {
-    let terminal = std::io::stdout();
-    let mut watched = [PollFd::new(&terminal, PollFlags::empty())];
-    let woken = rustix::io::retry_on_intr(|| poll(&mut watched, None));
-    if woken.is_ok() && watched[0].revents().contains(PollFlags::HUP) {
+    if console::terminal::wait_for_hangup().unwrap_or(false) {
         let _ = kill_process(getpid(), Signal::HUP);
     }
 }

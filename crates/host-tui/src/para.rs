@@ -4,6 +4,8 @@
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
 
+mod columns;
+
 // Only the terminal's own palette is used, which its theme makes readable, light or dark.
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().add_modifier(Modifier::BOLD);
@@ -36,9 +38,22 @@ pub(crate) struct Para {
     lead: Span<'static>,
     spans: Vec<Span<'static>>,
     fit: Fit,
+    /// For a row of a table: each cell, and the width of its column's widest.
+    cells: Vec<(Para, usize)>,
 }
 
 impl Para {
+    /// Rows whose cells are aligned, and wrap in their columns.
+    pub(crate) fn table(rows: Vec<Vec<Self>>) -> Vec<Self> {
+        let widest =
+            |column: usize| rows.iter().filter_map(|row| row.get(column)).map(Self::width).max();
+        let widths = Vec::from_iter((0..).map_while(widest));
+        let row = |cells: Vec<Self>| {
+            let cells = cells.into_iter().chain(std::iter::repeat_with(Self::default));
+            Self { cells: cells.zip(widths.iter().copied()).collect(), ..Self::default() }
+        };
+        rows.into_iter().map(row).collect()
+    }
     pub(crate) fn new(text: impl Into<String>, style: Style) -> Self {
         Self::default().and(text, style)
     }
@@ -84,6 +99,9 @@ impl Para {
     pub(crate) fn rows(&self, width: usize) -> Vec<Row> {
         let lead = Some(self.lead.clone()).filter(|lead| lead.width() <= width / 2);
         let (mut lead, mut rows) = (lead.unwrap_or_default(), Vec::new());
+        if !self.cells.is_empty() {
+            return columns::rows(&self.cells, lead, width);
+        }
         let glyphs = Vec::from_iter(self.spans.iter().flat_map(|span| {
             let graphemes = span.styled_graphemes(PLAIN);
             graphemes.map(|it| Glyph::new(it.symbol, it.style))
@@ -177,6 +195,14 @@ pub(crate) mod tests {
         let para = Para::new("one two three 你好世界你好", PLAIN).led_by("│ • ", DIM);
         assert_eq!(shown(&[para], 12), ["│ • one two", "│   three 你", "│   好世界你", "│   好"]);
         assert_eq!(shown(&[Para::new("abcdefgh", PLAIN).fit(Fit::Clip)], 5), ["abcd…"]);
+    }
+
+    #[test]
+    fn cells_wrap_in_their_columns_or_stand_one_below_the_other() {
+        let cells = |row: [&str; 2]| row.map(|it| Para::new(it, PLAIN)).into();
+        let table = Para::table(vec![cells(["/a", "one two three four"]), cells(["/bbb", "five"])]);
+        assert_eq!(shown(&table, 16), ["/a    one two", "      three four", "/bbb  five"]);
+        assert_eq!(shown(&table[1..], 9), ["/bbb", "five", ""]);
     }
 
     #[test]

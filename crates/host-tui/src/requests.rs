@@ -1,33 +1,27 @@
 //! What comes of a line that the user has sent.
 
+mod help;
 mod images;
+mod offers;
 mod pickers;
+mod work;
 
 use kernel::{CancellationToken, Fault};
-use seam_client::{Command, Delivery, Input, ShellOutput, Submitted};
-use seam_session::{MessageId, SessionId};
+use seam_client::{Delivery, Input, ShellOutput, Submitted};
+use seam_session::{AssistantMessage, MessageId, Seq, SessionId};
+
+pub(crate) use help::commands;
+pub(crate) use pickers::age;
+pub(crate) use work::would_end;
 
 use crate::Services;
-use crate::dialog::{Form, Kind};
+use crate::dialog::Form;
 use crate::para::{PLAIN, Para};
-use crate::transcript::{coloured, echo, is_diff};
-use crate::user::User;
+use crate::transcript::echo;
+use crate::user::{Signal, User};
 
-const KEYS: [[&str; 2]; 13] = [
-    ["Enter", "Send; during a turn, steer it"],
-    ["Tab", "Complete; during a turn, queue"],
-    ["Esc", "Interrupt"],
-    ["Ctrl-J", "New line; or Alt-Enter, or \\ and Enter"],
-    ["Up, Down", "Earlier prompts"],
-    ["Ctrl-G", "Edit the draft in $EDITOR"],
-    ["Ctrl-O", "Unfold reasoning and output"],
-    ["Ctrl-C", "Clear the draft, interrupt, or twice quit"],
-    ["Ctrl-D", "Quit"],
-    ["/", "Commands and skills"],
-    ["@", "Files"],
-    ["!", "Run a command, and show the model"],
-    ["!!", "Run a command for yourself"],
-];
+/// How far back `/copy` looks for a reply.
+const COPY_ENTRIES: usize = 400;
 
 /// What the conversation does next.
 pub(crate) enum Next {
@@ -35,8 +29,14 @@ pub(crate) enum Next {
     Sent(MessageId),
     /// The user's own command has ended.
     Ran(ShellOutput),
+    /// Puts this in the composer.
+    Draft(String),
     /// Goes on in another session, or in a new one.
     Open(Option<SessionId>),
+    /// Goes on in another session, with this in the composer.
+    Edit(SessionId, String),
+    /// Leaves the session running.
+    Detach,
     Quit,
 }
 
@@ -49,16 +49,6 @@ pub(crate) struct Request<'a> {
     pub(crate) cancel: CancellationToken,
 }
 
-/// The commands that only this host can carry out.
-pub(crate) fn own_commands() -> Vec<Command> {
-    vec![
-        Command::new("keys", "", "List the keys"),
-        Command::new("new", "", "Start a new session"),
-        Command::new("quit", "", "Leave dsh"),
-        Command::new("resume", "[ID]", "Go on in an earlier session"),
-    ]
-}
-
 /// The user's own command, if `line` is one, and whether the model is to see it.
 pub(crate) fn shell_command(line: &str) -> Option<(&str, bool)> {
     let rest = line.strip_prefix('!')?;
@@ -67,68 +57,75 @@ pub(crate) fn shell_command(line: &str) -> Option<(&str, bool)> {
 }
 
 impl Request<'_> {
-    pub(crate) async fn carry_out(self, mut line: String) -> Result<Next, Fault> {
+    pub(crate) async fn carry_out(self, line: String) -> Result<Next, Fault> {
         if let Some((script, is_shared)) = shell_command(&line) {
             return Ok(Next::Ran(self.host.client.run_shell(&self.id, script, is_shared).await?));
         }
-        loop {
-            match seam_commands::parse(&line).as_ref().map(|(name, rest)| (name.as_str(), *rest)) {
-                Some(("quit" | "exit", "")) => return Ok(Next::Quit),
-                Some(("new" | "clear", "")) => return Ok(Next::Open(None)),
-                Some(("resume", "")) => return self.pick_session().await,
-                Some(("resume", id)) => return Ok(Next::Open(Some(id.into()))),
-                Some(("rewind", "")) => match self.pick_turn().await? {
-                    Some(picked) => line = picked,
-                    None => return Ok(Next::Stay),
-                },
-                Some(("keys", "")) => {
-                    return Ok(self.show(
-                        &line,
-                        &console::table(&KEYS.map(|row| row.map(String::from).into())),
-                    ));
-                }
-                _ => {}
+        match seam_commands::parse(&line).as_ref().map(|(name, rest)| (name.as_str(), *rest)) {
+            Some(("quit" | "exit", "")) => self.leave(Next::Quit).await,
+            Some(("detach", "")) => Ok(Next::Detach),
+            Some(("new" | "clear", "")) => self.leave(Next::Open(None)).await,
+            Some(("resume", "")) => self.leave(self.pick_session().await?).await,
+            Some(("resume", id)) => self.leave(Next::Open(Some(id.into()))).await,
+            Some(("rewind", "")) => self.rewind().await,
+            Some(("edit", "")) => self.edit().await,
+            Some(("jobs", "")) => self.pick_work().await,
+            Some(("copy", "")) => self.copy(&line).await,
+            Some(("keys", "")) => Ok(self.show(&line, help::keys())),
+            Some(("help", "")) => {
+                Ok(self.show(&line, help::table(commands(self.host, &self.id).await?)))
             }
-            let mut input = Input { delivery: self.delivery, ..Input::typed(&line) };
-            input.parts.extend(images::named_in(&line, &self.host.launch)?);
-            let (text, lines) = match self.host.client.submit(&self.id, input).await? {
-                Submitted::Sent(id) => return Ok(Next::Sent(id)),
-                Submitted::Answered { text, offers } => (text, offers),
-                Submitted::Switched { text, session } => {
-                    self.show(&line, &text);
-                    return Ok(Next::Open(Some(session)));
-                }
-            };
-            self.show(&line, &text);
-            match self.pick(lines).await {
-                Some(picked) => line = picked,
-                None => return Ok(Next::Stay),
-            }
+            _ => self.send(line).await,
         }
     }
 
-    fn show(&self, line: &str, text: &str) -> Next {
-        let paras: Vec<_> = if is_diff(text) {
-            coloured(text).collect()
-        } else {
-            Para::lines(text, PLAIN).collect()
-        };
+    /// Gives the session `line`, and each line that the user then picks.
+    async fn send(&self, mut line: String) -> Result<Next, Fault> {
+        let mut then = None;
+        loop {
+            let mut input = Input { delivery: self.delivery, ..Input::typed(&line) };
+            input.parts.extend(images::named_in(&line, &self.host.launch)?);
+            let picked = match self.host.client.submit(&self.id, input).await? {
+                Submitted::Sent(id) => return Ok(Next::Sent(id)),
+                Submitted::Answered { offers, review: Some(review), .. } => {
+                    self.review(&line, review, offers).await
+                }
+                Submitted::Answered { text, offers, review: None } => {
+                    self.show(&line, Para::lines(&text, PLAIN));
+                    self.pick(offers).await
+                }
+                Submitted::Switched { text, session } => {
+                    self.show(&line, Para::lines(&text, PLAIN));
+                    return Ok(Next::Open(Some(session)));
+                }
+            };
+            (line, then) = match (picked, then) {
+                (Some(offer), _) => (offer.line, offer.then),
+                (None, Some(then)) => (then, None),
+                (None, None) => return Ok(Next::Stay),
+            };
+        }
+    }
+
+    async fn copy(&self, line: &str) -> Result<Next, Fault> {
+        let log = self.host.client.tail(&self.id, Seq::MAX, COPY_ENTRIES).await?;
+        let mut replies = log.events().map(|reply: AssistantMessage| reply.message.text());
+        let last =
+            replies.rfind(|text| !text.trim().is_empty()).ok_or("there is no reply to copy yet")?;
+        self.user.send(Signal::Copy(last));
+        Ok(self.show(
+            line,
+            [Para::new("The terminal is asked to put the last reply on the clipboard.", PLAIN)],
+        ))
+    }
+
+    fn show(&self, line: &str, paras: impl IntoIterator<Item = Para>) -> Next {
         self.user
             .say(echo(line).into_iter().chain(paras.into_iter().map(|it| it.led_by("  ", PLAIN))));
         Next::Stay
     }
 
-    async fn pick(&self, mut lines: Vec<String>) -> Option<String> {
-        let kind = match lines.len() {
-            0 => return None,
-            1..=8 => Kind::One,
-            _ => Kind::Search,
-        };
-        let menu = lines.iter().fold(Form::new(kind, "Go on with"), |menu, line| {
-            let (command, note) = line.split_once("  # ").unwrap_or((line, ""));
-            menu.with(command, note)
-        });
-        let picked = self.cancel.run_until_cancelled(self.user.choose(menu)).await??;
-        lines.swap_remove(picked).split("  # ").next().map(Into::into)
+    async fn choose(&self, menu: Form) -> Option<usize> {
+        self.cancel.run_until_cancelled(self.user.choose(menu)).await?
     }
 }

@@ -17,6 +17,8 @@ use ratatui::style::Style;
 
 use crate::para::{Para, Row};
 
+const SAVE_TITLE: &str = "\x1b[22;2t";
+const RESTORE_TITLE: &str = "\x1b[23;2t";
 const MIN_COLUMNS: u16 = 12;
 
 /// The rows that can still change.
@@ -26,9 +28,13 @@ pub(crate) struct Frame {
     /// Where typing goes, which is also where an input method shows its candidates.
     pub(crate) cursor: Option<Position>,
     width: usize,
+    height: usize,
 }
 
 impl Frame {
+    pub(crate) fn height(&self) -> usize {
+        self.height
+    }
     pub(crate) fn width(&self) -> usize {
         self.width
     }
@@ -51,13 +57,21 @@ pub(crate) struct Screen {
     /// The cursor, from the first live row.
     cursor: Position,
     is_taken: bool,
+    title: String,
 }
 
 impl Screen {
     pub(crate) fn open(has_colour: bool) -> io::Result<Self> {
         let (drawn, cursor) = Default::default();
-        let mut screen =
-            Self { has_colour, columns: 80, lines: 24, drawn, cursor, is_taken: false };
+        let mut screen = Self {
+            has_colour,
+            columns: 80,
+            lines: 24,
+            drawn,
+            cursor,
+            is_taken: false,
+            title: String::new(),
+        };
         screen.take().map(|()| screen)
     }
 
@@ -69,7 +83,8 @@ impl Screen {
         // Where it is understood, this tells Shift-Enter from Enter.
         let keys =
             PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
-        execute!(io::stdout(), EnableBracketedPaste, keys)
+        self.title.clear();
+        execute!(io::stdout(), EnableBracketedPaste, keys, Print(SAVE_TITLE))
     }
 
     /// Removes the live rows, and leaves the terminal as it was found.
@@ -82,14 +97,19 @@ impl Screen {
             io::stdout(),
             PopKeyboardEnhancementFlags,
             DisableBracketedPaste,
-            cursor::Show
+            cursor::Show,
+            Print(RESTORE_TITLE)
         );
         terminal::disable_raw_mode().and(cleared).and(reset)
     }
 
     /// An empty frame. Its rows stop short of the last column, where terminals differ.
     pub(crate) fn frame(&self) -> Frame {
-        Frame { width: usize::from(self.columns - 1), ..Frame::default() }
+        Frame {
+            width: usize::from(self.columns - 1),
+            height: self.lines.into(),
+            ..Frame::default()
+        }
     }
 
     /// Terminals wrap the drawn rows anew, which can push the cursor further down.
@@ -113,6 +133,25 @@ impl Screen {
 
     pub(crate) fn ring(&self) -> io::Result<()> {
         execute!(io::stdout(), Print('\x07'))
+    }
+
+    pub(crate) fn set_title(&mut self, title: String) -> io::Result<()> {
+        if std::mem::replace(&mut self.title, title) == self.title {
+            Ok(())
+        } else {
+            command(2, &self.title)
+        }
+    }
+
+    /// A notification on the desktop, where the terminal makes them.
+    pub(crate) fn notify(&self, news: &str) -> io::Result<()> {
+        // With a number at its start, it would be another command.
+        command(9, &format!("dsh: {news}"))
+    }
+
+    pub(crate) fn copy(&self, text: &str) -> io::Result<()> {
+        use base64::prelude::{BASE64_STANDARD, Engine};
+        command(52, &format!("c;{}", BASE64_STANDARD.encode(text)))
     }
 
     /// Prints `finished` for good, and `frame` below it in place of the last one.
@@ -172,6 +211,14 @@ impl Screen {
             queue!(out, PrintStyledContent(style.apply(&span.content)))
         })
     }
+}
+
+/// An operating system command. Its text can hold nothing that would end it early.
+fn command(number: u8, text: &str) -> io::Result<()> {
+    execute!(
+        io::stdout(),
+        Print(format!("\x1b]{number};{}\x1b\\", text.replace(crate::para::is_hazard, " ")))
+    )
 }
 
 impl Drop for Screen {

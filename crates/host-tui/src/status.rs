@@ -21,7 +21,14 @@ pub(crate) fn working(activity: &str, elapsed: Duration) -> Para {
     para.led_by(format!("{spinner} "), ACCENT).fit(Fit::Clip)
 }
 
-pub(crate) fn line(state: &seam_client::State) -> Para {
+/// The share of the cache is left out if there is no room for it.
+pub(crate) fn line(state: &seam_client::State, width: usize) -> Para {
+    Some(compose(state, true))
+        .filter(|line| line.width() + 2 <= width)
+        .unwrap_or_else(|| compose(state, false))
+}
+
+fn compose(state: &seam_client::State, has_cache: bool) -> Para {
     let (terms, mut parts) = (&state.terms, vec![(state.model.model.clone(), DIM)]);
     let style = if terms.mode == Some(Mode::DangerFullAccess) { BAD } else { DIM };
     parts.extend(terms.permission.clone().map(|preset| (preset, style)));
@@ -31,12 +38,20 @@ pub(crate) fn line(state: &seam_client::State) -> Para {
     if state.is_planning {
         parts.push(("plan".into(), NOTICE));
     }
+    parts.extend(state.effort.as_ref().map(|effort| (format!("effort {effort}"), DIM)));
+    for (count, what) in [(running_jobs(state).count(), "job"), (state.children.len(), "subagent")]
+    {
+        parts.extend(
+            (count > 0)
+                .then(|| (format!("{count} {what}{}", if count > 1 { "s" } else { "" }), ACCENT)),
+        );
+    }
     if let Some((used, window)) = state.context_used.zip(state.context_window) {
         parts.push((format!("context {}", percent(used, window)), DIM));
     }
     let Total { input_tokens, cached_tokens, usd, .. } = state.spend.session;
     if let input @ 1.. = input_tokens.saturating_add(cached_tokens) {
-        parts.push((format!("cache {}", percent(cached_tokens, input)), DIM));
+        parts.extend(has_cache.then(|| (format!("cache {}", percent(cached_tokens, input)), DIM)));
         parts.extend(usd.map(|usd| (format!("${usd:.*}", if usd < 1.0 { 3 } else { 2 }), DIM)));
     }
     let mut line = Para::default().led_by("  ", PLAIN);
@@ -44,6 +59,10 @@ pub(crate) fn line(state: &seam_client::State) -> Para {
         line = line.and(if position == 0 { "" } else { " · " }, DIM).and(text, style);
     }
     line
+}
+
+pub(crate) fn running_jobs(state: &seam_client::State) -> impl Iterator<Item = &seam_client::Job> {
+    state.jobs.iter().filter(|job| job.state.status == seam_jobs::JobStatus::Running)
 }
 
 fn percent(part: u64, whole: u64) -> String {

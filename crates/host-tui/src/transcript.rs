@@ -21,13 +21,15 @@ use crate::para::{ACCENT, BAD, BOLD, DIM, Fit, GOOD, NOTICE, PLAIN, Para};
 use crate::screen::Frame;
 
 pub(crate) use card::Card;
-pub(crate) use diff::{coloured, is_diff};
+pub(crate) use diff::{coloured, counts, hunks, numbered};
 pub(crate) use markdown::render as markdown;
-pub(crate) use output::Outputs;
+pub(crate) use output::{Outputs, lines as output_lines};
 pub(crate) use team::Team;
 
 /// How many of the latest folded things can still be unfolded.
 const MAX_FOLDED: usize = 8;
+/// A prompt with more lines is folded.
+const PROMPT_LINES: usize = 12;
 const MAX_LIVE_CARDS: usize = 6;
 const THOUGHT_TAIL_BYTES: usize = 240;
 
@@ -48,6 +50,10 @@ pub(crate) struct Transcript {
     todo: Option<String>,
     retry_at: Option<Instant>,
     is_compacting: bool,
+    /// The tool of the call that the model is writing, and its size so far.
+    pub(crate) calling: Option<(String, usize)>,
+    pub(crate) pastes: crate::compose::Pastes,
+    pub(crate) title: Option<String>,
 }
 
 /// The words of a message as the user typed them, if they did.
@@ -146,6 +152,8 @@ impl Transcript {
             self.owner_of(&call.call_id).into_iter().for_each(|card| card.nest(&call));
         } else if let Some(call) = entry.read::<NestedEnded>() {
             self.owner_of(&call.call_id).into_iter().for_each(|card| card.end_nested(&call));
+        } else if let Some(seam_session::Titled { title }) = entry.read() {
+            self.title = Some(title);
         } else if let Some(phase @ ("start" | "end")) = entry.kind().strip_prefix("compaction/") {
             self.is_compacting = phase == "start";
         } else if entry.kind() == "compaction/summary" {
@@ -162,7 +170,18 @@ impl Transcript {
             Block::Image { attachment: it } => Some(format!("  image, {}×{}", it.width, it.height)),
             _ => None,
         });
-        self.say(echo(&text).into_iter().chain(images.map(|image| Para::new(image, DIM))));
+        let mut shown = echo(&self.pastes.fold(&text));
+        self.title.get_or_insert_with(|| text::excerpt(&text, 60));
+        if let more @ 2.. = shown.len().saturating_sub(PROMPT_LINES) {
+            shown.splice(
+                PROMPT_LINES / 2..PROMPT_LINES / 2 + more,
+                [Para::new(format!("  … {more} more lines (Ctrl-O)"), DIM)],
+            );
+        }
+        if shown.len() != text.lines().count() {
+            shown = self.fold(shown, echo(&text));
+        }
+        self.say(shown.into_iter().chain(images.map(|image| Para::new(image, DIM))));
     }
 
     fn end_thought(&mut self) {
@@ -180,7 +199,7 @@ impl Transcript {
         let rest = std::mem::take(&mut self.stream).finish();
         self.is_in_run &= rest.is_empty();
         self.finished.extend(rest);
-        (self.has_streamed, self.retry_at) = (false, None);
+        (self.has_streamed, self.retry_at, self.calling) = (false, None, None);
     }
 
     fn fold(&mut self, brief: Vec<Para>, whole: Vec<Para>) -> Vec<Para> {
@@ -247,9 +266,20 @@ impl Transcript {
         match self.retry_at.and_then(|at| at.checked_duration_since(Instant::now())) {
             Some(left) => format!("Retrying in {}s", left.as_secs() + 1),
             None if self.is_compacting => "Summarising the history".into(),
+            None if let Some((tool, bytes)) = &self.calling => format!(
+                "Writing a call of {}, {:.1} kB",
+                text::excerpt(tool, 64),
+                *bytes as f64 / 1000.0
+            ),
             None if !self.thought.is_empty() => "Thinking".into(),
             None => self.todo.as_ref().map_or("Working".into(), |todo| text::excerpt(todo, 60)),
         }
+    }
+
+    /// All of a transcript that is made from a log, for a pager.
+    pub(crate) fn into_page(mut self) -> Vec<Para> {
+        self.finished.extend(self.cards.iter().flat_map(|card| card.running(&self.outputs)));
+        self.finished
     }
 
     /// While the user is asked about a call, the question stands for its card.

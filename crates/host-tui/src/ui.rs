@@ -28,10 +28,11 @@ pub(crate) struct Ui {
     keyboard: Option<Keyboard>,
     user: User,
     signals: mpsc::UnboundedReceiver<Signal>,
-    has_bell: bool,
+    config: crate::Config,
+    /// Set if the session is to go on when the terminal hangs up.
+    hangups: Option<tokio::signal::unix::Signal>,
     stop: CancellationToken,
 }
-
 pub(crate) enum Happening {
     Typed(Vec<Event>),
     Signal(Signal),
@@ -44,9 +45,14 @@ pub(crate) enum Happening {
 impl Ui {
     pub(crate) fn open(
         launch: &Launch,
-        has_bell: bool,
+        config: crate::Config,
         stop: CancellationToken,
     ) -> io::Result<Self> {
+        config.detach_on_hangup.then(console::terminal::outlive);
+        let hangups = config
+            .detach_on_hangup
+            .then(|| tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()))
+            .transpose()?;
         let (sender, signals) = mpsc::unbounded_channel();
         let (user, notes) = (User(sender.clone()), User(sender));
         console::take_notes(move |line| notes.send(Signal::Note(line.into())));
@@ -60,13 +66,19 @@ impl Ui {
             keyboard: None,
             user,
             signals,
-            has_bell,
+            config,
+            hangups,
             stop,
         })
     }
 
     pub(crate) fn user(&self) -> User {
         self.user.clone()
+    }
+
+    /// Whether the end of the terminal is not to be that of the session.
+    pub(crate) fn detaches(&self) -> bool {
+        self.hangups.is_some() && !self.stop.is_cancelled()
     }
 
     /// Safe to cancel.
@@ -79,12 +91,13 @@ impl Ui {
             }
         };
         let happening = tokio::select! {
-            biased;
-            () = self.stop.cancelled() => Happening::End,
-            () = withdrawn => Happening::Withdrawn,
-            burst = keyboard.next() => burst.map_or(Happening::End, Happening::Typed),
-            Some(signal) = self.signals.recv() => Happening::Signal(signal),
-        };
+                    biased;
+                    () = self.stop.cancelled() => Happening::End,
+                    Some(_) = futures::future::OptionFuture::from(self.hangups.as_mut().map(|it| it.recv())) => Happening::End,
+        () = withdrawn => Happening::Withdrawn,
+                    burst = keyboard.next() => burst.map_or(Happening::End, Happening::Typed),
+                    Some(signal) = self.signals.recv() => Happening::Signal(signal),
+                };
         match &happening {
             Happening::Withdrawn => drop(self.dialogs.pop_front()),
             Happening::Typed(burst) => {
@@ -107,7 +120,27 @@ impl Ui {
             Signal::Note(line) => {
                 return Para::lines(line.trim_start_matches("dsh: "), NOTICE).collect();
             }
-            Signal::Ask(form, sender) => self.dialogs.push_back(Dialog::new(form, sender)),
+            // The agent does not wait for a pager to be closed.
+            Signal::Ask(form, sender) => {
+                let pager = self
+                    .dialogs
+                    .iter_mut()
+                    .position(|it| form.is_from_agent && it.pager().is_some());
+                pager.into_iter().for_each(|at| self.dialogs[at].hide());
+                self.dialogs
+                    .insert(pager.unwrap_or(self.dialogs.len()), Dialog::new(*form, sender));
+            }
+            Signal::Page(paras) => self
+                .dialogs
+                .iter_mut()
+                .filter_map(Dialog::pager)
+                .next_back()
+                .map_or((), |pager| pager.replace(paras)),
+            Signal::Copy(text) => {
+                return Vec::from_iter(
+                    self.screen.copy(&text).err().map(|error| Para::new(error.to_string(), NOTICE)),
+                );
+            }
         }
         Vec::new()
     }
@@ -122,8 +155,12 @@ impl Ui {
         self.screen.draw(&std::mem::take(&mut self.finished), frame)
     }
 
-    pub(crate) fn ring(&self) -> io::Result<()> {
-        if self.has_bell { self.screen.ring() } else { Ok(()) }
+    /// Calls a user who may be looking elsewhere.
+    pub(crate) fn ring(&self, news: &str) -> io::Result<()> {
+        if self.config.notify {
+            self.screen.notify(news)?;
+        }
+        if self.config.bell { self.screen.ring() } else { Ok(()) }
     }
 
     /// Shows what `work` says and asks, with no session open. `None` if the terminal ends first.
@@ -148,7 +185,8 @@ impl Ui {
             }
             let mut frame = self.screen.frame();
             if let Some(dialog) = self.dialogs.front_mut() {
-                self.finished.extend(dialog.open().unwrap_or_default());
+                self.finished.extend(dialog.announce().unwrap_or_default());
+                dialog.open(false);
                 frame.gap();
                 dialog.draw(&mut frame);
             }

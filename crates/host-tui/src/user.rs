@@ -9,7 +9,11 @@ pub(crate) enum Signal {
     Say(Vec<Para>),
     /// A line that would have gone to stderr.
     Note(String),
-    Ask(Form, oneshot::Sender<Filled>),
+    Ask(Box<Form>, oneshot::Sender<Filled>),
+    /// New text for the pager that is open.
+    Page(Vec<Para>),
+    /// Text for the clipboard.
+    Copy(String),
 }
 
 #[derive(Clone)]
@@ -28,7 +32,7 @@ impl User {
     /// `None` if they back out. Dropping the future takes the form away.
     pub(crate) async fn ask(&self, form: Form) -> Option<Filled> {
         let (sender, filled) = oneshot::channel();
-        self.send(Signal::Ask(form, sender));
+        self.send(Signal::Ask(form.into(), sender));
         filled.await.ok()
     }
 

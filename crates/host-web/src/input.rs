@@ -86,16 +86,18 @@ async fn give(req: &Req, id: &SessionId, input: Input) -> Result<PageUpdate, Fau
     Ok(match req.app.client.submit(id, input).await? {
         Submitted::Sent(_) => PageUpdate::Done(String::new()),
         Submitted::Switched { session, .. } => PageUpdate::Go(session_url(&session)),
-        Submitted::Answered { text, offers }
+        Submitted::Answered { text, offers, .. }
             if offers.is_empty() && text.len() <= MAX_TOAST_BYTES && !text.contains('\n') =>
         {
             PageUpdate::Done(text)
         }
-        Submitted::Answered { text, offers } => {
+        Submitted::Answered { text, offers, .. } => {
             let body = html! {
                 (ui_kit::plain(&text))
                 @if !offers.is_empty() {
-                    .buttons { @for line in offers { button.mono data-say=(line) { (line) } } }
+                    .buttons { @for offer in offers {
+                            button.mono data-say=(offer.line) title=(offer.note) { (offer.line) }
+                        } }
                 }
             };
             PageUpdate::Dialog(words(req).unwrap_or_default(), body)

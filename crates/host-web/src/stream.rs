@@ -75,20 +75,17 @@ impl Tab {
         let (mut changes, mut posted, mut cause) =
             (app.client.changes(), app.posted.subscribe(), Cause::Sessions);
         let mut reloads = app.settings.get().map(|settings| settings.problem());
-        let mut updates = futures::stream::pending().boxed();
-        if let Some(id) = &self.req.session {
-            let from = app.client.tail(id, Seq::MAX, 1).await?.next_seq();
-            let own = app
-                .client
-                .follow(id, Follow { from, keeps_open: true, ..Follow::default() })
-                .await?;
-            let cause = |update: Update| match update.event {
-                seam_client::Event::Text(_) | seam_client::Event::Reasoning(_) => Cause::Draft,
-                _ => Cause::Log,
-            };
-            updates = own.map(cause).chain(updates).boxed();
-        }
+        let (mut updates, mut was_live) = (self.watch().await?, self.req.activity().is_some());
         loop {
+            // The session may have come into the memory of another process.
+            if cause >= Cause::Sessions {
+                self.req.activities = app.client.activity().await.into();
+                let is_live = self.req.activity().is_some();
+                if is_live && (!was_live || updates.is_done()) {
+                    updates = self.watch().await?;
+                }
+                was_live = is_live;
+            }
             while let Some(Some(more)) = updates.next().now_or_never() {
                 cause = cause.max(more);
             }
@@ -106,10 +103,26 @@ impl Tab {
         }
     }
 
+    async fn watch(
+        &self,
+    ) -> Result<futures::stream::Fuse<futures::stream::BoxStream<'static, Cause>>, Fault> {
+        let Some(id) = &self.req.session else {
+            return Ok(futures::stream::pending().boxed().fuse());
+        };
+        let client = &self.req.app.client;
+        let from = client.tail(id, Seq::MAX, 1).await?.next_seq();
+        let cause = |update: Update| match update.event {
+            seam_client::Event::Text(_)
+            | seam_client::Event::Reasoning(_)
+            | seam_client::Event::Calling(..) => Cause::Draft,
+            _ => Cause::Log,
+        };
+        let updates =
+            client.follow(id, Follow { from, keeps_open: true, ..Follow::default() }).await?;
+        Ok(updates.map(cause).boxed().fuse())
+    }
+
     async fn update(&mut self, cause: Cause) -> Result<Option<Event>, Fault> {
-        if cause >= Cause::Sessions {
-            self.req.activities = self.req.app.client.activity().await.into();
-        }
         let (req, mut items) = (self.req.clone(), Vec::new());
         if cause >= Cause::Sessions {
             self.put("sessions", sidebar::list(&req, &req.app.client.list().await?).await);

@@ -5,7 +5,7 @@ mod invariant;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// One snapshot of the environment, folders and arguments. It has no `Debug`: it holds keys.
 #[derive(Clone)]
@@ -36,6 +36,12 @@ impl kernel::Service for Launch {
 }
 
 impl Launch {
+    /// A folder for the data of the bundle in `bundle`, which outlasts its updates. It is made if need be.
+    pub fn data_of_bundle(&self, bundle: &Path) -> std::io::Result<PathBuf> {
+        let folder =
+            self.home.join("plugin-data/bundles").join(bundle.file_name().unwrap_or_default());
+        std::fs::create_dir_all(&folder).map(|()| folder)
+    }
     /// A launch with no variables and no arguments.
     pub fn new(profile: &str, home: PathBuf, cwd: PathBuf) -> Self {
         Self {

@@ -134,6 +134,11 @@ impl Entry {
                 }
                 "workspaceFolderBasename" => self.folder.file_name().map(Into::into),
                 "CLAUDE_PLUGIN_ROOT" => self.bundle.clone(),
+                "CLAUDE_PLUGIN_DATA" => self
+                    .bundle
+                    .as_deref()
+                    .map(|bundle| launch.data_of_bundle(bundle))
+                    .transpose()?,
                 "userHome" => launch.user_home(),
                 "pathSeparator" | "/" => Some("/".into()),
                 _ => None,

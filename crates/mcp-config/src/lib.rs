@@ -130,11 +130,16 @@ impl Plugin for McpFiles {
     async fn start(ctx: Ctx, (this, tools): Self::Needs, config: Config) -> Result<(), Fault> {
         let (launch, mcp, mut listed) = (this.launch.clone(), this.mcp.clone(), Listed::default());
         let project = Project::around(&launch.cwd, &launch.home);
+        let worktree = launch
+            .cwd
+            .ancestors()
+            .find(|it| it.join(".git").exists())
+            .filter(|_| !launch.cwd.starts_with(project.folder()));
         match config.file.as_ref().map(|file| launch.path(file)) {
             Some(file) => listed.add(
                 &file,
                 file.metadata().and_then(|_| user_file::read(&file)),
-                project.folder(),
+                worktree.unwrap_or(project.folder()),
                 config.bundle.as_deref(),
             ),
             None => listed = listed.with_users(&launch).with_projects(&project),
@@ -146,6 +151,13 @@ impl Plugin for McpFiles {
                 .filter(|(_, it)| !it.file.starts_with(&launch.home))
                 .map(|(name, _)| name.clone()),
         );
+        // Trust covers the scripts there, and not the agent's copies of them.
+        if worktree.is_some() && config.file.is_none() && !own_servers.is_empty() {
+            ctx.warn(format!(
+                "the project's MCP servers run in {}, and not in the worktree",
+                project.folder().display()
+            ));
+        }
         let (findings, problems) = this.mount(&ctx, listed).await;
         if !problems.is_empty() {
             ctx.on_bail(|_: &AnyLeftOut| Ok(Some(())))?;
@@ -184,7 +196,12 @@ async fn slash(mcp: Use<dyn Mcp>, call: Arc<Call>) -> Result<Outcome, Fault> {
     }
     let statuses = mcp.statuses(ctx);
     let lines: Vec<_> = (statuses.iter().filter(|status| has_failed(status)))
-        .map(|status| format!("/mcp reconnect {}", status.name))
+        .map(|status| {
+            seam_commands::NextCommand::new(
+                format!("/mcp reconnect {}", status.name),
+                "start it again",
+            )
+        })
         .collect();
     let text = table(&statuses);
     Ok(if lines.is_empty() { Outcome::Show(text) } else { Outcome::Offer { text, lines } })

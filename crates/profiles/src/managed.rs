@@ -54,7 +54,15 @@ impl Plugin for BundleLimits {
     type Config = Self;
     type Needs = ();
 
-    async fn start(_: Ctx, (): (), _: Self) -> Result<(), Fault> {
+    async fn start(ctx: Ctx, (): (), limits: Self) -> Result<(), Fault> {
+        let sources =
+            limits.sources.map(|all| format!("plugins may come only from [{}]", all.join(", ")));
+        ctx.around(move |mut checkup: seam_host::Checkup, next| {
+            checkup
+                .findings
+                .extend(sources.iter().map(|what| seam_host::Finding::fine("managed", what)));
+            next.run(checkup)
+        })?;
         Ok(())
     }
 }

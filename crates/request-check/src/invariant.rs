@@ -71,6 +71,10 @@ impl Witness {
         };
         let mut unmatched = sent.iter();
         for (seq, logged) in self.surface[from..].iter().filter_map(|entry| for_model(entry)) {
+            // A side request ends before a step whose calls still run.
+            if request.purpose.is_some() && unmatched.len() == 0 && self.is_running(seq, &logged) {
+                return Ok(sent.len());
+            }
             if unmatched.next().is_none_or(|message| ***message != logged) {
                 return Err(format!("its history differs from entry {seq}"));
             }
@@ -80,6 +84,11 @@ impl Witness {
         }
         self.verified = (request.history.clone(), self.surface.len());
         Ok(sent.len())
+    }
+
+    fn is_running(&self, seq: Seq, reply: &Message) -> bool {
+        let later = self.surface.iter().rev().take_while(|entry| entry.seq() != seq);
+        later.filter_map(|entry| entry.message()?.tool_call_id).count() < reply.calls().count()
     }
 
     fn fold(&mut self, request: &Request) {

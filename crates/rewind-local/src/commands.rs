@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use kernel::Fault;
-use seam_commands::{Call, Outcome, Spec, register};
-use seam_history::{OnConflict, Rewind, RewindTo, Rewound};
+use seam_client::{ChangeList, NextCommand};
+use seam_commands::{Call, ChangedFile, Outcome, Spec, register};
+use seam_history::{Action, Changes, FileChange, OnConflict, Rewind, RewindTo, Rewound};
+use seam_session::Failure;
 
 use crate::LocalRewind;
 
@@ -22,7 +24,12 @@ impl LocalRewind {
     async fn diff(self: Arc<Self>, call: Arc<Call>) -> Result<Outcome, Fault> {
         let changes = self.changes(&call.agent.session().recording()).await?;
         let none = if changes.files.is_empty() { "No file has changed.\n" } else { "" };
-        Ok(Outcome::Show(format!("{none}{changes}").trim_end().into()))
+        let review = review(&changes, format!("{none}{}", changes.caveats()));
+        Ok(Outcome::Review {
+            text: format!("{none}{changes}").trim_end().into(),
+            review,
+            lines: Vec::new(),
+        })
     }
 
     /// Nothing changes until the user has seen the diff, and picked a line that ends in `yes`.
@@ -30,23 +37,38 @@ impl LocalRewind {
         call.require_idle()?;
         let session = call.agent.session();
         let (to, is_confirmed) = target(&call).ok_or_else(|| call.misuse(HINT))?;
+        let log = session.recording();
+        // A rewind of the conversation is logged in the session that it has left.
+        let has_own = log.own_entries().iter().any(|entry| entry.is::<crate::spans::RewindBegun>());
+        let left = log.header.ancestors.last().filter(|_| to.turn.is_none() && !has_own);
+        let of_parent = |fault| match left {
+            Some(_) => Failure::new(
+                "NO_SUCH_TURN",
+                format!("in the session that this one was made from: {fault}"),
+            )
+            .into(),
+            None => fault,
+        };
         if !is_confirmed {
-            let changes = self.preview(&session.recording(), to).await?;
-            let endings: &[_] = match changes.has_conflict() {
-                true => &["keep yes", "overwrite yes"],
-                false => &["yes"],
+            let log = match left {
+                Some(id) => &self.with.sessions.read(id).await?,
+                None => &log,
             };
-            let lines = endings.iter().map(|ending| format!("{} {ending}", line(to))).collect();
-            return Ok(Outcome::Offer { text: changes.preview(to).trim_end().into(), lines });
+            return Ok(preview(&self.preview(log, to).await.map_err(of_parent)?, to));
         }
-        let Rewound { changes, fork } = self.rewind(session, to).await?;
-        let mut text = format!("Changed {} path(s).", changes.files.len());
-        match fork {
-            _ if changes.files.is_empty() => {}
-            Some(_) => {
-                text += &format!(" To undo that: dsh sessions rewind {} --undo", session.id())
+        let Rewound { changes, fork } = match left {
+            Some(id) => {
+                let parent =
+                    self.with.sessions.reopen(id, seam_session::Reopening::Unasked).await?;
+                let rewound = self.rewind(&parent, to).await.map_err(of_parent);
+                parent.close().await?;
+                Rewound { fork: Some(id.clone()), ..rewound? }
             }
-            None => text += " To undo that: /rewind undo",
+            None => self.rewind(session, to).await?,
+        };
+        let mut text = format!("Changed {} path(s).", changes.files.len());
+        if !changes.files.is_empty() {
+            text += " To undo that: /rewind undo";
         }
         text.extend(changes.caveats().lines().flat_map(|caveat| ["\n", caveat]));
         Ok(match fork {
@@ -54,6 +76,37 @@ impl LocalRewind {
             None => Outcome::Show(text),
         })
     }
+}
+
+fn preview(changes: &Changes, to: RewindTo) -> Outcome {
+    let offer = |to, ending, note| NextCommand::new(format!("{} {ending}", line(to)), note);
+    let mut lines = match changes.has_conflict() {
+        true => vec![
+            offer(to, "keep yes", "go back, and leave the files in conflict"),
+            offer(to, "overwrite yes", "go back, and overwrite the files in conflict"),
+        ],
+        false => vec![offer(to, "yes", "go back")],
+    };
+    if to.conversation && !changes.files.is_empty() {
+        let mut alone = to;
+        alone.files = false;
+        lines.push(offer(alone, "yes", "go back, and leave every file"));
+    }
+    let review = review(changes, changes.outlook(to));
+    Outcome::Review { text: changes.preview(to).trim_end().into(), review, lines }
+}
+
+fn review(changes: &Changes, notes: String) -> ChangeList {
+    let file = |it: &FileChange| {
+        let note = match (&it.conflict, it.action) {
+            (Some(why), _) => format!("CONFLICT: {why}"),
+            (None, Action::Add) => "new".into(),
+            (None, Action::Remove) => "removed".into(),
+            (None, Action::Modify) => String::new(),
+        };
+        ChangedFile { path: it.path.clone(), note, diff: it.diff.clone() }
+    };
+    ChangeList { files: changes.files.iter().map(file).collect(), notes }
 }
 
 /// Also whether the words have `yes`.

@@ -286,6 +286,10 @@ impl LocalRules {
     }
 
     fn built_in(&self) -> BuiltIn {
+        // Only what exists can be hidden, and another dsh may make this while a command runs. If it
+        // cannot be made here, it cannot be made there.
+        let _ = std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700)
+            .create(self.launch.home.join("run"));
         let mut secrets = self.expand(lists::SECRETS);
         // A command could read the user's keystrokes from the terminal, and root a whole disk.
         let terminal = rustix::termios::ttyname(std::io::stdin(), Vec::new())

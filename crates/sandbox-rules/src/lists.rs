@@ -44,6 +44,7 @@ pub(crate) const SECRETS: &[&str] = &[
     "$DSH_HOME/hidden/*",
     "$DSH_HOME/attachments",
     "$DSH_HOME/cache",
+    "$DSH_HOME/run",
     "$DSH_HOME/session-logs",
     "$DSH_HOME/sessions",
     "$DSH_HOME/snapshots",

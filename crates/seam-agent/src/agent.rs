@@ -12,7 +12,7 @@ use crate::inbox::Inbox;
 use crate::{Target, Turn};
 
 /// Whether an agent has work.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Status {
     /// It waits for input.
     Idle,

@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{Client, Event, Update};
 
 /// Something that waits for the user.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Ask {
     /// Random, so that a stale answer cannot meet a later one.
     pub id: MessageId,
@@ -22,7 +22,7 @@ pub struct Ask {
 }
 
 /// What is asked.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub enum Subject {
     /// Whether a call may run.
     Approval(Box<ApprovalPrompt>),
@@ -31,7 +31,7 @@ pub enum Subject {
 }
 
 /// The answer to an [`Ask`].
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub enum Response {
     /// To an approval.
     Verdict(Answer),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use seam_agent::ModelSelected;
+use seam_commands::{ChangeList, NextCommand};
 use seam_session::{Attachment, CallStatus, Failure, MessageId, SessionId};
 
 use crate::Feedback;
@@ -11,7 +12,7 @@ const MAX_PARTS: usize = 1000;
 const MAX_IMAGES: usize = 20;
 
 /// When a message reaches the model.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Delivery {
     /// In a turn of its own.
     #[default]
@@ -21,12 +22,12 @@ pub enum Delivery {
 }
 
 /// One part of an [`Input`]. For a model that takes no images, an input with an image is refused.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub enum Part {
     /// Words.
     Text(String),
     /// The content of an image file.
-    Image(Vec<u8>),
+    Image(#[serde(with = "crate::bytes")] Vec<u8>),
     /// An image file.
     ImageFile(PathBuf),
     /// An image that has been stored.
@@ -37,7 +38,7 @@ pub enum Part {
 }
 
 /// What the user says.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Input {
     /// Its parts, in order.
     pub parts: Vec<Part>,
@@ -68,7 +69,7 @@ impl Input {
 }
 
 /// What has come of an [`Input`]. Every text is plain, and may come from files or the model.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Submitted {
     /// The agent has it, as this message.
     Sent(MessageId),
@@ -76,8 +77,10 @@ pub enum Submitted {
     Answered {
         /// What to show.
         text: String,
-        /// Whole commands, of which the user may pick one to go on with.
-        offers: Vec<String>,
+        /// The user may pick one to go on with.
+        offers: Vec<NextCommand>,
+        /// The changes that the text is about, for a host that can show them file by file.
+        review: Option<ChangeList>,
     },
     /// A command has made another session, in which the user goes on.
     Switched {
@@ -89,7 +92,7 @@ pub enum Submitted {
 }
 
 /// How the user's own command has ended.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct ShellOutput {
     /// What it has printed, and how it has ended unless that was well.
     pub text: String,
@@ -98,7 +101,7 @@ pub struct ShellOutput {
 }
 
 /// A change to a session.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub enum Change {
     /// Its model, its effort, or both.
     Model(ModelSelected),
@@ -126,7 +129,7 @@ pub enum Change {
 }
 
 /// What to stop.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub enum Stop {
     /// A slash command or the user's own command.
     Command,

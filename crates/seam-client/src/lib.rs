@@ -5,6 +5,7 @@
 //! in another process.
 
 mod ask;
+mod bytes;
 mod input;
 mod invariant;
 mod open;
@@ -25,7 +26,7 @@ pub use ask::{Answering, Ask, Response, Subject};
 pub use input::{Change, Delivery, Input, Part, ShellOutput, Stop, Submitted};
 pub use open::{Closing, HostOptions, Open, Opened, Which};
 pub use reading::{Fact, Feedback, Reader, Todo, TodoStatus, TodosWritten};
-pub use seam_commands::Spec as Command;
+pub use seam_commands::{ChangeList, NextCommand, Spec as Command};
 pub use seam_desk::SessionFlags;
 pub use state::{Activity, Child, Choices, Draft, Goal, Job, Queued, Rest, State, Terms};
 pub use update::{Event, Follow, Update};
@@ -106,6 +107,9 @@ pub trait Client: Send + Sync + 'static {
     /// Up to `limit` files that can be mentioned, relative to the session's working directory.
     async fn files(&self, id: &SessionId, limit: usize) -> Result<Vec<PathBuf>, Failure>;
 
+    /// The end of what a job has printed. The model still gets all that it has not read.
+    async fn job_output(&self, id: &SessionId, job: &str) -> Result<String, Failure>;
+
     /// Every stored session, newest first.
     async fn list(&self) -> Result<Vec<Summary>, Failure>;
 
@@ -124,4 +128,11 @@ pub trait Client: Send + Sync + 'static {
 
 impl kernel::Service for dyn Client {
     const KEY: &'static str = "client";
+}
+
+/// The sessions of this process alone, for a provider of `client` to build on.
+pub struct LocalSessions(pub std::sync::Arc<dyn Client>);
+
+impl kernel::Service for LocalSessions {
+    const KEY: &'static str = "localSessions";
 }

@@ -7,10 +7,10 @@ use seam_mcp::ServerConfig;
 use seam_session::{Seq, SessionId};
 use serde_json::Value;
 
-use crate::{Command, SessionFlags};
+use crate::SessionFlags;
 
 /// Which session to open.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub enum Which {
     /// The one that the flags name, or else a new one.
     #[default]
@@ -24,7 +24,7 @@ pub enum Which {
 }
 
 /// A request to open a session.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Open {
     /// Which.
     pub which: Which,
@@ -40,7 +40,7 @@ pub struct Open {
 }
 
 /// What holds for a session whenever it is in memory.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct HostOptions {
     /// Whether the host answers approvals. If not, a call that needs one is refused.
     pub answers_approvals: bool,
@@ -55,14 +55,13 @@ pub struct HostOptions {
     pub max_tokens: Option<NonZeroU64>,
     /// A JSON Schema that each answer must fit.
     pub output_schema: Option<Value>,
-    /// MCP servers for this session alone.
+    /// MCP servers for this session alone. They do not reach a provider in another process.
+    #[serde(skip)]
     pub mcp_servers: Vec<ServerConfig>,
-    /// The commands that the host carries out itself, for menus and `/help`.
-    pub own_commands: Vec<Command>,
 }
 
 /// A session that is open.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Opened {
     /// Its id.
     pub id: SessionId,
@@ -71,10 +70,12 @@ pub struct Opened {
 }
 
 /// What becomes of a session that is closed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Closing {
     /// Its log stays.
     Keep,
     /// If it is new and has had no turn it is deleted, so that it is not taken for the latest.
     DiscardIfUnused,
+    /// It goes on without the host, until it has had no work and no watcher for this many seconds.
+    Detach(NonZeroU32),
 }

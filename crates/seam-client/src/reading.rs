@@ -12,7 +12,7 @@ use seam_session::{
 use serde::{Deserialize, Serialize};
 
 /// What an entry means to a user.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub enum Fact {
     /// The model has been given a message, from the user or from the harness.
     Heard(Message),

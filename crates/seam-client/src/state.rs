@@ -11,7 +11,7 @@ use seam_session::{MessageId, Seq, SessionId, TurnEndReason};
 use crate::{Ask, Todo};
 
 /// All that a host shows around a conversation.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct State {
     /// The number of entries that this follows from.
     pub next_seq: Seq,
@@ -21,7 +21,9 @@ pub struct State {
     pub cwd: PathBuf,
     /// The model of the next request.
     pub model: CallConfig,
-    /// Whether that was chosen for this session, rather than being the default.
+    /// How hard it thinks, if that is set or its default is known.
+    pub effort: Option<String>,
+    /// Whether the model was chosen for this session, rather than being the default.
     pub is_model_chosen: bool,
     /// The model's window, if its provider is known.
     pub context_window: Option<u64>,
@@ -47,10 +49,12 @@ pub struct State {
     pub children: Vec<Child>,
     /// The reply that is being written.
     pub draft: Option<Draft>,
+    /// Whether another terminal or a browser has it too, so that this host's leaving must not end it.
+    pub is_shared: bool,
 }
 
 /// What a session's agent may do.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Terms {
     /// The profile that it last ran under, if that is logged.
     pub profile: Option<String>,
@@ -78,7 +82,7 @@ pub struct Goal {
 }
 
 /// A message that waits.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Queued {
     /// Its id.
     pub id: MessageId,
@@ -89,7 +93,7 @@ pub struct Queued {
 }
 
 /// Work in the background.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Job {
     /// Its id.
     pub id: String,
@@ -100,7 +104,7 @@ pub struct Job {
 }
 
 /// A subagent.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Child {
     /// Its id.
     pub id: SessionId,
@@ -109,7 +113,7 @@ pub struct Child {
 }
 
 /// A reply so far.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Draft {
     /// The length of the log when it was asked for.
     pub as_of: Seq,
@@ -120,7 +124,7 @@ pub struct Draft {
 }
 
 /// What a session that is in memory is doing.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Activity {
     /// Whether a turn or a command runs.
     pub is_running: bool,
@@ -129,7 +133,7 @@ pub struct Activity {
 }
 
 /// A session that has no more work.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Rest {
     /// How the turn of the last queued message has ended, unless that message was discarded.
     pub reason: Option<TurnEndReason>,
@@ -140,7 +144,7 @@ pub struct Rest {
 }
 
 /// What a user can choose from.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Choices {
     /// The models whose provider lacks nothing.
     pub models: Vec<seam_llm::UsableModel>,

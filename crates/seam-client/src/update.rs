@@ -8,7 +8,7 @@ use seam_session::{Entry, MessageId, Seq, SessionId};
 use crate::{Ask, Fact};
 
 /// What a host wants to hear.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Follow {
     /// The first entry, if the session is in memory.
     pub from: Seq,
@@ -23,7 +23,7 @@ pub struct Follow {
 }
 
 /// One thing that has happened.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Update {
     /// In the session that is followed, or in one of its subagents.
     pub session: SessionId,
@@ -32,7 +32,7 @@ pub struct Update {
 }
 
 /// The kinds of [`Update`].
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub enum Event {
     /// An entry of the log, and what it means.
     Logged(Arc<Entry>, Box<Fact>),
@@ -40,6 +40,8 @@ pub enum Event {
     Text(String),
     /// More of the thinking.
     Reasoning(String),
+    /// The model is writing a call of this tool, and has this many bytes of its arguments.
+    Calling(String, usize),
     /// Work begins, or all work that has been reported is over.
     Status(Status),
     /// A running command has printed something. A slow host misses some.
@@ -47,6 +49,7 @@ pub enum Event {
         /// The command.
         script: Arc<str>,
         /// What it wrote, which may end inside a character.
+        #[serde(with = "crate::bytes")]
         bytes: Vec<u8>,
     },
     /// The agent or a subagent waits for the user.

@@ -34,8 +34,17 @@ pub enum Outcome {
     Offer {
         /// The state of things, or what is about to happen.
         text: String,
-        /// Whole commands.
-        lines: Vec<String>,
+        /// What can be picked.
+        lines: Vec<crate::NextCommand>,
+    },
+    /// Like [`Outcome::Offer`], about changes to files.
+    Review {
+        /// All of it, for a host that shows text alone.
+        text: String,
+        /// The same, file by file.
+        review: crate::ChangeList,
+        /// What can be picked.
+        lines: Vec<crate::NextCommand>,
     },
     /// Sends this to the agent, as it does the user's own words.
     Prompt(Message),

@@ -6,6 +6,7 @@
 
 mod call;
 mod invariant;
+mod offer;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -15,11 +16,12 @@ use seam_agent::Agent;
 use seam_session::Failure;
 
 pub use call::{Call, Outcome};
+pub use offer::{ChangeList, ChangedFile, NextCommand};
 
 const MAX_NAME_BYTES: usize = 64;
 
 /// What a menu says of a command.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Spec {
     /// Its name, in lower case and without the slash.

@@ -6,7 +6,7 @@ use seam_llm::Budget;
 
 // Flatten it into a host's arguments, or fill it in from a request.
 #[expect(missing_docs, reason = "a doc comment would replace the help of the command that has it")]
-#[derive(Debug, Clone, Default, clap::Args)]
+#[derive(Debug, Clone, Default, clap::Args, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct SessionFlags {
     /// Resume the session whose id is this, or starts with it

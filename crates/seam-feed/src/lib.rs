@@ -23,6 +23,8 @@ pub enum Item {
     Text(String),
     /// More of the thinking.
     Reasoning(String),
+    /// The tool of the call that is being written, and the size of its arguments so far.
+    Calling(String, usize),
     /// Work begins, or all work that the feed has shown is over.
     Status(Status),
 }
@@ -53,6 +55,12 @@ impl Pieces {
         match (queue.back_mut().filter(|(seq, _)| *seq == before), chunk) {
             (Some((_, Item::Text(unread))), Chunk::Text(more))
             | (Some((_, Item::Reasoning(unread))), Chunk::Reasoning(more)) => unread.push_str(more),
+            (Some((_, unread @ Item::Calling(..))), Chunk::Calling(tool, bytes)) => {
+                *unread = Item::Calling(tool.clone(), *bytes)
+            }
+            (_, Chunk::Calling(tool, bytes)) => {
+                queue.push_back((before, Item::Calling(tool.clone(), *bytes)))
+            }
             (_, Chunk::Text(text)) => queue.push_back((before, Item::Text(text.clone()))),
             (_, Chunk::Reasoning(text)) => queue.push_back((before, Item::Reasoning(text.clone()))),
             _ => return,
@@ -73,6 +81,7 @@ pub struct Feed {
     /// The first entry that the reader is not done with.
     done: watch::Sender<Seq>,
     is_running: bool,
+    has_joined_a_turn: bool,
     owes_idle: bool,
     inputs_seen: u64,
     listeners: Vec<kernel::EffectGuard>,
@@ -130,6 +139,7 @@ impl Feed {
             next: from,
             done: watch::Sender::new(from),
             is_running: false,
+            has_joined_a_turn: from > 0 && *agent.status().borrow() == Status::Running,
             owes_idle: false,
         })
     }
@@ -160,6 +170,10 @@ impl Feed {
             self.owes_idle |= std::mem::replace(&mut self.inputs_seen, *inputs) != *inputs;
             *self.status.borrow_and_update() == Status::Idle
         };
+        if std::mem::take(&mut self.has_joined_a_turn) {
+            (self.is_running, self.owes_idle) = (true, true);
+            return Some(Item::Status(Status::Running));
+        }
         self.ahead = self.ahead.take().or_else(|| self.cursor.try_next());
         let piece = self.pieces.queue.lock().pop_front_if(|(before, _)| *before <= self.next);
         match (piece, self.ahead.take()) {

@@ -27,7 +27,12 @@ impl Changes {
 
     /// What the user should read before agreeing to the rewind that would make these changes.
     pub fn preview(&self, to: RewindTo) -> String {
-        let mut text = self.to_string();
+        format!("{}{}", self.listing(), self.outlook(to))
+    }
+
+    /// The part of that preview which is not about single files.
+    pub fn outlook(&self, to: RewindTo) -> String {
+        let mut text = self.caveats();
         if to.files && self.files.is_empty() {
             text += "No file has to change.\n";
         }
@@ -36,17 +41,24 @@ impl Changes {
         }
         text
     }
+
+    fn listing(&self) -> String {
+        let line = |file: &crate::FileChange| {
+            let conflict = file.conflict.as_ref().map(|why| format!("  CONFLICT: {why}"));
+            format!(
+                "{:7}{}{}\n",
+                format!("{:?}", file.action),
+                file.path,
+                conflict.unwrap_or_default()
+            )
+        };
+        self.patch() + &String::from_iter(self.files.iter().map(line))
+    }
 }
 
 /// The patch, a line for each file, and the caveats.
 impl fmt::Display for Changes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.patch())?;
-        for file in &self.files {
-            let conflict = file.conflict.as_ref().map(|why| format!("  CONFLICT: {why}"));
-            let action = format!("{:?}", file.action);
-            writeln!(f, "{action:7}{}{}", file.path, conflict.unwrap_or_default())?;
-        }
-        f.write_str(&self.caveats())
+        write!(f, "{}{}", self.listing(), self.caveats())
     }
 }

@@ -36,7 +36,7 @@ impl Service for dyn Rewind {
 }
 
 /// How far to go back, and with what.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct RewindTo {
     /// The first turn to take back; `None` for the last rewind.
@@ -62,7 +62,7 @@ impl RewindTo {
 }
 
 /// What to do if taking a change back would also take one that may be the user's.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum OnConflict {
     /// Change nothing at all.
     Refuse,
@@ -73,7 +73,7 @@ pub enum OnConflict {
 }
 
 /// A difference between two states of a workspace. Paths are relative to that.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Changes {
     /// The files that differ. A folder's path ends in `/`.
@@ -87,7 +87,7 @@ pub struct Changes {
 }
 
 /// How one file differs.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, serde::Deserialize)]
 pub struct FileChange {
     /// Which.
     pub path: String,
@@ -101,7 +101,7 @@ pub struct FileChange {
 }
 
 /// The way in which a file differs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     /// It is new.
@@ -113,7 +113,7 @@ pub enum Action {
 }
 
 /// What a rewind has done.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, serde::Deserialize)]
 pub struct Rewound {
     /// To the files.
     #[serde(flatten)]

@@ -37,6 +37,18 @@ pub trait Host: Send + Sync + 'static {
     }
 }
 
+/// The host has returned. The tree stays up until every listener has too.
+pub struct HostEnded {
+    /// Fires on a signal to end.
+    pub stop: CancellationToken,
+}
+
+impl kernel::Event for HostEnded {
+    const NAME: &'static str = "host/ended";
+    type Mode = kernel::Serial;
+    type Out = std::convert::Infallible;
+}
+
 impl kernel::Service for dyn Host {
     const KEY: &'static str = "host";
 }

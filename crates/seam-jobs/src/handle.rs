@@ -36,7 +36,7 @@ impl std::fmt::Display for JobStatus {
 }
 
 /// A job's status, with the job's own words on its end.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct JobState {
     /// The status.
@@ -86,6 +86,11 @@ impl JobHandle {
     /// Its output since the last call.
     pub fn take_output(&self) -> String {
         self.job.take_output()
+    }
+
+    /// See [`Job::recent_output`].
+    pub fn recent_output(&self) -> String {
+        self.job.recent_output()
     }
 
     /// Waits for its end. A job that is being waited for is not announced as unattended.

@@ -21,6 +21,11 @@ pub trait Job: Send + Sync + 'static {
     /// The output since the last call, bounded in size.
     fn take_output(&self) -> String;
 
+    /// The end of its output, for a person. It takes nothing away.
+    fn recent_output(&self) -> String {
+        String::new()
+    }
+
     /// Whether the output that has not been taken yet has this text.
     fn has_printed(&self, _text: &str) -> bool {
         false

@@ -123,6 +123,8 @@ pub enum Chunk {
     Seal(Seal),
     /// A whole call, with its id and arguments just as the model wrote them.
     ToolCall(ToolCall),
+    /// A call of this tool is on its way, with this many bytes of arguments so far. It is for display.
+    Calling(String, usize),
     /// What the request took. At most one, before the finish.
     Usage(Usage),
     /// The end. Nothing follows.

@@ -100,8 +100,9 @@ impl fmt::Display for Total {
 }
 
 /// What a session has spent.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
+#[serde(from = "Counts", into = "Counts")]
 pub struct Spend {
     /// In the open or last step.
     pub step: Total,
@@ -143,4 +144,28 @@ impl kernel::Event for SpendingWanted {
     const NAME: &'static str = "llm/spending-wanted";
     type Mode = kernel::Bail;
     type Out = seam_session::Failure;
+}
+
+/// A [`Spend`] between two processes. The steps are in it, which a [`Total`] in a report leaves out.
+type Counts = [([u64; 4], Option<f64>); 4];
+
+impl From<Spend> for Counts {
+    fn from(Spend { step, turn, run, session }: Spend) -> Self {
+        [step, turn, run, session]
+            .map(|it| ([it.steps, it.input_tokens, it.cached_tokens, it.output_tokens], it.usd))
+    }
+}
+
+impl From<Counts> for Spend {
+    fn from(counts: Counts) -> Self {
+        let [step, turn, run, session] =
+            counts.map(|([steps, input_tokens, cached_tokens, output_tokens], usd)| Total {
+                steps,
+                input_tokens,
+                cached_tokens,
+                output_tokens,
+                usd,
+            });
+        Self { step, turn, run, session }
+    }
 }

@@ -42,7 +42,7 @@ impl Reply {
             (Chunk::Reasoning(text), _) => self.content.push(Block::Reasoning { text, seal: None }),
             (Chunk::ToolCall(call), _) => self.content.push(Block::ToolCall(call)),
             (Chunk::Usage(usage), _) => self.usage = Some(usage),
-            (Chunk::Finish(_), _) => {}
+            (Chunk::Finish(_) | Chunk::Calling(..), _) => {}
         }
         Ok(())
     }

@@ -48,7 +48,7 @@ impl kernel::Service for dyn Llm {
 }
 
 /// A model that a user can pick.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct UsableModel {
     /// `PROVIDER/NAME`.
     pub name: String,

@@ -17,7 +17,7 @@ pub struct SideRequest {
     /// The model and its settings.
     pub config: CallConfig,
     /// Whether the session's system prompt, tools and history come first, as in its last
-    /// request, so that the provider's cache serves them.
+    /// request, so that the provider's cache serves them. A step whose calls still run is left out.
     pub with_history: bool,
     /// The last or only message.
     pub message: Message,
@@ -32,7 +32,7 @@ impl SideRequest {
         let Self { purpose, config, with_history, message } = self;
         let (tools, system, history) = if with_history {
             let usual = Request::from_log(session)?;
-            (usual.header.tools.clone(), usual.system, usual.history)
+            (usual.header.tools.clone(), usual.system, without_open_calls(usual.history))
         } else {
             (Vec::new(), None, History::default())
         };
@@ -46,4 +46,16 @@ impl SideRequest {
             history: history.with(Arc::new(message)),
         })
     }
+}
+
+/// No provider takes a call that has no result.
+fn without_open_calls(history: History) -> History {
+    let step = Vec::from_iter(
+        history.newest_first().take_while(|it| it.role != seam_session::Role::Assistant),
+    );
+    let calls = history.newest_first().nth(step.len()).map_or(0, |reply| reply.calls().count());
+    if step.iter().filter(|it| it.tool_call_id.is_some()).count() >= calls {
+        return history;
+    }
+    history.messages().into_iter().take(history.len() - step.len() - 1).cloned().collect()
 }

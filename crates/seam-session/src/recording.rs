@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A whole log as it was at one moment.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Recording {
     /// Its header.
     pub header: SessionHeader,

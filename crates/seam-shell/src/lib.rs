@@ -71,6 +71,11 @@ pub trait Running: Send + Sync + 'static {
     /// Whether the output that has not been taken yet has `text`.
     fn has_printed(&self, text: &str) -> bool;
 
+    /// The end of both streams, for a person. It takes nothing away.
+    fn recent_output(&self) -> String {
+        String::new()
+    }
+
     /// Ends the command and its children.
     fn stop(&self);
 }

@@ -91,6 +91,7 @@ impl Place<'_> {
             loader::compose(&profiles.catalog, &[&layers[..], managed.as_slice()].concat())?;
         BundleLimits::of(&without_it)?.admit(source)?;
         let scratch = draft.parent().unwrap_or(draft);
+        review::check_syntax(draft)?;
         self.prepare_module(&package, name, draft, scratch)?;
         layers.push(
             package

@@ -34,8 +34,12 @@ pub(crate) fn parts(plan: &Plan, name: &str, folder: &Path) -> Vec<String> {
         .filter(|row| row.id.starts_with(&prefix))
         .for_each(|row| places(row.config(), folder, &mut found));
     found.retain(|place| !place.is_empty());
+    found.extend(Some(profiles::layers::PATCH_FILE).filter(|patch| folder.join(patch).exists()));
     let mut lines =
         Vec::from_iter((!found.is_empty()).then(|| format!("It brings: {}.", found.join(", "))));
+    lines.extend(folder.join(".claude/settings.json").exists().then(|| {
+        "warning: its .claude/settings.json does not apply; put rules in its patch.".into()
+    }));
     if folder.join(PLUGIN_MANIFEST).exists() {
         let manifest = read_object(&folder.join(PLUGIN_MANIFEST)).unwrap_or_default();
         let files = UNUSED_FILES.into_iter().filter(|file| folder.join(file).exists());
@@ -48,6 +52,31 @@ pub(crate) fn parts(plan: &Plan, name: &str, folder: &Path) -> Vec<String> {
         );
     }
     lines
+}
+
+/// Refuses a bundle whose hooks, servers or presets cannot even be parsed.
+pub(crate) fn check_syntax(folder: &Path) -> Result<(), String> {
+    let presets = folder.join("presets").read_dir().into_iter().flatten().flatten();
+    let presets = presets.map(|preset| preset.path().join("preset.yml"));
+    let lists =
+        ["hooks/hooks.json", "hooks.json", ".mcp.json", "mcp.json"].map(|name| folder.join(name));
+    for file in lists.into_iter().chain(presets).filter(|file| file.is_file()) {
+        let blame = |cause: &dyn std::fmt::Display| {
+            format!("{}: {cause}; mend it, and try again", file.display())
+        };
+        let text = user_file::read(&file).map_err(|error| blame(&error))?;
+        let (text, is_yaml) =
+            (text::without_bom(&text), file.extension().is_some_and(|it| it == "yml"));
+        match is_yaml {
+            true => serde_yaml::from_str::<serde::de::IgnoredAny>(text)
+                .map(drop)
+                .map_err(|error| blame(&error))?,
+            false => jsonc_parser::parse_to_serde_value::<Value>(text, &Default::default())
+                .map(drop)
+                .map_err(|error| blame(&error))?,
+        }
+    }
+    Ok(())
 }
 
 /// A line for each file that differs, and then the differences.

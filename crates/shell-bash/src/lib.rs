@@ -111,8 +111,12 @@ impl Shell for Bash {
             )
         };
         let (mut stdout, mut stderr) = (recorder("stdout"), recorder("stderr"));
-        let run =
-            Arc::new(Run { tails: [stdout.tail(), stderr.tail()], exit: SetOnce::new(), stop });
+        let run = Arc::new(Run {
+            tails: [stdout.tail(), stderr.tail()],
+            recent: Mutex::default(),
+            exit: SetOnce::new(),
+            stop,
+        });
         let (running, ctx, script) = (run.clone(), agent.ctx().clone(), Arc::<str>::from(script));
         let (secrets, session) = (self.secrets.get(), agent.session().clone());
         agent.ctx().spawn("capture", |_| async move {
@@ -129,6 +133,7 @@ impl Shell for Bash {
                 let bytes =
                     secrets.as_ref().map(|it| it.mask(&session)).unwrap_or_default().drain(unshown);
                 stream.record(&bytes).await;
+                run.remember(&bytes);
                 ctx.emit(&Printed::new(script.clone(), bytes));
             };
             stdout.record(&unshown_out).await;
@@ -160,8 +165,20 @@ impl Bash {
 
 struct Run {
     tails: [Arc<Mutex<Tail>>; 2],
+    recent: Mutex<std::collections::VecDeque<u8>>,
     exit: SetOnce<Exit>,
     stop: CancellationToken,
+}
+
+impl Run {
+    const RECENT_BYTES: usize = 32 * 1024;
+
+    fn remember(&self, bytes: &[u8]) {
+        let mut recent = self.recent.lock();
+        recent.extend(&bytes[bytes.len().saturating_sub(Self::RECENT_BYTES)..]);
+        let excess = recent.len().saturating_sub(Self::RECENT_BYTES);
+        recent.drain(..excess);
+    }
 }
 
 #[async_trait]
@@ -173,6 +190,10 @@ impl Running for Run {
     fn take_output(&self) -> [Captured; 2] {
         let is_over = self.exit.initialized();
         self.tails.each_ref().map(|tail| tail.lock().take(is_over))
+    }
+
+    fn recent_output(&self) -> String {
+        String::from_utf8_lossy(self.recent.lock().make_contiguous()).into()
     }
 
     fn has_printed(&self, text: &str) -> bool {

@@ -132,6 +132,14 @@ impl Terminal {
         Vec::from_iter(rows.iter().map(|row| row.trim_end())).join("\n").trim().into()
     }
 
+    /// Waits for the program to let go of the terminal, and closes that.
+    pub fn close(&mut self) {
+        let mut emulator = self.shared.0.lock();
+        self.shared.1.wait_while_for(&mut emulator, |it| !it.is_closed, PATIENCE);
+        assert!(emulator.is_closed, "it still has the terminal");
+        self.pty = pty_process::blocking::open().unwrap().0.into();
+    }
+
     /// Every byte that the program has written.
     pub fn received(&self) -> String {
         String::from_utf8_lossy(&self.shared.0.lock().received).into()

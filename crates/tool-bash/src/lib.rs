@@ -194,6 +194,10 @@ impl Job for Run {
         self.report().text(exit.is_some_and(|exit| exit != Exit::Code(0)))
     }
 
+    fn recent_output(&self) -> String {
+        self.shell.recent_output()
+    }
+
     fn has_printed(&self, text: &str) -> bool {
         self.shell.has_printed(text)
     }

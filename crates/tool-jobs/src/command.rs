@@ -16,7 +16,14 @@ fn run(jobs: &dyn Jobs, call: &Call) -> Result<Outcome, Fault> {
     match call.words()[..] {
         [] => {
             let running = all.iter().filter(|job| !job.state().status.is_over());
-            let lines = running.map(|job| format!("/jobs kill {}", job.id)).collect();
+            let lines = running
+                .map(|job| {
+                    seam_commands::NextCommand::new(
+                        format!("/jobs kill {}", job.id),
+                        text::excerpt(&job.label, 200),
+                    )
+                })
+                .collect();
             Ok(Outcome::Offer { text: crate::listing(&all), lines })
         }
         ["kill", id] => {

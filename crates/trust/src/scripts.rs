@@ -126,12 +126,15 @@ fn in_project(word: &str) -> String {
 
 /// The words of a shell line that are run: a command's first, and the scripts given to an interpreter.
 fn programs(line: &str) -> Vec<String> {
-    let mut run = Vec::new();
+    let (mut run, mut folders) = (Vec::new(), Vec::new());
     for command in line.split([';', '|', '&', '(', ')', '`', '\n']) {
         let words =
             Vec::from_iter(command.split_whitespace().map(in_project).skip_while(|it| {
                 it.contains('=') || matches!(&**it, "exec" | "env" | "if" | "then")
             }));
+        folders.extend(
+            words.get(1).filter(|_| words[0] == "cd").map(|it| in_project(&format!("{it}/"))),
+        );
         run.extend(words.first().filter(|it| it.contains('/') || is_script(it)).cloned());
         let is_interpreter = |word: &String| {
             let name = word.rsplit('/').next().unwrap_or_default();
@@ -146,7 +149,10 @@ fn programs(line: &str) -> Vec<String> {
             }
         }
     }
-    run
+    let after_cd = Vec::from_iter(
+        folders.iter().flat_map(|folder| run.iter().map(move |it| format!("{folder}{it}"))),
+    );
+    [run, after_cd].concat()
 }
 
 fn python_module(name: &str) -> [String; 3] {
@@ -171,10 +177,17 @@ fn imports(code: &str) -> impl Iterator<Item = String> {
                 vec![format!("{it}.js"), format!("{it}.ts")]
             }
         });
-        let module = ["import ", "from "]
-            .iter()
-            .find_map(|word| line.trim_start().strip_prefix(word)?.split(' ').next());
-        paths.chain(module.into_iter().flat_map(python_module))
+        // Any word of Python's `import a, b` or `from a import b` can be a file.
+        let statements = line
+            .split(';')
+            .map(str::trim_start)
+            .filter(|it| it.starts_with("import ") || it.starts_with("from "));
+        let is_module = |word: &&str| {
+            word.chars().all(|c| c.is_alphanumeric() || "_.".contains(c))
+                && !matches!(*word, "" | "import" | "from" | "as")
+        };
+        let modules = statements.flat_map(|it| it.split([' ', ',', '(', ')'])).filter(is_module);
+        paths.chain(modules.flat_map(python_module))
     })
 }
 

@@ -99,6 +99,14 @@ impl Settings {
                 problems.iter().map(|it| seam_host::Finding::weak("rules", it, "mend that file")),
             );
         }
+        for name in UNREAD.iter().filter(|name| project.folder().join(name).is_file()) {
+            let what = format!("{name} is another agent's, and no restriction in it applies");
+            imported.findings.push(seam_host::Finding::weak(
+                "rules",
+                what,
+                "write them as rules of dsh",
+            ));
+        }
         let imported = Arc::new(imported);
         known.insert(workspace.into(), Known { files, stamps, imported: imported.clone() });
         imported
@@ -107,8 +115,41 @@ impl Settings {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
+#[serde(rename_all = "camelCase")]
 struct File {
     permissions: Permissions,
+    sandbox: serde_json::Value,
+    disabled_mcpjson_servers: Vec<String>,
+    #[serde(flatten)]
+    rest: BTreeMap<String, serde::de::IgnoredAny>,
+}
+
+/// Other agents' files that can restrict them, and that dsh does not read.
+const UNREAD: [&str; 4] =
+    [".cursor/cli.json", ".cursor/hooks.json", ".cursorignore", ".codex/config.toml"];
+
+impl File {
+    /// The permissions, with what else restricts as more `deny` rules, and the keys that do nothing.
+    fn flatten(mut self) -> (Permissions, Vec<String>) {
+        let deny = &mut self.permissions.deny;
+        deny.extend(self.disabled_mcpjson_servers.iter().map(|server| format!("mcp__{server}")));
+        for (key, tool) in [("denyRead", "Read"), ("denyWrite", "Edit")] {
+            let paths = self.sandbox["filesystem"][key]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(|it| it.as_str());
+            // Here one slash is the root of the file system.
+            let root = |path: &str| {
+                if path.starts_with('/') && !path.starts_with("//") { "/" } else { "" }
+            };
+            deny.extend(paths.map(|path| format!("{tool}({}{path})", root(path))));
+        }
+        let unused =
+            ["env", "enabledPlugins"].into_iter().filter(|key| self.rest.contains_key(*key));
+        let network = (!self.sandbox["network"].is_null()).then_some("sandbox.network");
+        (self.permissions, unused.chain(network).map(Into::into).collect())
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -138,11 +179,11 @@ impl Imported {
         let parse = |text: String| {
             let json =
                 Some(text::without_bom(&text)).filter(|it| !it.trim().is_empty()).unwrap_or("{}");
-            Ok((serde_json::from_str::<File>(json)?.permissions, text))
+            Ok((serde_json::from_str::<File>(json)?.flatten(), text))
         };
         let (place, mut problems) =
             (file.strip_prefix(workspace).unwrap_or(file).display(), Vec::new());
-        let (written, text) = match user_file::read(file).and_then(parse) {
+        let ((written, unused), text) = match user_file::read(file).and_then(parse) {
             Ok(read) => read,
             Err(error) => {
                 self.broken.push(file.into());
@@ -190,6 +231,13 @@ impl Imported {
                 text::excerpt(key, 60)
             ));
         }
+        self.findings.extend(unused.iter().map(|key| {
+            seam_host::Finding::weak(
+                "rules",
+                format!("{place}: `{key}` does not apply"),
+                "set the same in a patch of dsh",
+            )
+        }));
         self.findings.push(seam_host::Finding::fine(
             "rules",
             format!("{place}: {limits} `deny` and `ask` rules apply{allows}"),
@@ -231,6 +279,14 @@ impl Imported {
                 _ => (pattern, argument("name")),
             };
             let plain = |text: &str| text.to_lowercase().split_whitespace().collect::<String>();
+            // An agent or a skill may be named with its plugin, as in `review:security`.
+            let bare = pattern
+                .split_once(':')
+                .filter(|(_, name)| it.rule.kind() != Kind::Run && *name != "*");
+            let (pattern, subject) = match bare {
+                Some((_, name)) => (name.to_owned(), subject.and_then(|it| it.rsplit(':').next())),
+                None => (pattern, subject),
+            };
             subject.is_some_and(|subject| {
                 text::fits_wildcard(&plain(&pattern), plain(subject).trim_start_matches('/'))
             })

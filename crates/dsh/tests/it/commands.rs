@@ -25,7 +25,9 @@ impl Live {
         let outcome = seam_commands::run(&self.agent, line, &CancellationToken::new()).await?;
         Ok(match outcome.unwrap_or_else(|| Outcome::Prompt(Message::user(line))) {
             Outcome::Show(text) => Screen { text, offered: Vec::new() },
-            Outcome::Offer { text, lines } => Screen { text, offered: lines },
+            Outcome::Offer { text, lines } | Outcome::Review { text, lines, .. } => {
+                Screen { text, offered: lines.into_iter().map(|offer| offer.line).collect() }
+            }
             Outcome::Prompt(message) => {
                 self.agent.followup(message)?.ended().await;
                 self.agent.idle().await;
@@ -56,7 +58,7 @@ impl Live {
 #[tokio::test]
 async fn a_command_comes_and_goes_with_its_row_and_its_scope() {
     let (project, model) = (project(), Model::scripted([]));
-    let all = "budget compact context cost diff export feedback fork goal help init jobs mcp model network permission plan preset review rewind tools";
+    let all = "btw budget compact context cost diff effort export feedback fork goal help init jobs mcp model network permission plan preset rename review rewind tools";
     let mut live = Live::start(&project, &model).await;
     assert_eq!(live.commands().await.join(" "), all);
     assert_has(&live.types("/HELP").await.text, "\n/export [FILE]  ");
@@ -156,7 +158,10 @@ async fn a_rewind_shows_its_diff_and_waits_for_the_offered_line() {
     project.write("f", "mine\n");
     live.is_refused("/rewind yes", "nothing was rewound").await;
     let offered = live.types("/rewind").await.offered;
-    assert_eq!(offered, ["/rewind 2 keep yes", "/rewind 2 overwrite yes"]);
+    assert_eq!(
+        offered,
+        ["/rewind 2 keep yes", "/rewind 2 overwrite yes", "/rewind 2 conversation yes"]
+    );
     live.types(&offered[1]).await;
     live.types("third").await;
     assert_eq!((&*project.read("f"), model.last().results().len()), ("one\n", 1));

@@ -1,4 +1,5 @@
-//! What every host has to do alike. Each case runs once for each of the five.
+//! What every host has to do alike. Each case runs once for each of the five, and for a terminal
+//! and a browser that reach the session over the socket.
 
 mod faces;
 
@@ -147,13 +148,15 @@ fn a_stop_ends_the_turn_and_its_command<F: Face>() {
 macro_rules! for_each_host {
     ($($case:ident),*) => {$(
         mod $case {
-            use super::faces::{Browser, Editor, Headless, Sdk, Tui};
+            use super::faces::{Browser, Editor, Guest, Headless, Sdk, Tui};
 
             #[test] fn headless() { super::$case::<Headless>() }
             #[test] fn sdk() { super::$case::<Sdk>() }
             #[test] fn acp() { super::$case::<Editor>() }
             #[test] fn web() { super::$case::<Browser>() }
             #[test] fn tui() { super::$case::<Tui>() }
+        #[test] fn tui_over_the_socket() { super::$case::<Guest<Tui>>() }
+        #[test] fn web_over_the_socket() { super::$case::<Guest<Browser>>() }
         }
     )*};
 }

@@ -275,7 +275,7 @@ fn a_projects_file_counts_only_as_it_was_trusted() {
     assert_eq!(project.finish([call("echo")]), ["echo"]);
 
     project.write(".mcp.json", text);
-    assert_has(&warnings(), ".mcp.json: it has changed");
+    assert_has(&warnings(), ".mcp.json: it or a program that it names has changed");
     assert_eq!(heard(&project, "initialize"), 2);
 }
 

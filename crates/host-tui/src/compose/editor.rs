@@ -11,7 +11,7 @@ use crate::ui::Ui;
 pub(crate) async fn edit_outside(ui: &mut Ui, launch: &Launch) -> Result<(), Fault> {
     let editor = launch.var("VISUAL").or(launch.var("EDITOR")).unwrap_or("vi");
     let file = tempfile::Builder::new().prefix("dsh-prompt-").suffix(".md").tempfile()?;
-    std::fs::write(&file, ui.composer.field.text())?;
+    std::fs::write(&file, ui.composer.whole())?;
     // The variable may hold flags, as in `code --wait`.
     let mut command = Command::new("sh");
     command.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path());

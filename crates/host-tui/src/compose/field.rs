@@ -51,10 +51,7 @@ impl Field {
         if self.text().len() + text.len() > MAX_DRAFT_BYTES {
             return false;
         }
-        let lines = text.replace("\r\n", "\n").replace('\r', "\n");
-        self.0.insert_str(
-            text::printable(&lines).replace(|c| is_hazard(c) && !matches!(c, '\n' | '\t'), ""),
-        );
+        self.0.insert_str(cleaned(text));
         true
     }
 
@@ -119,6 +116,11 @@ impl Field {
                 .fit(Fit::Clip)
         }));
     }
+}
+
+pub(super) fn cleaned(text: &str) -> String {
+    let lines = text.replace("\r\n", "\n").replace('\r', "\n");
+    text::printable(&lines).replace(|c| is_hazard(c) && !matches!(c, '\n' | '\t'), "")
 }
 
 fn row_text(buffer: &Buffer, row: u16) -> String {

@@ -29,6 +29,10 @@ impl History {
         }
     }
 
+    pub(crate) fn all(&self) -> Vec<String> {
+        self.newest_first.iter().cloned().collect()
+    }
+
     pub(crate) fn is_whole(&self) -> bool {
         self.is_whole
     }

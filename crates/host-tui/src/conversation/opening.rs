@@ -4,11 +4,13 @@ use seam_client::{Answering, Closing, Follow, HostOptions, Open, Reader, Session
 use seam_session::{Failure, Recording, SessionId};
 
 use super::Conversation;
-use crate::para::{ACCENT, BOLD, DIM, Para};
+use crate::Services;
+use crate::para::{ACCENT, BOLD, DIM, NOTICE, Para};
 use crate::transcript::Transcript;
 use crate::user::User;
-use crate::{Services, requests};
 
+/// How often a session is asked for whose process is ending, and has yet to unlock it.
+const TAKEOVER_TRIES: u32 = 50;
 /// How many entries of a resumed session are shown again.
 const REPLAYED: usize = 400;
 
@@ -17,20 +19,14 @@ impl<'a> Conversation<'a> {
         host: &'a Services,
         user: &User,
         flags: SessionFlags,
+        folder: std::path::PathBuf,
         after: Option<SessionId>,
     ) -> Result<Self, Failure> {
-        let (client, own_commands) = (&host.client, requests::own_commands());
-        let options = HostOptions {
-            answers_approvals: true,
-            answers_questions: true,
-            own_commands,
-            ..HostOptions::default()
-        };
-        let folder = Some(host.launch.cwd.clone());
+        let (client, options) = (&host.client, options());
         let opened = client
             .open(Open {
                 flags: flags.clone(),
-                folder,
+                folder: Some(folder.clone()),
                 after: after.clone(),
                 options,
                 ..Open::default()
@@ -41,18 +37,14 @@ impl<'a> Conversation<'a> {
         }
         let state = client.state(Some(&opened.id)).await?;
         let earlier = client.tail(&opened.id, opened.from, REPLAYED).await?;
-        let follow = Follow {
-            from: opened.from,
-            is_paced: true,
-            children: true,
-            output: true,
-            keeps_open: true,
-        };
         Ok(Self {
             host,
             user: user.clone(),
             flags,
-            updates: client.follow(&opened.id, follow).await?,
+            folder,
+            updates: client.follow(&opened.id, follow(opened.from)).await?,
+            seen: opened.from,
+            has_missed_reply: opened.from > 0,
             answering: Answering::new(client.clone()),
             id: opened.id,
             transcript: replay(host, &state, &earlier),
@@ -65,7 +57,45 @@ impl<'a> Conversation<'a> {
             fetching: None,
             pace: Default::default(),
             is_about_to_quit: false,
+            is_about_to_edit: false,
+            own_preset: None,
         })
+    }
+
+    /// Goes on from the last entry that was shown, after the session's process has ended.
+    pub(super) async fn take_over(&mut self) -> Result<(), Failure> {
+        let (client, mut reader) = (&self.host.client, Reader::default());
+        self.stop_answering();
+        let request = Open {
+            which: seam_client::Which::Stored(self.id.clone()),
+            options: options(),
+            ..Open::default()
+        };
+        let mut opened = client.open(request.clone()).await;
+        for _ in 0..TAKEOVER_TRIES {
+            if opened.is_err() {
+                tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+                opened = client.open(request.clone()).await;
+            }
+        }
+        let from = opened?.from;
+        for entry in client.tail(&self.id, from, REPLAYED).await?.entries {
+            let fact = reader.read(&entry);
+            (entry.seq() >= self.seen).then(|| self.transcript.apply(&entry, fact));
+        }
+        (self.updates, self.seen) = (client.follow(&self.id, follow(from)).await?, from);
+        (self.running_since, self.is_stale) = (None, true);
+        self.transcript.team.keep(&[]);
+        self.transcript.say([Para::new(
+            "The dsh that held this session has ended, with its jobs. The session goes on here.",
+            NOTICE,
+        )]);
+        Ok(())
+    }
+
+    /// What the agent has asked stays open for others.
+    pub(crate) fn stop_answering(&mut self) {
+        self.answering = Answering::new(self.host.client.clone());
     }
 
     /// Another session, or a new one with this one's model and preset.
@@ -79,20 +109,35 @@ impl<'a> Conversation<'a> {
             }
         }
         (flags.session_id, flags.cwd) = (id.map(|id| id.to_string()), self.flags.cwd.clone());
-        let mut successor = Self::open(self.host, &self.user, flags, Some(self.id.clone())).await?;
+        let folder = self.folder.clone();
+        let mut successor =
+            Self::open(self.host, &self.user, flags, folder, Some(self.id.clone())).await?;
+        successor.transcript.pastes = std::mem::take(&mut self.transcript.pastes);
         successor.backlog = std::mem::take(&mut self.backlog);
         Ok(successor)
     }
 
     /// Returns the session's id, unless it was never used and is gone.
-    pub(crate) async fn close(self) -> Result<Option<SessionId>, Failure> {
+    pub(crate) async fn close(self, closing: Closing) -> Result<Option<SessionId>, Failure> {
         drop((self.updates, self.handling));
-        Ok(self.host.client.close(&self.id, Closing::DiscardIfUnused).await?.then_some(self.id))
+        Ok(self.host.client.close(&self.id, closing).await?.then_some(self.id))
     }
 }
 
+fn options() -> HostOptions {
+    HostOptions { answers_approvals: true, answers_questions: true, ..HostOptions::default() }
+}
+
+fn follow(from: seam_session::Seq) -> Follow {
+    Follow { from, is_paced: true, children: true, output: true, keeps_open: true }
+}
+
 /// A heading, and the end of the log so far.
-fn replay(host: &Services, State { workspace, .. }: &State, earlier: &Recording) -> Transcript {
+fn replay(
+    host: &Services,
+    State { workspace, children, .. }: &State,
+    earlier: &Recording,
+) -> Transcript {
     let (mut transcript, mut reader) = (Transcript::default(), Reader::default());
     let within_home = host
         .launch
@@ -105,6 +150,6 @@ fn replay(host: &Services, State { workspace, .. }: &State, earlier: &Recording)
             .say([Para::new("The start of this session is left out; /export has it all.", DIM)]);
     }
     earlier.entries.iter().for_each(|entry| transcript.apply(entry, reader.read(entry)));
-    transcript.team.disband();
+    transcript.team.keep(children);
     transcript
 }

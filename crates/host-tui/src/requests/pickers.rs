@@ -1,4 +1,4 @@
-//! The pickers of `/resume` and `/rewind`.
+//! The pickers of `/resume`, `/rewind` and `/edit`.
 
 use jiff::Timestamp;
 use kernel::Fault;
@@ -21,27 +21,44 @@ impl Projection for Turns {
         } else if let Some((_, prompt)) = self.0.last_mut().filter(|(_, prompt)| prompt.is_empty())
             && let Some(typed) = entry.read().and_then(|UserMessage(it)| typed(&it))
         {
-            *prompt = text::excerpt(&typed, PROMPT_BYTES);
+            *prompt = typed;
         }
     }
 }
 
 impl Request<'_> {
-    /// The command that rewinds to the turn of the user's choice.
-    pub(super) async fn pick_turn(&self) -> Result<Option<String>, Fault> {
+    pub(super) async fn rewind(&self) -> Result<Next, Fault> {
         let Turns(turns) = self.host.client.read(&self.id, 0).await?.fold();
         if turns.len() < 2 {
-            return Ok(Some("/rewind".into()));
+            return self.send("/rewind".into()).await;
         }
-        let menu = Form::new(Kind::Search, "Go back to before which prompt?");
-        let menu = turns
-            .iter()
-            .rev()
-            .fold(menu, |menu, (turn, prompt)| menu.with(prompt, format!("turn {turn}")));
-        let picked = self.cancel.run_until_cancelled(self.user.choose(menu)).await.flatten();
-        Ok(picked
-            .and_then(|at| turns.iter().rev().nth(at))
-            .map(|(turn, _)| format!("/rewind {turn}")))
+        match self.pick_turn("Go back to before which prompt?", turns).await {
+            Some((turn, _)) => self.send(format!("/rewind {turn}")).await,
+            None => Ok(Next::Stay),
+        }
+    }
+
+    pub(super) async fn edit(&self) -> Result<Next, Fault> {
+        let Turns(mut turns) = self.host.client.read(&self.id, 0).await?.fold();
+        turns.retain(|(_, prompt)| !prompt.is_empty());
+        if turns.is_empty() {
+            return Err("there is no earlier prompt to edit".into());
+        }
+        let Some((turn, prompt)) = self.pick_turn("Edit which prompt?", turns).await else {
+            return Ok(Next::Stay);
+        };
+        Ok(match self.send(format!("/rewind {turn}")).await? {
+            Next::Open(Some(session)) => Next::Edit(session, prompt),
+            next => next,
+        })
+    }
+
+    async fn pick_turn(&self, title: &str, turns: Vec<(u32, String)>) -> Option<(u32, String)> {
+        let menu =
+            turns.iter().rev().fold(Form::new(Kind::Search, title), |menu, (turn, prompt)| {
+                menu.with(text::excerpt(prompt, PROMPT_BYTES), format!("turn {turn}"))
+            });
+        turns.into_iter().nth_back(self.choose(menu).await?)
     }
 
     pub(super) async fn pick_session(&self) -> Result<Next, Fault> {
@@ -58,12 +75,12 @@ impl Request<'_> {
                 let title = if it.title.is_empty() { it.id.as_str() } else { &it.title };
                 menu.with(title, age(it.updated_at))
             });
-        let picked = self.cancel.run_until_cancelled(self.user.choose(menu)).await.flatten();
+        let picked = self.choose(menu).await;
         Ok(picked.map_or(Next::Stay, |at| Next::Open(Some(sessions.swap_remove(at).id))))
     }
 }
 
-fn age(unix_ms: u64) -> String {
+pub(crate) fn age(unix_ms: u64) -> String {
     match (Timestamp::now().as_millisecond() as u64).saturating_sub(unix_ms) / 60_000 {
         0 => "just now".into(),
         minutes @ ..60 => format!("{minutes} min ago"),

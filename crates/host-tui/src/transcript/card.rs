@@ -105,12 +105,11 @@ impl Card {
     ) -> (Vec<Para>, Option<Vec<Para>>) {
         let (mark, kind) = (Mark::ended(status.is_failure()), self.declared.kind);
         let said = Vec::from_iter(output::lines(result).map(|line| Para::new(line, DIM)));
-        let asked = || {
-            self.declared
-                .change(&self.arguments)
-                .map(|(old, new)| diff::between(old.unwrap_or_default(), new))
-        };
-        let (note, body, shown) = match change.cloned().or_else(asked) {
+        let asked = self.declared.change(&self.arguments).filter(|_| change.is_none());
+        // Where in its file a piece of text was replaced, only the result can tell.
+        let is_placed = !matches!(asked, Some((Some(_), _)));
+        let asked = asked.map(|(old, new)| diff::between(old.unwrap_or_default(), new));
+        let (note, body, shown) = match change.or(asked.as_ref()) {
             _ if has_failed => {
                 let lines = Vec::from_iter(Para::lines(result, BAD));
                 (String::new(), lines, 0..OUTPUT_LINES)
@@ -123,7 +122,13 @@ impl Card {
             {
                 return (Vec::new(), None);
             }
-            Some(change) => (format!("  {}", change.counts()), diff::lines(&change), 0..DIFF_LINES),
+            Some(change) => {
+                let lines = match is_placed {
+                    true => diff::numbered(&change.diff, self.subject()),
+                    false => diff::coloured(&change.diff).skip(1).collect(),
+                };
+                (format!("  {}", change.counts()), lines, 0..DIFF_LINES)
+            }
             // What these find interests the model alone.
             None if matches!(kind, ToolKind::Read | ToolKind::Search | ToolKind::Fetch) => {
                 (String::new(), said, 0..0)

@@ -50,7 +50,7 @@ impl Highlighter {
         self.coloured(line).unwrap_or_else(|| Para::new(line, PLAIN)).fit(Fit::Copyable)
     }
 
-    fn coloured(&mut self, line: &str) -> Option<Para> {
+    pub(super) fn coloured(&mut self, line: &str) -> Option<Para> {
         let (parser, scopes) = self.0.as_mut().filter(|_| line.len() <= MAX_LINE_BYTES)?;
         let (line, mut para) = (format!("{line}\n"), Para::default());
         let changes = parser.parse_line(&line, &SYNTAXES).ok()?;

@@ -4,7 +4,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::{Modifier, Style};
 
 use super::highlight;
-use crate::para::{ACCENT, DIM, Fit, PLAIN, Para};
+use crate::para::{ACCENT, DIM, PLAIN, Para};
 
 const MAX_INDENTS: usize = 12;
 
@@ -124,7 +124,9 @@ impl Page {
                 let cell = std::mem::take(&mut self.line);
                 self.table.last_mut().into_iter().for_each(|row| row.push(cell.clone()));
             }
-            TagEnd::Table => self.end_table(),
+            TagEnd::Table => Para::table(std::mem::take(&mut self.table))
+                .into_iter()
+                .for_each(|row| self.put(row)),
             TagEnd::Link | TagEnd::Image => {
                 let (target, start) = self.links.pop().unwrap_or_default();
                 if self.line.width().checked_sub(start) != Some(target.len()) {
@@ -157,21 +159,5 @@ impl Page {
             *indent = indent.replace(|c| c != '│', " ");
         }
         self.paras.push(para.led_by(lead, DIM));
-    }
-
-    fn end_table(&mut self) {
-        let rows = std::mem::take(&mut self.table);
-        let widest =
-            |column: usize| rows.iter().filter_map(|row| row.get(column)).map(Para::width).max();
-        let widths = Vec::from_iter((0..).map_while(widest));
-        for row in rows {
-            let (mut line, mut gap) = (Para::default().fit(Fit::Words), 0);
-            for (cell, width) in row.into_iter().zip(&widths) {
-                line.push(" ".repeat(gap), PLAIN);
-                gap = width + 2 - cell.width();
-                line.append(cell);
-            }
-            self.put(line);
-        }
     }
 }

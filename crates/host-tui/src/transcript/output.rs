@@ -34,6 +34,6 @@ impl Outputs {
 }
 
 /// The lines that hold anything. Of a progress bar that redraws itself, the last state.
-pub(super) fn lines(output: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn lines(output: &str) -> impl Iterator<Item = &str> {
     output.lines().filter_map(|line| line.rsplit('\r').find(|state| !state.trim().is_empty()))
 }

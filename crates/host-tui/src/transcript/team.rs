@@ -24,8 +24,8 @@ impl Team {
     }
 
     /// Forgets the children of an earlier run, which ended with it.
-    pub(crate) fn disband(&mut self) {
-        self.0.clear();
+    pub(crate) fn keep(&mut self, running: &[seam_client::Child]) {
+        self.0.retain(|child| running.iter().any(|it| it.id == child.id));
     }
 
     pub(crate) fn note(&mut self, id: &SessionId, doing: &str) {

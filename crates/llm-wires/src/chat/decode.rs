@@ -88,7 +88,9 @@ impl Decoder for ChatDecoder {
             self.finish = Some(finish(&reason)?);
         }
         let delta = choice.delta.unwrap_or_default();
-        delta.tool_calls.into_iter().flatten().for_each(|call| self.extend_call(call));
+        let calling = Vec::from_iter(
+            delta.tool_calls.into_iter().flatten().filter_map(|call| self.extend_call(call)),
+        );
         let reasoning = filled(delta.reasoning_content)
             .or(filled(delta.reasoning))
             .or(filled(Some(thinking_in(&delta.content))))
@@ -96,7 +98,7 @@ impl Decoder for ChatDecoder {
         delta.reasoning_details.into_iter().flatten().for_each(|more| self.extend_details(more));
         let text =
             filled(Some(text_in(&delta.content))).or(filled(delta.refusal)).unwrap_or_default();
-        Ok(reasoning.into_iter().chain(self.tags.split(&text)).collect())
+        Ok(reasoning.into_iter().chain(self.tags.split(&text)).chain(calling).collect())
     }
 
     /// Usage can trail the finish reason, so the reply is closed only here.
@@ -132,7 +134,7 @@ impl ChatDecoder {
         }
     }
 
-    fn extend_call(&mut self, delta: CallDelta) {
+    fn extend_call(&mut self, delta: CallDelta) -> Option<Chunk> {
         let function = delta.function.unwrap_or_default();
         let (id, name) = (filled(delta.id), filled(function.name));
         let fragment = match function.arguments {
@@ -164,6 +166,7 @@ impl ChatDecoder {
         call.id = id.map_or_else(|| call.id.clone(), |id| id.as_str().into());
         call.name = name.unwrap_or_else(|| call.name.clone());
         call.arguments += &fragment;
+        (!fragment.is_empty()).then(|| Chunk::Calling(call.name.clone(), call.arguments.len()))
     }
 }
 

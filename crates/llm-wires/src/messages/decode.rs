@@ -34,8 +34,13 @@ impl Decoder for MessagesDecoder {
             "content_block_delta" => {
                 let delta = &event["delta"];
                 chunks.extend(shown(delta));
-                if let Some((_, gathered)) = self.open.get_mut(&index) {
-                    gathered.extend([word(&delta["signature"]), word(&delta["partial_json"])]);
+                if let Some((block, gathered)) = self.open.get_mut(&index) {
+                    let arguments = word(&delta["partial_json"]);
+                    gathered.extend([word(&delta["signature"]), arguments]);
+                    chunks.extend(
+                        (!arguments.is_empty())
+                            .then(|| Chunk::Calling(word(&block["name"]).into(), gathered.len())),
+                    );
                 }
             }
             "content_block_stop" => chunks.extend(self.open.remove(&index).and_then(closed)),

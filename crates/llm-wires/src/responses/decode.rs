@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 pub(crate) struct ResponsesDecoder {
     /// Whether the text of the open message has come in deltas.
     has_streamed: bool,
+    /// The tool of the open call, and the size of its arguments so far.
+    call: (String, usize),
 }
 
 impl Decoder for ResponsesDecoder {
@@ -28,6 +30,14 @@ impl Decoder for ResponsesDecoder {
             }
             "reasoning_summary_part.added" if event["summary_index"] != 0 => {
                 Some(Chunk::Reasoning("\n\n".into()))
+            }
+            "output_item.added" => {
+                self.call = (word(&event["item"]["name"]).into(), 0);
+                None
+            }
+            "function_call_arguments.delta" if !delta.is_empty() => {
+                self.call.1 += delta.len();
+                Some(Chunk::Calling(self.call.0.clone(), self.call.1))
             }
             "output_item.done" => {
                 let item = &event["item"];

@@ -263,3 +263,40 @@ impl Face for Tui {
         self.0.shows("Esc interrupts").press("\x1b");
     }
 }
+
+/// A host whose session a terminal in another process has opened first, and holds the lock of.
+pub(super) struct Guest<F> {
+    face: F,
+    _holder: Tui,
+}
+
+impl<F: Face> Face for Guest<F> {
+    fn open(stage: &Stage, id: &str) -> Self {
+        let _holder = Tui::open(stage, id);
+        Self { face: F::open(stage, id), _holder }
+    }
+
+    fn enter(&mut self, stage: &Stage, id: &str) {
+        self.face.enter(stage, id);
+    }
+
+    fn prompt(&mut self, stage: &Stage, text: &str) {
+        self.face.prompt(stage, text);
+    }
+
+    fn settle(&mut self) {
+        self.face.settle();
+    }
+
+    fn command(&mut self, stage: &Stage, line: &str, answer: &str) {
+        self.face.command(stage, line, answer);
+    }
+
+    fn show(&mut self, stage: &Stage, file: &str) -> Result<(), String> {
+        self.face.show(stage, file)
+    }
+
+    fn stop(&mut self) {
+        self.face.stop();
+    }
+}

@@ -36,7 +36,9 @@ fn each_kind_of_work_has_its_card() {
     insta::assert_snapshot!("cards", scene(&terminal, &project));
     assert_eq!(project.read("a.txt"), "kept\nnew\n");
     assert!(
-        ["\x1b[38;5;2m+ new", "\x1b[38;5;5mfn"].iter().all(|it| terminal.received().contains(it))
+        ["\x1b[38;5;2m   2 + new", "\x1b[38;5;5mfn"]
+            .iter()
+            .all(|it| terminal.received().contains(it))
     );
     assert!(!terminal.text().contains("│ 100"));
     terminal.press("\x0f").shows("shown whole");

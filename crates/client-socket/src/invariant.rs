@@ -1,0 +1,1 @@
+//! No runtime invariant: the session's own process keeps every invariant of its log.
