@@ -147,9 +147,9 @@ impl Presets for AgentPresets {
             Some(default) => self.select(agent, default).await,
             None => {
                 let scope = self.scope_of(&self.current(agent), &session.root().workspace()).await;
-                agent
-                    .ctx()
-                    .rest_on(&scope.map_err(|it| format!("{it}; choose another with --preset"))?);
+                agent.ctx().rest_on(&scope.map_err(|it| {
+                    format!("{it}; choose another with --preset, or in the browser /preset NAME")
+                })?);
                 Ok(())
             }
         }

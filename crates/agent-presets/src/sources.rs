@@ -113,15 +113,28 @@ pub(crate) fn copy(
     } else if all.contains_key(name) {
         return Err(format!("there is a preset `{name}` already").into());
     }
-    let (about, rows) = match all.get(original).ok_or("there is no such preset to copy")? {
-        Source::Shipped(about, rows) => ((*about).into(), (*rows).into()),
-        Source::Folder(own) | Source::Bundled(own) => {
-            (user_file::read(&own.join(ABOUT))?, user_file::read(&own.join(ROWS))?)
-        }
-    };
+    let (about, rows): (String, String) =
+        match all.get(original).ok_or("there is no such preset to copy")? {
+            Source::Shipped(about, rows) => ((*about).into(), (*rows).into()),
+            Source::Folder(own) | Source::Bundled(own) => return Ok(copy_folder(own, &folder)?),
+        };
     std::fs::create_dir_all(&folder)?;
     std::fs::write(folder.join(ABOUT), about)?;
     Ok(std::fs::write(folder.join(ROWS), if rows.is_empty() { NO_ROWS } else { &rows })?)
+}
+
+/// A preset's scripts lie beside its rows.
+fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(to)?;
+    from.read_dir()?.try_for_each(|entry| {
+        let (kind, name) = entry.and_then(|it| Ok((it.file_type()?, it.file_name())))?;
+        let (from, to) = (from.join(&name), to.join(&name));
+        match kind {
+            _ if kind.is_dir() => copy_folder(&from, &to),
+            _ if kind.is_file() || from.is_file() => std::fs::copy(from, to).map(drop),
+            _ => std::os::unix::fs::symlink(from.canonicalize()?, to),
+        }
+    })
 }
 
 impl Source {

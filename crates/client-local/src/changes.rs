@@ -5,9 +5,7 @@ use std::sync::Arc;
 use seam_client::{Change, Stop};
 use seam_fs::FileKind;
 use seam_history::{RewindTo, Rewound};
-use seam_session::{
-    Block, DirectoryChange, Failure, LogEvent, Message, Reopening, Session, SessionId, Titled,
-};
+use seam_session::{DirectoryChange, Failure, LogEvent, Reopening, Session, SessionId, Titled};
 
 use crate::input::deliver;
 use crate::live::Live;
@@ -29,6 +27,7 @@ impl LocalClient {
             _ => self.live(id).await?,
         };
         let (agent, session) = (&live.agent, live.agent.session());
+        let gone = || Failure::new("TOO_LATE", "that message has left the queue");
         match change {
             Change::Model(selected) => {
                 self.check_model(&selected)?;
@@ -50,16 +49,12 @@ impl LocalClient {
                 }
                 session.append(&DirectoryChange { cwd: found.real_path })?;
             }
-            Change::Requeue { message, text, delivery } => {
+            Change::Reword(message, text) => {
+                agent.reword(&message, &text)?.then_some(()).ok_or_else(gone)?
+            }
+            Change::Requeue { message, delivery } => {
                 let _alone = live.input.lock().await;
-                let gone = || Failure::new("TOO_LATE", "that message has left the queue");
-                let mut message = agent.withdraw(&message)?.ok_or_else(gone)?;
-                if let Some(text) = text {
-                    let images =
-                        message.content.into_iter().filter(|it| matches!(it, Block::Image { .. }));
-                    message = Message::user(text);
-                    message.content.extend(images);
-                }
+                let message = agent.withdraw(&message)?.ok_or_else(gone)?;
                 if let Some(delivery) = delivery {
                     deliver(&live, message, delivery).await?;
                 }

@@ -162,6 +162,7 @@ pub(crate) async fn deliver(
     let id = message.id.clone();
     seam_feed::waking(&live.agent, |agent| match delivery {
         Delivery::Steer => agent.steer(message),
+        Delivery::First => agent.queue_at(0, message).map(drop),
         Delivery::Queue => {
             agent.followup(message).map(|receipt| *live.receipt.lock() = Some(receipt))
         }

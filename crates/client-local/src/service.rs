@@ -148,8 +148,9 @@ impl Client for LocalClient {
     }
 
     async fn job_output(&self, id: &SessionId, job: &str) -> Result<String, Failure> {
-        let (jobs, live) = (present(&self.with.jobs)?, self.live(id).await?);
-        let found = jobs.list(&live.agent).into_iter().find(|it| it.id == job);
+        let (jobs, live) = (present(&self.with.jobs)?, self.running.get(id));
+        let found =
+            live.and_then(|live| jobs.list(&live.agent).into_iter().find(|it| it.id == job));
         Ok(found.ok_or_else(|| crate::usage("there is no such job"))?.recent_output())
     }
 

@@ -34,11 +34,15 @@ pub struct Config {
     auto: bool,
     /// The part of the window at which compaction starts, at the latest.
     #[schemars(range(min = 0.1, max = 1))]
+    #[serde(deserialize_with = "ratio::<1, _>")]
+    #[schemars(with = "f64")]
     threshold_ratio: f64,
     /// The room kept for output; by default a quarter of the window, and at most half.
     headroom_tokens: Option<NonZeroU64>,
     /// The part of the window that recent history keeps word for word.
     #[schemars(range(min = 0, max = 1))]
+    #[serde(deserialize_with = "ratio::<0, _>")]
+    #[schemars(with = "f64")]
     retain_ratio: f64,
     /// The same, in tokens.
     retain_tokens: Option<u64>,
@@ -65,6 +69,15 @@ impl Default for Config {
     }
 }
 
+fn ratio<'de, const MIN_TENTHS: u8, D: serde::Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    let (ratio, least) =
+        (<f64 as serde::Deserialize>::deserialize(from)?, f64::from(MIN_TENTHS) / 10.0);
+    (least..=1.0)
+        .contains(&ratio)
+        .then_some(ratio)
+        .ok_or_else(|| serde::de::Error::custom(format!("it must be from {least} to 1")))
+}
+
 /// Provides compaction, and applies it to each request.
 pub struct Compactor {
     row: String,
@@ -80,13 +93,6 @@ impl Plugin for Compactor {
     type Needs = (Use<dyn Llm>, Late<dyn Pruner>);
 
     async fn start(ctx: Ctx, (llm, pruner): Self::Needs, config: Config) -> Result<(), Fault> {
-        if !(0.1..=1.0).contains(&config.threshold_ratio)
-            || !(0.0..=1.0).contains(&config.retain_ratio)
-        {
-            return Err(
-                "`thresholdRatio` must be from 0.1 to 1, and `retainRatio` from 0 to 1".into()
-            );
-        }
         let this = Arc::new(Self { row: ctx.row().into(), config, llm, pruner });
         ctx.provide::<dyn Compaction>(this.clone())?;
         command::register(&ctx, this.clone())?;

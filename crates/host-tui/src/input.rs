@@ -5,7 +5,6 @@ use std::sync::Once;
 use crossterm::event::{Event, EventStream, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use futures::StreamExt;
 use futures::stream::ReadyChunks;
-use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Signal, getpid, kill_process};
 
 /// More events than one read of a terminal yields.

@@ -1,11 +1,14 @@
 // Sends forms and marked links to the server, and does what its answer says.
 
-import { byId, draw, on, parse } from './dom.js'
+import { byId, draw, edited, on, parse } from './dom.js'
+import { request, save } from './server.js'
 
-/** @typedef {{ html?: string, dialog?: string, done?: string, go?: string, error?: string }} Answer */
+/** @typedef {{ html?: string, dialog?: string, done?: string, go?: string, error?: string, field?: string }} Answer */
 
 const TOAST_MS = 3000
 const ERROR_MS = 9000
+/** How often a part is drawn again that shows work in progress. */
+const LIVE_MS = 1000
 const dialog = /** @type {HTMLDialogElement} */ (byId('dialog'))
 let toastTimer = 0
 
@@ -25,7 +28,7 @@ export function toast(text, isError = false) {
 export async function ask(url, body) {
   const headers = { accept: 'application/json', 'accept-language': document.documentElement.lang }
   try {
-    const response = await fetch(url, { method: body ? 'POST' : 'GET', headers, body })
+    const response = await request(url, headers, body)
     return await response.json()
   } catch {
     return { error: byId('offline')?.textContent ?? '' }
@@ -81,6 +84,18 @@ function navigate(element, query) {
   load(part.id, url)
 }
 
+/** Shows an error below its field, if it has one. @type {(form: HTMLFormElement, answer: Answer) => boolean} */
+function mark(form, { error, field }) {
+  form.querySelectorAll('[aria-invalid]').forEach((it) => it.removeAttribute('aria-invalid'))
+  form.querySelector('.flaw')?.remove()
+  const control = field && form.elements.namedItem(field)
+  if (!(control instanceof HTMLElement)) return false
+  control.ariaInvalid = 'true'
+  control.after(Object.assign(document.createElement('small'), { className: 'flaw', role: 'alert', textContent: error }))
+  control.focus()
+  return true
+}
+
 /** @type {(form: HTMLFormElement, submitter: HTMLElement | null) => Promise<void>} */
 async function post(form, submitter) {
   if (form.ariaBusy) return
@@ -88,9 +103,11 @@ async function post(form, submitter) {
   const url = submitter?.getAttribute('formaction') ?? form.getAttribute('action') ?? ''
   const answer = await ask(url, fieldsOf(form, submitter))
   form.ariaBusy = null
+  if (mark(form, answer)) return
   if (answer.done !== undefined) {
-    await refresh()
+    edited.delete(form)
     form.reset()
+    await refresh()
     form.closest('.welcome')?.remove()
   }
   obey(answer)
@@ -104,7 +121,25 @@ on('submit', 'form:not(#composer, [method=dialog])', (form, event) => {
   if (form.getAttribute('method') === 'get') navigate(form, `?${fieldsOf(form)}`)
   else post(form, event.submitter)
 })
-on('input', 'form[data-instant]', (form) => form.requestSubmit())
+// By the second click of a double click, another thing may lie under the pointer.
+addEventListener(
+  'click',
+  (event) => {
+    if (event.detail < 2 || !(event.target instanceof Element) || !event.target.closest('button, a[data-fetch]')) return
+    event.preventDefault()
+    event.stopPropagation()
+  },
+  { capture: true },
+)
+on('click', 'a[download]', async (link, event) => {
+  event.preventDefault()
+  const response = await request(link.href, { accept: 'application/json' })
+  if (!(await save(response))) obey(await response.json())
+})
+on('input', 'form[data-instant]', (form) => {
+  if (!(document.activeElement instanceof HTMLInputElement)) edited.delete(form)
+  form.requestSubmit()
+})
 on('click', 'a[data-fetch]', async (link, event) => {
   if (wantsNewTab(event)) return
   event.preventDefault()
@@ -122,4 +157,5 @@ on('click', '[data-copy]', async (button) => {
 })
 on('mousedown', '#dialog', (_, event) => event.target === dialog && dialog.close())
 on('input', '#search', ({ value }) => load('hits', `/search?words=${encodeURIComponent(value)}`))
+setInterval(() => document.querySelector('[data-live]')?.checkVisibility() && !document.hidden && refresh(), LIVE_MS)
 addEventListener('popstate', () => byId('view') && load('view', location.pathname + location.search))

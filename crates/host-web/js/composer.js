@@ -1,6 +1,6 @@
 // The input: sending, steering, images, and the choices beside it.
 
-import { ask, fieldsOf, obey } from './actions.js'
+import { ask, fieldsOf, obey, toast } from './actions.js'
 import { byId, on, parse } from './dom.js'
 import { closeMenu, menuTakes } from './menu.js'
 
@@ -10,6 +10,18 @@ const draftKey = `dsh-draft:${location.pathname}`
 const hasKeyboard = matchMedia('(hover: hover)').matches
 /** What has been sent and not yet answered. @type {string | undefined} */
 let unanswered
+/** The uploads that a send has to wait for. */
+let uploads = Promise.resolve(true)
+
+const keepImages = (path = location.pathname) => sessionStorage.setItem(`dsh-images:${path}`, byId('images')?.innerHTML ?? '')
+
+/** The same for each try at one message, so that the server takes it once. @type {(content: string) => string} */
+function nonceFor(content) {
+  const [known, nonce] = JSON.parse(sessionStorage.getItem(`${draftKey}:sent`) ?? '[]')
+  const now = known === content ? nonce : crypto.getRandomValues(new Uint32Array(4)).join('-')
+  sessionStorage.setItem(`${draftKey}:sent`, JSON.stringify([content, now]))
+  return now
+}
 
 /** @type {(text: string) => void} */
 function fill(text) {
@@ -19,9 +31,13 @@ function fill(text) {
 
 /** The text stays until the server has stored it. @type {(steers: boolean) => Promise<void>} */
 async function send(steers) {
+  const isWhole = await uploads
+  uploads = Promise.resolve(true)
+  if (!isWhole) return
   const [text, images] = [input.value, [...(byId('images')?.children ?? [])]]
   if (!form || text === unanswered || (!text.trim() && !images.length)) return
   const fields = fieldsOf(form)
+  fields.set('nonce', nonceFor(JSON.stringify([text, fields.getAll('image')])))
   if (steers) fields.set('steer', 'yes')
   closeMenu()
   unanswered = text
@@ -29,19 +45,35 @@ async function send(steers) {
   unanswered = undefined
   if (answer.error === undefined) {
     if (input.value.startsWith(text)) fill(input.value.slice(text.length))
-    images.forEach((image) => image.remove())
+    sessionStorage.removeItem(`${draftKey}:sent`)
+    // A command that the model has not heard of leaves them for the next message.
+    if (answer.go?.endsWith('?unsent')) keepImages(answer.go.split('?')[0])
+    if (answer.done === '' || answer.go) images.forEach((image) => image.remove())
+    keepImages()
     document.querySelector('.from-end')?.scrollTo(0, 0)
   }
   obey(answer)
 }
 
+/** An image goes to the model. Any other file is stored, and named in the text. @type {(file: File) => Promise<boolean>} */
+async function upload(file) {
+  const isImage = /^image\/(png|jpeg|gif|webp)$/.test(file.type)
+  const { html, done, error } = await ask(isImage ? '/images' : `/uploads?name=${encodeURIComponent(file.name)}`, file)
+  if (html) byId('images')?.append(parse(html))
+  if (done) fill(`${input.value} ${done} `.trimStart())
+  if (error !== undefined) toast(error, true)
+  keepImages()
+  return error === undefined
+}
+
 /** @type {(files: FileList | undefined) => Promise<void>} */
 async function attach(files) {
-  for (const file of [...(files ?? [])]) {
-    const { html, error } = await ask('/images', file)
-    if (html) byId('images')?.append(parse(html))
-    else obey({ error })
-  }
+  const all = [...(files ?? [])]
+  const mine = uploads.then(async (isWhole) => (await Promise.all(all.map(upload))).every(Boolean) && isWhole)
+  uploads = mine
+  await mine
+  // A failure holds back only a send that was already waiting.
+  if (uploads === mine) uploads = Promise.resolve(true)
 }
 
 /** Shows the choices as the server has them, whatever was last clicked. */
@@ -53,7 +85,14 @@ function resetChoices() {
 }
 
 if (form) {
-  input.value = sessionStorage.getItem(draftKey) ?? ''
+  input.value = sessionStorage.getItem(draftKey) ?? input.defaultValue
+  byId('images')?.append(parse(sessionStorage.getItem(`dsh-images:${location.pathname}`) ?? ''))
+  addEventListener('keydown', ({ key, defaultPrevented, isComposing }) => {
+    const stops = key === 'Escape' && !defaultPrevented && !isComposing && !document.querySelector('dialog[open]')
+    if (stops && document.querySelector('#status[data-running]')) {
+      form.querySelector('[data-post]')?.dispatchEvent(new Event('click', { bubbles: true }))
+    }
+  })
   let drawn = ''
   document.addEventListener('updated', () => {
     const now = byId('controls')?.innerHTML ?? ''
@@ -75,15 +114,16 @@ on('keydown', '#text', (_, event) => {
   if (event.key === 'Enter' && !event.shiftKey && hasKeyboard) {
     event.preventDefault()
     send(event.ctrlKey || event.metaKey)
-  } else if (event.key === 'Escape' && document.querySelector('#status[data-running]')) {
-    form?.querySelector('[data-post]')?.dispatchEvent(new Event('click', { bubbles: true }))
   }
 })
 on('input', '#text', () => sessionStorage.setItem(draftKey, input.value))
 on('paste', '#text', (_, event) => attach(event.clipboardData?.files))
 on('click', '[data-attach]', () => byId('picker')?.click())
 on('change', '#picker', (picker) => attach(picker.files).then(() => (picker.value = '')))
-on('click', '[data-remove]', (button) => button.parentElement.remove())
+on('click', '[data-remove]', (button) => {
+  button.parentElement.remove()
+  keepImages()
+})
 on('click', '[data-fill]', (button) => {
   fill(button.dataset.fill)
   input.focus()

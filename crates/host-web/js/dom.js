@@ -1,5 +1,7 @@
 // Puts the server's HTML into the page, keeping focus, scroll, selection and what is typed.
 
+import { Idiomorph } from '../vendor/idiomorph.js'
+
 /** The one way from a string to elements. The server has escaped every text in it. */
 const policy = /** @type {any} */ (window).trustedTypes?.createPolicy('dsh', {
   createHTML: (/** @type {string} */ html) => html,
@@ -11,6 +13,9 @@ export function parse(html) {
   template.innerHTML = policy?.createHTML(html) ?? html
   return template.content
 }
+
+/** @type {(html: string) => Document} */
+export const parsePage = (html) => new DOMParser().parseFromString(policy?.createHTML(html) ?? html, 'text/html')
 
 /** @type {(id: string) => HTMLElement | null} */
 export const byId = (id) => document.getElementById(id)
@@ -38,38 +43,27 @@ export function draw(html, parent) {
   const fresh = parse(html).firstElementChild
   if (!fresh) return
   const old = byId(fresh.id)
-  if (old) morph(old, fresh)
+  if (old) Idiomorph.morph(old, fresh, { callbacks: { beforeNodeMorphed, beforeAttributeUpdated } })
   else parent?.append(fresh)
 }
 
-/** @type {(old: Node, fresh: Node) => void} */
-function morph(old, fresh) {
-  if (old.isEqualNode(fresh)) return
-  if (old instanceof Text && fresh instanceof Text) {
-    if (fresh.data.startsWith(old.data)) old.appendData(fresh.data.slice(old.length))
-    else old.data = fresh.data
-  } else if (old instanceof Element && fresh instanceof Element && isSame(old, fresh)) {
-    copyAttributes(old, fresh)
-    const [olds, news] = [[...old.childNodes], [...fresh.childNodes]]
-    news.forEach((child, at) => (olds[at] ? morph(olds[at], child) : old.append(child)))
-    olds.slice(news.length).forEach((child) => child.remove())
-  } else {
-    old.parentNode?.replaceChild(fresh, old)
-  }
+/** @type {(old: Node, fresh: Node) => boolean} */
+function beforeNodeMorphed(old, fresh) {
+  // A form that is being edited keeps what it was drawn from, so that only the edits are saved.
+  if (old.isEqualNode(fresh) || (old instanceof HTMLFormElement && isBeingEdited(old, fresh))) return false
+  if (!(old instanceof Text && fresh instanceof Text && fresh.data.startsWith(old.data))) return true
+  // Setting the whole text would drop a selection in it.
+  old.appendData(fresh.data.slice(old.length))
+  return false
 }
 
-/** @type {(old: Element, fresh: Element) => boolean} */
-function isSame(old, fresh) {
-  const agreeOn = (/** @type {string} */ name) => old.getAttribute(name) === fresh.getAttribute(name)
-  return old.tagName === fresh.tagName && ['id', 'name', 'action'].every(agreeOn)
-}
+/** @type {(old: HTMLFormElement, fresh: Node) => boolean} */
+const isBeingEdited = (old, fresh) =>
+  edited.has(old) && fresh instanceof Element && old.getAttribute('action') === fresh.getAttribute('action')
 
-/** Whether something is unfolded is the user's choice. @type {(old: Element, fresh: Element) => void} */
-function copyAttributes(old, fresh) {
-  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name)
-    if (name === 'open' || value === old.getAttribute(name)) continue
-    if (value === null) old.removeAttribute(name)
-    else old.setAttribute(name, value)
-  }
-}
+/** Whether something is unfolded is the user's choice. @type {(name: string) => boolean} */
+const beforeAttributeUpdated = (name) => name !== 'open'
+
+/** The forms that have changes which are not saved. @type {WeakSet<Element>} */
+export const edited = new WeakSet()
+on('input', 'form', (form) => edited.add(form))

@@ -2,6 +2,7 @@
 
 import { refresh } from './actions.js'
 import { byId, draw } from './dom.js'
+import { token } from './server.js'
 
 /** @typedef {{ items: string[], regions: string[], stale: boolean }} Update */
 
@@ -37,7 +38,7 @@ function connect() {
   // A browser has six connections to a host, so a tab that is out of sight gives its own back.
   if (document.hidden) return
   const offline = /** @type {HTMLElement} */ (byId('offline'))
-  stream = new EventSource(`${document.body.dataset.events}&cursor=${cursor}`)
+  stream = new EventSource(`${document.body.dataset.events}&cursor=${cursor}&pass=${token()}`)
   stream.onopen = () => (offline.hidden = true)
   stream.onerror = () => (offline.hidden = false)
   stream.onmessage = ({ data, lastEventId }) => {

@@ -17,6 +17,13 @@ use crate::request::Req;
 pub(crate) async fn respond(req: &Req, outcome: Result<PageUpdate, Fault>) -> Response {
     let reply = match outcome {
         Ok(reply) => reply,
+        Err(ref fault)
+            if let Some(seam_ui::FieldError { field, cause }) = fault.downcast_ref()
+                && req.wants_json() =>
+        {
+            return (StatusCode::BAD_REQUEST, json(&json!({ "error": cause, "field": field })))
+                .into_response();
+        }
         Err(fault) => return failed(req, Failure::from_fault(fault, "USAGE")).await,
     };
     match reply {
@@ -39,7 +46,7 @@ async fn failed(req: &Req, Failure { code, message, .. }: Failure) -> Response {
     if req.wants_json() {
         return refusal(status, &message);
     }
-    let title = req.lang.t("This cannot be shown", "无法显示");
+    let title = req.lang.tr("This cannot be shown");
     let page = Frame::plain(req, title, ui_kit::callout(Tone::Bad, message)).await;
     (status, Html(page.0)).into_response()
 }
@@ -49,7 +56,7 @@ fn dialog(req: &Req, title: &str, body: Markup) -> Markup {
         .dialog-head {
             h2 #dialog-title { (title) }
             form method="dialog" {
-                button.icon-button aria-label=(req.lang.t("Close", "关闭")) { (Icon::Close) }
+                button.icon-button aria-label=(req.lang.tr("Close")) { (Icon::Close) }
             }
         }
         .dialog-body { (body) }

@@ -23,38 +23,30 @@ pub(crate) fn register(ctx: &Ctx, presets: Late<dyn Presets>) -> Result<(), Faul
 pub(crate) fn preset_options(presets: &Late<dyn Presets>, chosen: &Params, lang: Lang) -> Markup {
     let all = presets.get().map(|presets| presets.list()).unwrap_or_default();
     let usable = all.iter().filter(|it| it.problem.is_none()).map(|it| (&*it.name, &*it.name));
-    options(
-        [("", lang.t("Default preset", "默认预设"))].into_iter().chain(usable),
-        chosen.get("preset"),
-    )
+    options([("", lang.tr("Default preset"))].into_iter().chain(usable), chosen.get("preset"))
 }
 
 fn page(Visit { lang, preferences, .. }: &Visit, presets: &Late<dyn Presets>) -> Markup {
-    let system = lang.t("As the system", "跟随系统");
-    let themes =
-        [("", system), ("light", lang.t("Light", "浅色")), ("dark", lang.t("Dark", "深色"))];
+    let system = lang.tr("As the system");
+    let themes = [("", system), ("light", lang.tr("Light")), ("dark", lang.tr("Dark"))];
     let languages = [("", system), ("en", "English"), ("zh", "中文")];
-    let lists =
-        [("", lang.t("By workspace", "按工作区")), ("flat", lang.t("In one list", "单一列表"))];
+    let lists = [("", lang.tr("By workspace")), ("flat", lang.tr("In one list"))];
     let fields = [
-        (lang.t("Theme", "主题"), options(themes, preferences.get("theme"))),
-        (lang.t("Language", "语言"), options(languages, preferences.get("lang"))),
-        (lang.t("Sessions", "会话列表"), options(lists, preferences.get("list"))),
-        (
-            lang.t("Preset of a new session", "新会话的预设"),
-            preset_options(presets, preferences, *lang),
-        ),
+        (lang.tr("Theme"), options(themes, preferences.get("theme"))),
+        (lang.tr("Language"), options(languages, preferences.get("lang"))),
+        (lang.tr("Sessions"), options(lists, preferences.get("list"))),
+        (lang.tr("Preset of a new session"), preset_options(presets, preferences, *lang)),
     ];
     let keys = [
-        ("Ctrl K", lang.t("Search sessions", "搜索会话")),
-        ("Ctrl Shift O", lang.t("New session", "新会话")),
-        ("↵", lang.t("Send, or queue during a turn", "发送；运行中则排队")),
-        ("Ctrl ↵", lang.t("Steer the running turn", "引导当前轮次")),
-        ("Esc", lang.t("Stop the turn, from the input", "在输入框中停止当前轮次")),
+        ("Ctrl K", lang.tr("Search sessions")),
+        ("Ctrl Shift O", lang.tr("New session")),
+        ("↵", lang.tr("Send, or queue during a turn")),
+        ("Ctrl ↵", lang.tr("Steer the running turn")),
+        ("Esc", lang.tr("Stop the turn")),
     ];
     html! {
         section {
-            h2 { (lang.t("This browser", "此浏览器")) }
+            h2 { (lang.tr("This browser")) }
             form.rows method="post" action="/preferences" data-instant {
                 @for (name, (label, options)) in PREFERENCES.iter().zip(fields) {
                     label.row { span { (label) } select name=(name) { (options) } }
@@ -62,7 +54,7 @@ fn page(Visit { lang, preferences, .. }: &Visit, presets: &Late<dyn Presets>) ->
             }
         }
         section {
-            h2 { (lang.t("Keyboard", "键盘")) }
+            h2 { (lang.tr("Keyboard")) }
             .rows { @for (key, effect) in keys { .row { span { (effect) } kbd { (key) } } } }
         }
     }

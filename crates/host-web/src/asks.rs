@@ -40,7 +40,7 @@ fn replies(questions: &[seam_question::Question], form: &Params) -> Vec<seam_que
 
 pub(crate) async fn answer(req: Req) -> Result<PageUpdate, Fault> {
     let mut waiting = req.activity().into_iter().flat_map(|activity| &activity.asks);
-    let late = req.lang.t("This has been answered or cancelled.", "该请求已被回答或取消。");
+    let late = req.lang.tr("This has been answered or cancelled.");
     let ask = waiting.find(|ask| ask.id.as_str() == req.params.get("ask")).ok_or(late)?;
     let response = match &ask.subject {
         Subject::Approval(_) => Response::Verdict(verdict(&req.params)),
@@ -53,9 +53,9 @@ pub(crate) async fn answer(req: Req) -> Result<PageUpdate, Fault> {
 /// What the oldest waits for, in a word or two.
 pub(crate) fn waiting_for(activity: &Activity, lang: Lang) -> Option<&'static str> {
     Some(match &activity.asks.first()?.subject {
-        Subject::Approval(_) => lang.t("Needs approval", "等待批准"),
-        Subject::Questions(all) if draw::is_plan(all) => lang.t("Plan to review", "计划待审"),
-        Subject::Questions(_) => lang.t("Needs an answer", "等待回答"),
+        Subject::Approval(_) => lang.tr("Needs approval"),
+        Subject::Questions(all) if draw::is_plan(all) => lang.tr("Plan to review"),
+        Subject::Questions(_) => lang.tr("Needs an answer"),
     })
 }
 

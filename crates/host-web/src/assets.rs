@@ -14,8 +14,18 @@ macro_rules! scripts {
     };
 }
 
-const SCRIPTS: [(&str, &str, &str); 7] =
-    scripts!("actions.js", "composer.js", "dom.js", "layout.js", "live.js", "main.js", "menu.js");
+const SCRIPTS: [(&str, &str, &str); 10] = scripts!(
+    "actions.js",
+    "composer.js",
+    "dom.js",
+    "door.js",
+    "layout.js",
+    "live.js",
+    "main.js",
+    "menu.js",
+    "place.js",
+    "server.js"
+);
 const STYLES: &str = concat!(
     include_str!("../css/base.css"),
     include_str!("../css/widgets.css"),
@@ -26,8 +36,11 @@ const STYLES: &str = concat!(
     include_str!("../css/trajectory.css"),
     include_str!("../css/settings.css"),
 );
-const OTHERS: [(&str, &str, &str); 2] =
-    [("app.css", "text/css", STYLES), ("icon.svg", "image/svg+xml", include_str!("../icon.svg"))];
+const OTHERS: [(&str, &str, &str); 3] = [
+    ("idiomorph.js", "text/javascript", include_str!("../vendor/idiomorph.js")),
+    ("app.css", "text/css", STYLES),
+    ("icon.svg", "image/svg+xml", include_str!("../icon.svg")),
+];
 
 static VERSION: LazyLock<String> = LazyLock::new(|| {
     let mut hasher = DefaultHasher::new();
@@ -49,4 +62,10 @@ pub(crate) async fn serve(req: Req) -> Response {
         true => (StatusCode::NOT_MODIFIED, headers).into_response(),
         false => (headers, text).into_response(),
     }
+}
+
+/// Whether `path` is one of these files, which hold no secret.
+pub(crate) fn has(path: &str) -> bool {
+    let name = path.strip_prefix("/assets/").or(path.strip_prefix("/vendor/"));
+    SCRIPTS.into_iter().chain(OTHERS).any(|it| Some(it.0) == name)
 }

@@ -14,9 +14,9 @@ use crate::urls::action_url;
 
 const EFFORTS: [&str; 4] = ["off", "low", "high", "max"];
 
-pub(crate) fn form(req: &Req, above: Markup, controls: Markup) -> Markup {
+pub(crate) fn form(req: &Req, above: Markup, controls: Markup, draft: &str) -> Markup {
     let (lang, id) = (req.lang, req.session.as_ref());
-    let (attach, send) = (lang.t("Attach an image", "添加图片"), lang.t("Send", "发送"));
+    let (attach, send) = (lang.tr("Attach a file"), lang.tr("Send"));
     html! {
         form #composer method="post" action=(id.map_or("/".into(), session_url))
             data-session=[id] data-choose=[id.map(|id| action_url(id, "choose"))] {
@@ -24,21 +24,21 @@ pub(crate) fn form(req: &Req, above: Markup, controls: Markup) -> Markup {
             #menu {}
             .box {
                 #images {}
-                textarea #text name="text" rows="1" autofocus aria-label=(lang.t("Message", "消息"))
-                    placeholder=(lang.t("Describe a task, or ask a question", "描述任务，或提出问题")) {}
+                textarea #text name="text" rows="1" autofocus aria-label=(lang.tr("Message"))
+                    placeholder=(lang.tr("Describe a task, or ask a question")) { (draft) }
                 .bar {
                     button.icon-button type="button" data-attach aria-label=(attach) title=(attach) {
                         (Icon::Attach)
                     }
-                    input #picker type="file" accept="image/*" multiple hidden;
+                    input #picker type="file" multiple hidden;
                     (controls)
                     @if let Some(id) = id {
                         button.quiet.while-running name="steer" value="yes"
-                            title=(lang.t("Give it to the running turn (Ctrl ↵)", "插入当前轮次 (Ctrl ↵)")) {
-                            (lang.t("Steer", "引导"))
+                            title=(lang.tr("Give it to the running turn (Ctrl ↵)")) {
+                            (lang.tr("Steer"))
                         }
                         button.round.while-running type="button" data-post=(action_url(id, "stop"))
-                            aria-label=(lang.t("Stop", "停止")) { (Icon::Stop) }
+                            aria-label=(lang.tr("Stop")) { (Icon::Stop) }
                     }
                     button.round.primary aria-label=(send) { (Icon::Send) }
                 }
@@ -64,17 +64,17 @@ pub(crate) fn setup(req: &Req, workspaces: &[Workspace]) -> Markup {
     let presets = crate::appearance::preset_options(&req.app.presets, &req.preferences, req.lang);
     html! {
         .setup {
-            (picker(Some(Icon::Folder), "workspace", req.lang.t("Workspace", "工作区"), options(folders, chosen)))
-            (picker(Some(Icon::Agent), "preset", req.lang.t("Preset", "预设"), presets))
+            (picker(Some(Icon::Folder), "workspace", req.lang.tr("Workspace"), options(folders, chosen)))
+            (picker(Some(Icon::Agent), "preset", req.lang.tr("Preset"), presets))
         }
     }
 }
 
 fn permission_label(name: &str, lang: Lang) -> &str {
     match name {
-        "read-only" => lang.t("Read only", "只读"),
-        "workspace-write" => lang.t("Workspace", "可写工作区"),
-        "danger-full-access" => lang.t("Full access", "完全访问"),
+        "read-only" => lang.tr("Read only"),
+        "workspace-write" => lang.tr("Workspace write"),
+        "danger-full-access" => lang.tr("Full access"),
         own => own,
     }
 }
@@ -94,8 +94,8 @@ pub(crate) async fn controls(req: &Req, state: &State) -> Result<Markup, Fault> 
     let effort = config.reasoning_effort.as_deref().unwrap_or_default();
     let efforts = including(effort, EFFORTS.map(Into::into).into());
     let effort_label = |effort: &str| match effort {
-        "" => lang.t("Usual effort", "默认强度").to_owned(),
-        named => lang.t(format!("Effort {named}"), format!("强度 {named}")),
+        "" => lang.tr("Usual effort").to_owned(),
+        named => lang.tr_with("Effort {named}", &[("named", &named)]),
     };
     let efforts = options(efforts.iter().map(|it| (it, effort_label(it))), effort);
 
@@ -108,26 +108,30 @@ pub(crate) async fn controls(req: &Req, state: &State) -> Result<Markup, Fault> 
             // It stays empty, since a browser offers only the choices that fit what is typed.
             label.picker title=(config.name()) {
                 input name="model" list="models" autocomplete="off" spellcheck="false"
-                    placeholder=(config.model) aria-label=(lang.t("Model", "模型"));
+                    placeholder=(config.model) aria-label=(lang.tr("Model"));
                 datalist #models { @for it in models { option value=(it.name) { (it.summary) } } }
             }
-            (picker(None, "effort", lang.t("Reasoning effort", "推理强度"), efforts))
-            (picker(Some(Icon::Shield), "permission", lang.t("Permissions", "权限"), permissions))
-            label.toggle title=(lang.t("Plan first, and change nothing", "先规划，不做修改")) {
+            (ui_kit::hidden("shown", &permission))
+            (picker(None, "effort", lang.tr("Reasoning effort"), efforts))
+            (picker(Some(Icon::Shield), "permission", lang.tr("Permissions"), permissions))
+            label.toggle title=(lang.tr("Plan first, and change nothing")) {
                 input type="checkbox" name="plan" value="on" checked[state.is_planning];
-                (Icon::List) (lang.t("Plan", "计划"))
+                (Icon::List) (lang.tr("Plan"))
             }
         }
     })
 }
 
-pub(crate) fn status(req: &Req) -> Markup {
+pub(crate) fn status(req: &Req, holder: crate::request::Holder) -> Markup {
     let live = req.activity().filter(|live| live.is_running);
     html! {
         p #status role="status" data-running[live.is_some()] {
+            @if holder == crate::request::Holder::Elsewhere {
+                (req.lang.tr("Another program has this session open, so you can only watch it."))
+            }
             @if let Some(live) = &live {
                 span.pulse {}
-                (crate::asks::waiting_for(live, req.lang).unwrap_or(req.lang.t("Working", "工作中")))
+                (crate::asks::waiting_for(live, req.lang).unwrap_or(req.lang.tr("Working")))
             }
         }
     }
@@ -145,9 +149,9 @@ pub(crate) fn dock(req: &Req, id: &SessionId, state: &State) -> Markup {
                 @if let Some(preset) = &state.preset { span { (preset) } }
                 span { (lang.counted(total.steps as usize, "step", "步")) }
                 @if let Some(used) = state.context_used {
-                        span { (ui_kit::count(used)) (lang.t(" in context", " 上下文")) }
+                        span { (ui_kit::count(used)) (lang.tr(" in context")) }
                     }
-                span { (ui_kit::percent(total.cached_tokens, input)) (lang.t(" cached", " 缓存命中")) }
+                span { (ui_kit::percent(total.cached_tokens, input)) (lang.tr(" cached")) }
                 @if total.usd.is_some() { span { (ui_kit::money(total.usd)) } }
             } }
         }
@@ -156,24 +160,24 @@ pub(crate) fn dock(req: &Req, id: &SessionId, state: &State) -> Markup {
 
 fn goal_bar(Goal { objective, phase, check }: &Goal, id: &SessionId, lang: Lang) -> Markup {
     let (tone, state) = match &**phase {
-        "active" => (Tone::Busy, lang.t("Active", "进行中")),
-        "complete" => (Tone::Good, lang.t("Met", "已达成")),
-        "paused" => (Tone::Plain, lang.t("Paused", "已暂停")),
-        _ => (Tone::Warn, lang.t("Blocked", "受阻")),
+        "active" => (Tone::Busy, lang.tr("Active")),
+        "complete" => (Tone::Good, lang.tr("Met")),
+        "paused" => (Tone::Plain, lang.tr("Paused")),
+        _ => (Tone::Warn, lang.tr("Blocked")),
     };
     let until = check.as_ref().map(|command| format!(" --until {command}")).unwrap_or_default();
     html! {
         form.strip #goal method="post" action=(session_url(id)) {
             (Icon::Goal) span.summary { (objective) } (ui_kit::badge(tone, state))
             button.quiet type="button" data-fill={ "/goal " (objective) (until) } {
-                (lang.t("Edit", "编辑"))
+                (lang.tr("Edit"))
             }
             @if phase == "active" {
-                button.quiet name="text" value="/goal pause" { (lang.t("Pause", "暂停")) }
+                button.quiet name="text" value="/goal pause" { (lang.tr("Pause")) }
             } @else if phase != "complete" {
-                button.quiet name="text" value="/goal resume" { (lang.t("Resume", "继续")) }
+                button.quiet name="text" value="/goal resume" { (lang.tr("Resume")) }
             }
-            button.quiet name="text" value="/goal clear" { (lang.t("Clear", "清除")) }
+            button.quiet name="text" value="/goal clear" { (lang.tr("Clear")) }
         }
     }
 }
@@ -185,7 +189,7 @@ fn todos(all: &[Todo], lang: Lang) -> Markup {
             summary.strip {
                 (Icon::List)
                 span.summary {
-                    (with(TodoStatus::InProgress).next().map_or(lang.t("To do", "待办"), |todo| &todo.content))
+                    (with(TodoStatus::InProgress).next().map_or(lang.tr("To do"), |todo| &todo.content))
                 }
                 span.figure { (with(TodoStatus::Completed).count()) " / " (all.len()) }
             }
@@ -203,13 +207,13 @@ fn queued(message: &Queued, id: &SessionId, lang: Lang) -> Markup {
     html! {
         form.strip.queued id={ "queued-" (message.id) } method="post" action=(url) {
             (ui_kit::badge(Tone::Plain, match message.target {
-                Target::NextTurn => lang.t("Queued", "排队中"),
-                Target::NextStep => lang.t("Next step", "下一步"),
+                Target::NextTurn => lang.tr("Queued"),
+                Target::NextStep => lang.tr("Next step"),
             }))
             span.summary { (message.excerpt) }
-            button.quiet name="do" value="steer" { (lang.t("Send now", "立即发送")) }
-            a.icon-button data-fetch href=(url) aria-label=(lang.t("Edit", "编辑")) { (Icon::Edit) }
-            button.icon-button name="do" value="delete" aria-label=(lang.t("Delete", "删除")) {
+            button.quiet name="do" value="steer" { (lang.tr("Send now")) }
+            a.icon-button data-fetch href=(url) aria-label=(lang.tr("Edit")) { (Icon::Edit) }
+            button.icon-button name="do" value="delete" aria-label=(lang.tr("Delete")) {
                 (Icon::Trash)
             }
         }

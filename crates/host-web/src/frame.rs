@@ -30,7 +30,7 @@ pub(crate) async fn menus(req: &Req, view: &str) -> Vec<(&'static str, Markup)> 
     let Some(url) = req.session.as_ref().map(session_url) else {
         let pages = parts(req, Place::Settings).await;
         let tabs = html! {
-            nav #tabs.tabs aria-label=(lang.t("Pages of settings", "设置页面")) { @for page in &pages {
+            nav #tabs.tabs aria-label=(lang.tr("Pages of settings")) { @for page in &pages {
                 a href={ "/settings/" (page.name) } aria-current=[current(&page.name)] {
                     (page.title(lang))
                 }
@@ -40,15 +40,15 @@ pub(crate) async fn menus(req: &Req, view: &str) -> Vec<(&'static str, Markup)> 
     };
     let (tabs, panels) = (parts(req, Place::Tab).await, parts(req, Place::Panel).await);
     let tabs = html! {
-        nav #tabs.tabs aria-label=(lang.t("Views", "视图")) {
-            a href=(url) aria-current=[current("")] { (lang.t("Conversation", "对话")) }
+        nav #tabs.tabs aria-label=(lang.tr("Views")) {
+            a href=(url) aria-current=[current("")] { (lang.tr("Conversation")) }
             @for tab in &tabs {
                 a href={ (url) "/" (tab.name) } aria-current=[current(&tab.name)] { (tab.title(lang)) }
             }
         }
     };
     let panels = html! {
-        nav #panels.tabs aria-label=(lang.t("Panels", "面板")) { @for panel in &panels {
+        nav #panels.tabs aria-label=(lang.tr("Panels")) { @for panel in &panels {
             a href={ (url) "/panel/" (panel.name) } data-panel=(panel.name) { (panel.title(lang)) }
         } }
     };
@@ -89,26 +89,23 @@ impl Frame {
                     title { (self.title) " · dsh" }
                     link rel="icon" href="/assets/icon.svg";
                     link rel="stylesheet" href="/assets/app.css";
-                    script type="module" src="/assets/main.js" {}
+
                 }
                 body.loading data-events=(events) data-cursor=(self.cursor) {
-                    a.skip href="#main" { (lang.t("Skip to the content", "跳到正文")) }
-                    nav #sidebar aria-label=(lang.t("Sessions", "会话")) {
+                    a.skip href="#main" { (lang.tr("Skip to the content")) }
+                    nav #sidebar aria-label=(lang.tr("Sessions")) {
                         (sidebar)
-                        (grip("sidebar", lang.t("Width of the sidebar", "侧栏宽度")))
+                        (grip("sidebar", lang.tr("Width of the sidebar")))
                     }
                     .scrim data-toggle="sidebar" {}
                     main #main tabindex="-1" {
                         header.top {
                             button.icon-button data-toggle="sidebar" aria-controls="sidebar"
-                                aria-label=(lang.t("Sidebar", "侧栏")) { (Icon::Menu) }
+                                aria-label=(lang.tr("Sidebar")) { (Icon::Menu) }
                             (self.header)
                         }
                         p #offline role="status" hidden {
-                            (lang.t(
-                                "Not connected. If dsh has restarted, open the address that it printed.",
-                                "连接已断开。如果 dsh 已重启，请打开它输出的地址。",
-                            ))
+                            (lang.tr("Not connected. If dsh has restarted, open the address that it printed."))
                         }
                         (self.content)
                     }
@@ -124,12 +121,12 @@ impl Frame {
 fn details(req: &Req, panels: Markup) -> Markup {
     let lang = req.lang;
     html! {
-        aside #details aria-label=(lang.t("Details", "详情")) {
-            (grip("details", lang.t("Width of the details", "详情宽度")))
+        aside #details aria-label=(lang.tr("Details")) {
+            (grip("details", lang.tr("Width of the details")))
             .top {
                 (panels)
                 button.icon-button data-toggle="details"
-                    aria-label=(lang.t("Close the details", "关闭详情")) { (Icon::Close) }
+                    aria-label=(lang.tr("Close the details")) { (Icon::Close) }
             }
             #panel {}
         }

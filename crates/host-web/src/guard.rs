@@ -25,6 +25,9 @@ const HEADERS: [(&str, &str); 5] = [
     ("referrer-policy", "same-origin"),
     ("x-content-type-options", "nosniff"),
 ];
+pub(crate) const TOKEN_HEADER: &str = "x-dsh-token";
+/// An `img` can send no header, so a page has this in its address. It opens nothing but images.
+pub(crate) static IMAGE_PASS: std::sync::LazyLock<String> = std::sync::LazyLock::new(secret);
 const NO_TOKEN: &str =
     "Open the address that `dsh web` has printed.\n请打开 `dsh web` 输出的地址。\n";
 
@@ -32,7 +35,7 @@ pub(crate) struct Guard {
     token: String,
     /// For the browser that dsh starts. Others can read its arguments, so this works once.
     ticket: Mutex<Option<String>>,
-    /// Browsers keep cookies by host alone, so its name has the port.
+    /// For a program with a cookie jar. A browser gets none, since it would send it to every port.
     cookie: String,
     /// Each origin that the UI is served at; the first is the one to print.
     origins: Vec<String>,
@@ -86,14 +89,29 @@ impl Guard {
         if !self.is_from_own_page(request) {
             return Some((StatusCode::FORBIDDEN, "Another site may not ask.\n").into_response());
         }
-        if request.method() == Method::GET && self.admits(query(request.uri()).get("token")) {
+        let (headers, query, is_get) =
+            (request.headers(), query(request.uri()), request.method() == Method::GET);
+        let enters = is_get && self.admits(query.get("token"));
+        if is_get && header_text(headers, "accept").contains("text/html") {
+            return Some(crate::door::page(headers, enters.then_some(&self.token)));
+        }
+        if enters && !headers.contains_key("sec-fetch-site") {
             let secure = if origin.starts_with("https") { "; Secure" } else { "" };
             let Self { cookie, token, .. } = self;
             let cookie = format!("{cookie}={token}; Path=/; HttpOnly; SameSite=Strict{secure}");
             return Some(([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response());
         }
-        (!self.has_cookie(request.headers()))
-            .then(|| (StatusCode::UNAUTHORIZED, NO_TOKEN).into_response())
+        let has_pass = is_get
+            && match request.uri().path() {
+                "/images" => is_same(query.get("pass"), &IMAGE_PASS),
+                // Nor can an `EventSource`.
+                "/events" => is_same(query.get("pass"), &self.token),
+                path => crate::assets::has(path),
+            };
+        let is_known = has_pass
+            || is_same(header_text(headers, TOKEN_HEADER), &self.token)
+            || self.has_cookie(headers);
+        (!is_known).then(|| (StatusCode::UNAUTHORIZED, NO_TOKEN).into_response())
     }
 
     /// Another site, or another port of this one, may link to a page and do nothing else.

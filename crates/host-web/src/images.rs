@@ -28,10 +28,13 @@ pub(crate) fn stored(app: &App, description: &str) -> Result<(Attachment, Vec<u8
 }
 
 pub(crate) fn thumbnail(image: &Attachment, lang: Lang) -> Markup {
-    let url = ui_kit::url("/images", &[("image", &json!(image).to_string())]);
+    let url = ui_kit::url(
+        "/images",
+        &[("image", &json!(image).to_string()), ("pass", &crate::guard::IMAGE_PASS)],
+    );
     html! {
         a.thumbnail href={ (url) "&large=yes" } data-fetch {
-            img src=(url) alt=(lang.t("Attached image", "附加的图片"))
+            img src=(url) alt=(lang.tr("Attached image"))
                 width=(image.width) height=(image.height);
         }
     }
@@ -39,9 +42,11 @@ pub(crate) fn thumbnail(image: &Attachment, lang: Lang) -> Markup {
 
 pub(crate) async fn show(req: Req) -> Response {
     let description = req.params.get("image");
-    if !req.params.get("large").is_empty() {
-        let (title, url) =
-            (req.lang.t("Image", "图片"), ui_kit::url("/images", &[("image", description)]));
+    if !req.params.get("large").is_empty() && req.wants_json() {
+        let (title, url) = (
+            req.lang.tr("Image"),
+            ui_kit::url("/images", &[("image", description), ("pass", &crate::guard::IMAGE_PASS)]),
+        );
         let large = html! { img.lightbox src=(url) alt=(title); };
         return answer::respond(&req, Ok(seam_ui::PageUpdate::Dialog(title.into(), large))).await;
     }
@@ -79,7 +84,7 @@ pub(crate) async fn store(
             (thumbnail(&image, lang))
             (ui_kit::hidden("image", json!(image)))
             button.icon-button type="button" data-remove
-                aria-label=(lang.t("Remove the image", "移除图片")) { (Icon::Close) }
+                aria-label=(lang.tr("Remove the image")) { (Icon::Close) }
         }
     };
     crate::json::json(&json!({ "html": chip.0 }))

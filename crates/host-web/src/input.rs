@@ -6,7 +6,7 @@ use kernel::Fault;
 use maud::html;
 use seam_agent::{Inbox, ModelSelected, Target};
 use seam_client::{Change, Closing, Delivery, Input, Open, Part, SessionFlags, Stop, Submitted};
-use seam_session::SessionId;
+use seam_session::{MessageId, SessionId};
 use seam_ui::{PageUpdate, session_url};
 
 use crate::images;
@@ -25,7 +25,7 @@ fn words(req: &Req) -> Option<String> {
 }
 
 fn empty(req: &Req) -> &'static str {
-    req.lang.t("Type a message first.", "请先输入消息。")
+    req.lang.tr("Type a message first.")
 }
 
 fn input(req: &Req) -> Result<Input, Fault> {
@@ -40,13 +40,21 @@ fn input(req: &Req) -> Result<Input, Fault> {
     }
     if !req.params.get("steer").is_empty() {
         input.delivery = Delivery::Steer;
+    } else if req.activity().is_none_or(|it| !it.is_running) {
+        // After Stop, a correction must not wait behind what was queued before it.
+        input.delivery = Delivery::First;
     }
     if input.parts.is_empty() { Err(empty(req).into()) } else { Ok(input) }
 }
 
-/// Makes a session for its first message.
 pub(crate) async fn start(req: Req) -> Result<PageUpdate, Fault> {
-    let (app, input) = (&req.app, input(&req)?);
+    req.app.sent.once(req.params.all("nonce").next(), begin(&req)).await
+}
+
+/// Makes a session for its first message.
+async fn begin(req: &Req) -> Result<PageUpdate, Fault> {
+    let (app, input) = (&req.app, input(req)?);
+    let has_images = req.params.all("image").next().is_some();
     let folder = app.launch.path(Path::new(req.params.get("workspace"))).canonicalize().ok();
     let folder = folder.filter(|folder| folder.is_dir()).ok_or("the workspace is not a folder")?;
     // What is left as it was keeps following the settings.
@@ -57,7 +65,21 @@ pub(crate) async fn start(req: Req) -> Result<PageUpdate, Fault> {
     flags.model = chosen("model", &usual.model.name());
     flags.effort = chosen("effort", usual.model.reasoning_effort.as_deref().unwrap_or_default());
     flags.permission = chosen("permission", usual.terms.permission.as_deref().unwrap_or_default());
+    // A picker that was not touched shows an earlier default, and the narrower of the two holds.
+    if flags.permission.as_deref() == Some(req.params.get("shown")) {
+        let names = app.client.choices().await?.permissions;
+        flags.permission = names
+            .into_iter()
+            .find(|it| [&flags.permission, &usual.terms.permission].contains(&&Some(it.clone())));
+    }
     flags.preset = chosen("preset", "");
+    if crate::arrangement::Arrangement::load(app).await.removed.contains(&folder) {
+        let folder = folder.clone();
+        crate::arrangement::Arrangement::update(app, move |it| {
+            it.removed.retain(|removed| *removed != folder)
+        })
+        .await?;
+    }
     let id = app
         .client
         .open(Open { flags, folder: Some(folder), options: app.options.clone(), ..Open::default() })
@@ -67,9 +89,12 @@ pub(crate) async fn start(req: Req) -> Result<PageUpdate, Fault> {
         if req.params.get("plan") == "on" {
             app.client.submit(&id, Input::typed("/plan")).await?;
         }
-        give(&req, &id, input).await
+        give(req, &id, input).await
     };
     match outcome.await {
+        Ok(PageUpdate::Done(answer)) if has_images && !answer.is_empty() => {
+            Ok(PageUpdate::Go(session_url(&id) + "?unsent"))
+        }
         Ok(PageUpdate::Done(_)) => Ok(PageUpdate::Go(session_url(&id))),
         other => {
             app.client.close(&id, Closing::DiscardIfUnused).await.map_err(Fault::from).and(other)
@@ -78,13 +103,36 @@ pub(crate) async fn start(req: Req) -> Result<PageUpdate, Fault> {
 }
 
 pub(crate) async fn say(req: Req) -> Result<PageUpdate, Fault> {
-    let input = input(&req)?;
-    give(&req, req.open().await?, input).await
+    let (input, mut flags) = (input(&req)?, SessionFlags::default());
+    // A session whose preset has been deleted opens only with another.
+    let command = seam_commands::parse(req.params.get("text"));
+    flags.preset = command
+        .filter(|(name, preset)| name == "preset" && !preset.is_empty())
+        .map(|(_, preset)| preset.into());
+    flags.preset.take_if(|_| req.activity().is_some());
+    let send = async { give(&req, req.open_with(flags).await?, input).await };
+    req.app.sent.once(req.params.all("nonce").next(), send).await
+}
+
+/// Stops the turn. A reason reaches the model in a turn of its own.
+pub(crate) async fn refuse_plan(req: Req) -> Result<PageUpdate, Fault> {
+    let (client, id, reason) =
+        (&req.app.client, req.id()?, req.params.get("words-0").trim().replace("\r\n", "\n"));
+    client.stop(id, Stop::Turn { cause: "user".into(), keeps_queue: true }).await?;
+    if !reason.is_empty() {
+        let parts = vec![Part::Text(format!("{} {reason}", req.lang.tr("I refuse this plan.")))];
+        client.wait(id).await?;
+        client.submit(id, Input { parts, delivery: Delivery::First, ..Input::default() }).await?;
+    }
+    done()
 }
 
 async fn give(req: &Req, id: &SessionId, input: Input) -> Result<PageUpdate, Fault> {
     Ok(match req.app.client.submit(id, input).await? {
         Submitted::Sent(_) => PageUpdate::Done(String::new()),
+        Submitted::Switched { session, .. } if req.params.all("image").next().is_some() => {
+            PageUpdate::Go(session_url(&session) + "?unsent")
+        }
         Submitted::Switched { session, .. } => PageUpdate::Go(session_url(&session)),
         Submitted::Answered { text, offers, .. }
             if offers.is_empty() && text.len() <= MAX_TOAST_BYTES && !text.contains('\n') =>
@@ -112,21 +160,28 @@ pub(crate) async fn stop(req: Req) -> Result<PageUpdate, Fault> {
 }
 
 pub(crate) async fn choose(req: Req) -> Result<PageUpdate, Fault> {
-    let (client, id, value) = (&req.app.client, req.open().await?, req.params.get("value"));
-    let change = match req.params.get("name") {
-        "model" => Change::Model(ModelSelected::named(value)),
-        "effort" => Change::Model(ModelSelected {
-            reasoning_effort: Some(value.into()),
+    #[derive(serde::Deserialize)]
+    #[serde(tag = "name", content = "value", rename_all = "lowercase")]
+    enum Choice {
+        Model(String),
+        Effort(String),
+        Permission(String),
+        Plan(String),
+    }
+    let (choice, client, id) = (req.params.read()?, &req.app.client, req.open().await?);
+    let change = match choice {
+        Choice::Model(name) => Change::Model(ModelSelected::named(&name)),
+        Choice::Effort(effort) => Change::Model(ModelSelected {
+            reasoning_effort: Some(effort),
             ..ModelSelected::default()
         }),
-        "permission" => Change::Permission(value.into()),
-        "plan" => {
+        Choice::Permission(preset) => Change::Permission(preset),
+        Choice::Plan(switch) => {
             client
-                .submit(id, Input::typed(if value == "on" { "/plan" } else { "/plan off" }))
+                .submit(id, Input::typed(if switch == "on" { "/plan" } else { "/plan off" }))
                 .await?;
             return done();
         }
-        _ => return Err("choose a model, an effort, a permission or plan mode".into()),
     };
     client.change(id, change).await?;
     done()
@@ -137,25 +192,29 @@ pub(crate) async fn edit_queued(req: Req) -> Result<PageUpdate, Fault> {
     let mut queued =
         [Target::NextTurn, Target::NextStep].into_iter().flat_map(|it| inbox.queue(it));
     let message = queued.find(|it| it.id.as_str() == req.params.get("message"));
-    let text =
-        message.ok_or(lang.t("That message has left the queue.", "该消息已不在队列中。"))?.text();
+    let text = message.ok_or(lang.tr("That message has left the queue."))?.text();
     let form = html! {
         form.stack method="post" action=(req.uri) {
-            textarea name="text" rows="6" required autofocus aria-label=(lang.t("Message", "消息")) { (text) }
-            .buttons { button.primary name="do" value="edit" { (lang.t("Save", "保存")) } }
+            textarea name="text" rows="6" required autofocus aria-label=(lang.tr("Message")) { (text) }
+            .buttons { button.primary name="do" value="edit" { (lang.tr("Save")) } }
         }
     };
-    Ok(PageUpdate::Dialog(lang.t("Edit the queued message", "编辑排队的消息").into(), form))
+    Ok(PageUpdate::Dialog(lang.tr("Edit the queued message").into(), form))
 }
 
 pub(crate) async fn change_queued(req: Req) -> Result<PageUpdate, Fault> {
-    let (text, delivery) = match req.params.get("do") {
-        "edit" => (Some(words(&req).ok_or(empty(&req))?), Some(Delivery::Queue)),
-        "steer" => (None, Some(Delivery::Steer)),
-        "delete" => (None, None),
-        _ => return Err("`do` is edit, steer or delete".into()),
+    #[derive(serde::Deserialize)]
+    #[serde(tag = "do", rename_all = "lowercase")]
+    enum Wish {
+        Edit { message: MessageId },
+        Steer { message: MessageId },
+        Delete { message: MessageId },
+    }
+    let change = match req.params.read()? {
+        Wish::Edit { message } => Change::Reword(message, words(&req).ok_or(empty(&req))?),
+        Wish::Steer { message } => Change::Requeue { message, delivery: Some(Delivery::Steer) },
+        Wish::Delete { message } => Change::Requeue { message, delivery: None },
     };
-    let message = req.params.get("message").into();
-    req.app.client.change(req.open().await?, Change::Requeue { message, text, delivery }).await?;
+    req.app.client.change(req.open().await?, change).await?;
     done()
 }

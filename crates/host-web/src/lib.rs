@@ -12,6 +12,7 @@ mod frame;
 mod guard;
 
 mod arrangement;
+mod door;
 mod exposure;
 mod images;
 mod input;
@@ -19,6 +20,7 @@ mod invariant;
 mod json;
 mod listen;
 mod mentions;
+mod once;
 mod pages;
 mod plugin_routes;
 mod request;
@@ -27,6 +29,7 @@ mod sessions;
 mod sidebar;
 mod stream;
 mod thread;
+mod uploads;
 mod urls;
 mod workspaces;
 
@@ -73,6 +76,7 @@ kernel::needs! {
         search: Late<dyn SessionSearch>,
         export: Late<dyn SessionExport>,
         rewind: Late<dyn Rewind>,
+library: Late<dyn seam_session::SessionLibrary>,
     }
 }
 
@@ -82,6 +86,7 @@ struct App {
     options: HostOptions,
     /// Marked after each change that a browser has posted.
     posted: tokio::sync::watch::Sender<()>,
+    sent: once::Sent,
 }
 
 impl std::ops::Deref for App {
@@ -111,6 +116,7 @@ impl Plugin for WebHost {
             services,
             options,
             posted: Default::default(),
+            sent: Default::default(),
         }))))?;
         Ok(())
     }

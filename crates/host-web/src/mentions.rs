@@ -29,7 +29,7 @@ pub(crate) async fn menu(req: Req) -> Result<PageUpdate, Fault> {
     };
     Ok(PageUpdate::Html(html! {
         #menu { @if !offers.is_empty() {
-            #offers role="listbox" tabindex="0" aria-label=(req.lang.t("Suggestions", "建议")) {
+            #offers role="listbox" tabindex="0" aria-label=(req.lang.tr("Suggestions")) {
                 @for (at, Offer { text, label, note }) in offers.iter().enumerate() {
                     div role="option" id={ "offer" (at) } data-text=(text) aria-selected=(at == 0) {
                         b { (label) } span.summary { (note) }
@@ -95,7 +95,7 @@ async fn things(req: &Req, part: &str) -> Result<Vec<Offer>, Fault> {
     });
     offers.extend(others.take(MAX_SESSIONS).map(|other| Offer {
         text: format!("@{}", other.id),
-        label: req.lang.t("Session", "会话").into(),
+        label: req.lang.tr("Session").into(),
         note: other.title,
     }));
     Ok(offers)

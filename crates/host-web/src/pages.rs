@@ -43,17 +43,17 @@ pub(crate) async fn home(req: Req) -> Result<PageUpdate, Fault> {
     let controls = composer::controls(&req, &req.app.client.state(None).await?).await?;
     let content = html! {
         .scroller { .home {
-            h1 { (lang.t("What shall we work on?", "今天做点什么？")) }
+            h1 { (lang.tr("What shall we work on?")) }
             @for welcome in welcomes { (welcome) }
-            (composer::form(&req, composer::setup(&req, &workspaces), controls))
+            (composer::form(&req, composer::setup(&req, &workspaces), controls, ""))
             p.hints {
-                span { kbd { "/" } (lang.t("commands and skills", "命令和技能")) }
-                span { kbd { "@" } (lang.t("files and sessions", "文件和会话")) }
-                span { kbd { "Shift ↵" } (lang.t("new line", "换行")) }
+                span { kbd { "/" } (lang.tr("commands and skills")) }
+                span { kbd { "@" } (lang.tr("files and sessions")) }
+                span { kbd { "Shift ↵" } (lang.tr("new line")) }
             }
         } }
     };
-    let title = lang.t("New session", "新会话").into();
+    let title = lang.tr("New session").into();
     Ok(PageUpdate::Html(Frame { title, content, sessions, ..Frame::default() }.draw(&req).await))
 }
 
@@ -66,7 +66,9 @@ async fn session_frame(req: &Req, header: &SessionHeader, view: &str) -> Result<
     let header = html! {
         .heading {
             @if let Some(parent) = &header.parent_session {
-                a.crumb href=(session_url(parent)) { (lang.t("Parent session", "上级会话")) }
+                a.crumb href=(session_url(parent)) { (lang.tr("Parent session")) }
+            } @else if let Some(source) = header.ancestors.last() {
+                a.crumb href=(session_url(source)) { (lang.tr("Forked from another session")) }
             } @else {
                 span.crumb title=(workspace.display()) { (folder_name(workspace)) }
             }
@@ -74,9 +76,9 @@ async fn session_frame(req: &Req, header: &SessionHeader, view: &str) -> Result<
         }
         (tabs)
         a.icon-button data-fetch href=(action_url(&header.id, "manage"))
-            aria-label=(lang.t("Manage this session", "管理此会话")) { (Icon::More) }
+            aria-label=(lang.tr("Manage this session")) { (Icon::More) }
         button.icon-button data-toggle="details" aria-controls="details"
-            aria-label=(lang.t("Details", "详情")) { (Icon::Panel) }
+            aria-label=(lang.tr("Details")) { (Icon::Panel) }
     };
     Ok(Frame { title, view: view.into(), header, sessions, ..Frame::default() })
 }
@@ -84,25 +86,37 @@ async fn session_frame(req: &Req, header: &SessionHeader, view: &str) -> Result<
 /// Reads only the end of the log. What needs all of it comes by the stream.
 pub(crate) async fn conversation(req: Req) -> Result<PageUpdate, Fault> {
     let (id, lang) = (req.id()?, req.lang);
-    let log = req.app.window(id, Seq::MAX).await?;
+    let mut log = req.app.window(id, Seq::MAX).await?;
+    // A search has found this entry.
+    if let Some(at) = req
+        .params
+        .parse::<Seq>("at")
+        .filter(|at| log.entries.first().is_some_and(|it| it.seq() > *at))
+    {
+        let start =
+            req.app.window(id, at + 1).await?.entries.first().map_or(0, |first| first.seq());
+        log = req.app.client.read(id, start).await?;
+    }
+    let draft = crate::sessions::rewind::prompt(&req, &log.header).await.unwrap_or_default();
     let mut thread = Thread::of(&log);
     let (items, is_delegated) =
         (thread.draw(&req, id, 0).await, log.header.parent_session.is_some());
     let content = html! {
-        .scroller.from-end tabindex="0" role="region" aria-label=(lang.t("Conversation", "对话")) {
+        .scroller.from-end tabindex="0" role="region" aria-label=(lang.tr("Conversation")) {
             .column.read-only[is_delegated] {
                 #thread {
                     (thread::earlier(id, log.entries.first().map_or(0, |first| first.seq()), lang))
                     @for item in items { (item) }
                 }
                 (thread::draft(None, lang))
-                (composer::status(&req))
+                (thread::output(""))
+                (composer::status(&req, req.holder().await))
             }
         }
         @if !is_delegated { .foot {
             (asks::region(&req))
             #dock {}
-            (composer::form(&req, html! {}, html! { #controls {} }))
+            (composer::form(&req, html! {}, html! { #controls {} }, &draft))
         } }
     };
     let frame = session_frame(&req, &log.header, "").await?;
@@ -149,7 +163,7 @@ pub(crate) async fn settings(req: Req) -> Result<PageUpdate, Fault> {
     if req.wants_json() {
         return Ok(PageUpdate::Html(content));
     }
-    let (title, tabs) = (req.lang.t("Settings", "设置"), tabs(&req, &req.name).await);
+    let (title, tabs) = (req.lang.tr("Settings"), tabs(&req, &req.name).await);
     let frame = Frame {
         title: title.into(),
         view: req.name.clone(),

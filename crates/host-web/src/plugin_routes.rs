@@ -23,7 +23,9 @@ pub(crate) async fn answer(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    let shown = headers.iter().filter(|(name, _)| *name != header::COOKIE);
+    let shown = headers
+        .iter()
+        .filter(|(name, _)| *name != header::COOKIE && *name != crate::guard::TOKEN_HEADER);
     let wanted = RouteWanted {
         method: method.to_string(),
         path: uri.path().into(),

@@ -35,6 +35,15 @@ pub(crate) struct Req {
     pub(crate) activities: Arc<HashMap<SessionId, Activity>>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Holder {
+    Nobody,
+    /// This process, or one that shares its sessions.
+    Reachable,
+    /// A script, an editor or a program, whose log can only be read.
+    Elsewhere,
+}
+
 pub(crate) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
@@ -54,6 +63,20 @@ pub(crate) fn query(uri: &Uri) -> Params {
     fields(uri.query().unwrap_or_default().as_bytes())
 }
 
+pub(crate) fn preferences(headers: &HeaderMap) -> Params {
+    let all = cookies(headers).filter_map(|(name, value)| {
+        Some(fields(format!("{}={value}", name.strip_prefix(PREFERENCE)?).as_bytes()).0)
+    });
+    Params(all.flatten().collect())
+}
+
+pub(crate) fn language(preferences: &Params, headers: &HeaderMap) -> Lang {
+    Lang::of(match preferences.get("lang") {
+        "" => header_text(headers, "accept-language"),
+        chosen => chosen,
+    })
+}
+
 pub(crate) fn not_found(what: &str) -> Fault {
     Failure::new("NOT_FOUND", format!("there is no such {what}")).into()
 }
@@ -71,14 +94,8 @@ impl FromRequest<Arc<App>> for Req {
                 crate::json::refusal(StatusCode::PAYLOAD_TOO_LARGE, "a form may have at most 2 MiB")
             })?;
         let params = Params([fields(&body).0, query(&uri).0].concat());
-        let preferences = cookies(&headers).filter_map(|(name, value)| {
-            Some(fields(format!("{}={value}", name.strip_prefix(PREFERENCE)?).as_bytes()).0)
-        });
-        let preferences = Params(preferences.flatten().collect());
-        let lang = Lang::of(match preferences.get("lang") {
-            "" => header_text(&headers, "accept-language"),
-            chosen => chosen,
-        });
+        let preferences = preferences(&headers);
+        let lang = language(&preferences, &headers);
         let session = match (in_path("id"), params.get("session")) {
             (Some(stem), _) => SessionId::from_file_stem(stem),
             (None, "") => None,
@@ -112,12 +129,28 @@ impl Req {
 
     /// Opens the session if need be.
     pub(crate) async fn open(&self) -> Result<&SessionId, Fault> {
+        self.open_with(Default::default()).await
+    }
+
+    /// Who has the session now.
+    pub(crate) async fn holder(&self) -> Holder {
+        match self.session.as_ref().zip(self.app.library.get()) {
+            _ if self.activity().is_some() => Holder::Reachable,
+            Some((id, library)) if library.is_live(id).await => Holder::Elsewhere,
+            _ => Holder::Nobody,
+        }
+    }
+
+    pub(crate) async fn open_with(
+        &self,
+        flags: seam_client::SessionFlags,
+    ) -> Result<&SessionId, Fault> {
         let (id, client) = (self.id()?, &self.app.client);
         if client.tail(id, 0, 0).await?.header.parent_session.is_some() {
             return Err("a subagent takes input only from the session that has started it".into());
         }
         let (which, options) = (seam_client::Which::Stored(id.clone()), self.app.options.clone());
-        client.open(seam_client::Open { which, options, ..Default::default() }).await?;
+        client.open(seam_client::Open { which, options, flags, ..Default::default() }).await?;
         Ok(id)
     }
 
@@ -135,6 +168,7 @@ impl Req {
             params: self.params.clone(),
             preferences: self.preferences.clone(),
             session: self.session.clone(),
+            options: self.app.options.clone(),
             agent: self.session.as_ref().and_then(|id| self.app.desk.get()?.agent(id)),
         };
         self.app.ctx.serial(visit).await?.ok_or_else(|| not_found("page; its plugin may be off"))

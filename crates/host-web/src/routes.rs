@@ -25,6 +25,15 @@ pub(crate) fn router(app: Arc<App>, guard: Arc<Guard>) -> Router {
     Router::new()
         .route("/", get(pages::home).merge(post(input::start)))
         .route("/assets/{name}", routing::get(assets::serve))
+        .route("/vendor/{name}", routing::get(assets::serve))
+        .route(
+            "/uploads",
+            routing::post(crate::uploads::store)
+                .layer(DefaultBodyLimit::max(crate::uploads::MAX_BYTES)),
+        )
+        .route("/sessions", get(sidebar::all))
+        .route("/s/{id}/-/delete", get(sessions::confirm_deletion).merge(post(sessions::delete)))
+        .route("/s/{id}/-/refuse", post(input::refuse_plan))
         .route("/events", routing::get(stream::events))
         .route("/images", routing::get(images::show).post(images::store).layer(image_limit))
         .route("/mentions", get(mentions::menu))

@@ -25,36 +25,33 @@ async fn log(req: &Req) -> Result<Recording, Fault> {
 pub(crate) async fn dialog(req: Req) -> Result<PageUpdate, Fault> {
     let (id, lang, arrangement) = (req.id()?, req.lang, Arrangement::load(&req.app).await);
     let title = log(&req).await?.fold::<Label>().title.unwrap_or_default();
-    let formats =
-        [("md", "Markdown"), ("html", "HTML"), ("zip", lang.t("Log (ZIP)", "日志 (ZIP)"))];
+    let formats = [("md", "Markdown"), ("html", "HTML"), ("zip", lang.tr("Log (ZIP)"))];
     let body = html! {
         form.inline method="post" action=(action_url(id, "manage")) {
-            input name="title" value=(title) required maxlength="80" aria-label=(lang.t("Title", "标题"));
-            button.primary name="do" value="rename" { (lang.t("Rename", "重命名")) }
+            input name="title" value=(title) required maxlength="80" aria-label=(lang.tr("Title"));
+            button.primary name="do" value="rename" { (lang.tr("Rename")) }
         }
         form.buttons method="post" action=(action_url(id, "manage")) {
             button name="do" value="pin" { (Icon::Pin) (match arrangement.pinned.contains(id) {
-                true => lang.t("Unpin", "取消置顶"),
-                false => lang.t("Pin to the top", "置顶"),
+                true => lang.tr("Unpin"),
+                false => lang.tr("Pin to the top"),
             }) }
-            button formaction=(action_url(id, "fork")) { (Icon::Fork) (lang.t("Fork", "分叉")) }
+            button formaction=(action_url(id, "fork")) { (Icon::Fork) (lang.tr("Fork")) }
             button name="do" value="archive" { (Icon::Folder) (match arrangement.archived.contains(id) {
-                true => lang.t("Unarchive", "取消归档"),
-                false => lang.t("Archive", "归档"),
+                true => lang.tr("Unarchive"),
+                false => lang.tr("Archive"),
             }) }
         }
-        h3 { (lang.t("Download", "下载")) }
+        .buttons { a.button.danger data-fetch href=(action_url(id, "delete")) { (Icon::Trash) (lang.tr("Delete")) } }
+        h3 { (lang.tr("Download")) }
         .buttons { @for (format, label) in formats {
             a.button download href={ (action_url(id, "download")) "?format=" (format) } {
                 (Icon::Download) (label)
             }
         } }
-        p.muted { (lang.t(
-            "The transcripts mask known secrets. The log is exactly as it is stored.",
-            "对话记录会遮盖已知的密钥；日志则保持原样。",
-        )) }
+        p.muted { (lang.tr("The transcripts mask known secrets. The log is exactly as it is stored.")) }
     };
-    Ok(PageUpdate::Dialog(lang.t("Session", "会话").into(), body))
+    Ok(PageUpdate::Dialog(lang.tr("Session").into(), body))
 }
 
 pub(crate) async fn manage(req: Req) -> Result<PageUpdate, Fault> {
@@ -78,6 +75,20 @@ pub(crate) async fn manage(req: Req) -> Result<PageUpdate, Fault> {
         _ => return Err("give a title, or ask to pin or archive".into()),
     }
     Ok(PageUpdate::Done(String::new()))
+}
+
+pub(crate) async fn confirm_deletion(req: Req) -> Result<PageUpdate, Fault> {
+    let lang = req.lang;
+    let form = html! {
+        p { (lang.tr("Its log, its subagents and its snapshots are deleted for good. Your files stay as they are.")) }
+        form.buttons method="post" action=(req.uri) { button.danger { (lang.tr("Delete it")) } }
+    };
+    Ok(PageUpdate::Dialog(lang.tr("Delete this session?").into(), form))
+}
+
+pub(crate) async fn delete(req: Req) -> Result<PageUpdate, Fault> {
+    req.app.client.delete(req.id()?).await?;
+    Ok(PageUpdate::Go("/".into()))
 }
 
 pub(crate) async fn fork(req: Req) -> Result<PageUpdate, Fault> {

@@ -13,29 +13,29 @@ use crate::arrangement::{Arrangement, Workspace};
 use crate::request::Req;
 
 const RECENT: usize = 12;
-/// Search finds the rest.
+/// The rest are on pages of their own.
 const MAX_LISTED: usize = 100;
 const MAX_HITS: u32 = 40;
 const LEAD_BYTES: usize = 24;
 
 pub(crate) fn title(title: &str, lang: Lang) -> &str {
-    if title.is_empty() { lang.t("New session", "新会话") } else { title }
+    if title.is_empty() { lang.tr("New session") } else { title }
 }
 
 pub(crate) async fn draw(req: &Req, sessions: &[Summary]) -> Markup {
     let (lang, list) = (req.lang, list(req, sessions).await);
-    let search = lang.t("Search sessions", "搜索会话");
+    let search = lang.tr("Search sessions");
     html! {
         .top { a.brand href="/" { (Icon::Logo) "dsh" } }
-        a.button.new href="/" { (Icon::Plus) (lang.t("New session", "新会话")) }
+        a.button.new href="/" { (Icon::Plus) (lang.tr("New session")) }
         label.search {
             (Icon::Search)
             input #search type="search" placeholder=(search) aria-label=(search) autocomplete="off";
         }
         .lists { #hits {} (list) }
         .links {
-            a data-fetch href="/workspaces/new" { (Icon::Folder) (lang.t("Add a workspace", "添加工作区")) }
-            a href="/settings/general" { (Icon::Settings) (lang.t("Settings", "设置")) }
+            a data-fetch href="/workspaces/new" { (Icon::Folder) (lang.tr("Add a workspace")) }
+            a href="/settings/general" { (Icon::Settings) (lang.tr("Settings")) }
         }
     }
 }
@@ -59,7 +59,7 @@ pub(crate) async fn list(req: &Req, sessions: &[Summary]) -> Markup {
             }
             @if !archived.is_empty() {
                 details.group #archived {
-                    summary { span.summary { (lang.t("Archived", "已归档")) } }
+                    summary { span.summary { (lang.tr("Archived")) } }
                     (rows(req, &arrangement, &archived))
                 }
             }
@@ -74,9 +74,9 @@ fn group(workspace: &Workspace, rows: Markup, lang: Lang) -> Markup {
             details.group open { summary title=(path) { span.summary { (name) } } (rows) }
             .tools {
                 a.icon-button data-fetch href=(ui_kit::url("/workspaces", &[("path", &path)]))
-                    aria-label={ (lang.t("Manage ", "管理 ")) (name) } { (Icon::More) }
+                    aria-label={ (lang.tr("Manage ")) (name) } { (Icon::More) }
                 a.icon-button href=(ui_kit::url("/", &[("workspace", &path)]))
-                    aria-label={ (lang.t("Start a session in ", "新建会话于 ")) (name) } { (Icon::Plus) }
+                    aria-label={ (lang.tr("Start a session in ")) (name) } { (Icon::Plus) }
             }
         }
     }
@@ -88,12 +88,13 @@ fn rows(req: &Req, arrangement: &Arrangement, sessions: &[&Summary]) -> Markup {
     html! {
         @for session in recent { (row(req, arrangement, session)) }
         @if !older.is_empty() {
-            details.older {
-                summary { (req.lang.t("Older", "更早")) }
+            details.older open[older.iter().any(|it| Some(&it.id) == req.session.as_ref())] {
+                summary { (req.lang.tr("Older")) }
                 @for session in older { (row(req, arrangement, session)) }
+                @if sessions.len() > MAX_LISTED { a.session href="/sessions" { (req.lang.tr("All sessions")) } }
             }
         }
-        @if sessions.is_empty() { p.none { (req.lang.t("No sessions yet", "暂无会话")) } }
+        @if sessions.is_empty() { p.none { (req.lang.tr("No sessions yet")) } }
     }
 }
 
@@ -103,11 +104,12 @@ fn row(req: &Req, arrangement: &Arrangement, session: &Summary) -> Markup {
     html! {
         a.session href=(session_url(&session.id)) aria-current=[is_shown.then_some("page")] {
             @if arrangement.pinned.contains(&session.id) { (Icon::Pin) }
+            @if session.forked { span role="img" aria-label=(lang.tr("Fork")) { (Icon::Fork) } }
             span.summary { (title(&session.title, lang)) }
             @if let Some(need) = live.and_then(|live| crate::asks::waiting_for(live, lang)) {
                 (ui_kit::badge(ui_kit::Tone::Warn, need))
             } @else if live.is_some_and(|live| live.is_running) {
-                span.pulse role="img" aria-label=(lang.t("Working", "工作中")) {}
+                span.pulse role="img" aria-label=(lang.tr("Working")) {}
             } @else {
                 span.figure { (age(session.updated_at, lang)) }
             }
@@ -115,13 +117,30 @@ fn row(req: &Req, arrangement: &Arrangement, session: &Summary) -> Markup {
     }
 }
 
+/// Every session, a page at a time.
+pub(crate) async fn all(req: Req) -> Result<PageUpdate, Fault> {
+    let (lang, page, mut sessions) =
+        (req.lang, req.params.parse("page").unwrap_or(0usize), req.app.client.list().await?);
+    sessions.retain(|it| !it.delegated);
+    let (mut pages, arrangement) =
+        (sessions.chunks(MAX_LISTED).skip(page), Arrangement::load(&req.app).await);
+    let content = html! {
+        .rows { @for session in pages.next().unwrap_or_default() { (row(&req, &arrangement, session)) } }
+        nav.pager aria-label=(lang.tr("Pages")) {
+            @if page > 0 { a.button href={ "/sessions?page=" (page - 1) } { (lang.tr("Later")) } }
+            @if pages.next().is_some() { a.button href={ "/sessions?page=" (page + 1) } { (lang.tr("Earlier")) } }
+        }
+    };
+    Ok(PageUpdate::Html(crate::frame::Frame::plain(&req, lang.tr("All sessions"), content).await))
+}
+
 fn age(time: u64, lang: Lang) -> String {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
     match now.saturating_sub(time / 1000) / 60 {
-        0 => lang.t("now", "刚刚").into(),
-        minutes @ ..60 => format!("{minutes}{}", lang.t("m", "分")),
-        minutes @ ..1440 => format!("{}{}", minutes / 60, lang.t("h", "时")),
-        minutes => format!("{}{}", minutes / 1440, lang.t("d", "天")),
+        0 => lang.tr("now").into(),
+        minutes @ ..60 => format!("{minutes}{}", lang.tr("m")),
+        minutes @ ..1440 => format!("{}{}", minutes / 60, lang.tr("h")),
+        minutes => format!("{}{}", minutes / 1440, lang.tr("d")),
     }
 }
 
@@ -140,22 +159,38 @@ pub(crate) async fn search(req: Req) -> Result<PageUpdate, Fault> {
     if words.is_empty() {
         return Ok(PageUpdate::Html(html! { #hits {} }));
     }
-    let mut found = Vec::new();
+    let (mut found, limit) =
+        (Vec::new(), req.params.parse("limit").unwrap_or(MAX_HITS).clamp(1, 100_000));
+    let (word, mut has_more) = (words.split_whitespace().next().unwrap_or_default(), false);
     if let Some(index) = req.app.search.get().filter(|_| words.contains(char::is_alphanumeric)) {
-        let hits = index.search(&words, None, MAX_HITS).await?.into_iter();
-        found.extend(hits.map(|hit| (hit.id, hit.title, hit.snippet)));
+        let hits = index.search(&words, None, limit).await?;
+        has_more = hits.len() >= limit as usize;
+        let url = |hit: &seam_history::Hit| {
+            ui_kit::url(&session_url(&hit.id), &[("at", &hit.seq.to_string()), ("word", word)])
+        };
+        found.extend(
+            hits.into_iter().map(|hit| (hit.id.clone(), url(&hit), hit.title, hit.snippet)),
+        );
     }
     let titled = req.app.client.list().await?.into_iter();
-    let titled = titled.filter(|it| it.title.to_lowercase().contains(&words)).take(MAX_LISTED);
-    found.extend(titled.map(|it| (it.id, it.title, String::new())));
+    let mut titled = titled.filter(|it| it.title.to_lowercase().contains(&words));
+    found.extend(
+        titled
+            .by_ref()
+            .take(limit as usize)
+            .map(|it| (it.id.clone(), session_url(&it.id), it.title, String::new())),
+    );
+    let more = (has_more || titled.next().is_some())
+        .then(|| ui_kit::url("/search", &[("words", &words), ("limit", &(limit * 4).to_string())]));
     let mut ids = HashSet::new();
     found.retain(|(id, ..)| ids.insert(id.clone()));
     Ok(PageUpdate::Html(html! {
         #hits {
-            @for (id, name, snippet) in &found {
-                a.hit href=(session_url(id)) { span.summary { (title(name, req.lang)) } small { (marked(snippet, &words)) } }
+            @for (_, url, name, snippet) in &found {
+                a.hit href=(url) { span.summary { (title(name, req.lang)) } small { (marked(snippet, &words)) } }
             }
-            @if found.is_empty() { p.none { (req.lang.t("Nothing matches", "没有匹配项")) } }
+            @if let Some(more) = more { a.hit data-fetch href=(more) { (req.lang.tr("Show more")) } }
+            @if found.is_empty() { p.none { (req.lang.tr("Nothing matches")) } }
         }
     }))
 }

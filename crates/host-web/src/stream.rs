@@ -15,12 +15,16 @@ use seam_session::{Seq, SessionId};
 use serde_json::json;
 use tokio::sync::{mpsc, watch};
 
-use crate::request::{Req, header_text};
+use crate::request::{Holder, Req, header_text};
 use crate::thread::{self, Thread};
 use crate::{asks, composer, frame, sidebar};
 
 /// What happens within this time is sent as one.
 const FRAME: Duration = Duration::from_millis(40);
+
+/// How often the log of a session that another program has is read again.
+const POLL: Duration = Duration::from_secs(1);
+const OUTPUT_BYTES: usize = 4096;
 
 pub(crate) async fn events(req: Req) -> Response {
     let (sender, mut events) = mpsc::channel(1);
@@ -47,11 +51,16 @@ struct Tab {
     stored: Option<State>,
     sent: HashMap<&'static str, String>,
     unsent: Vec<String>,
+    holder: Option<Holder>,
+    /// The command that has printed last, and the end of that.
+    printed: std::sync::Arc<parking_lot::Mutex<(String, Vec<u8>)>>,
 }
 
 /// Why the tab is looked at again.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cause {
+    /// No event tells of what a script or an editor logs.
+    Poll,
     Draft,
     Log,
     Sessions,
@@ -67,7 +76,16 @@ impl Tab {
         let (anchor, seen) = cursor.split_once('-').unwrap_or_default();
         let [anchor, seen] = [anchor, seen].map(|seq| seq.parse().unwrap_or(0));
         let (stored, sent, unsent) = Default::default();
-        Self { req, thread: Thread::from(anchor), seen, stored, sent, unsent }
+        Self {
+            req,
+            thread: Thread::from(anchor),
+            seen,
+            stored,
+            sent,
+            unsent,
+            holder: None,
+            printed: Default::default(),
+        }
     }
 
     async fn follow(&mut self, out: &mpsc::Sender<Result<Event, Infallible>>) -> Result<(), Fault> {
@@ -94,12 +112,13 @@ impl Tab {
             }
             tokio::time::sleep(FRAME).await;
             cause = tokio::select! {
-                biased;
-                () = changed(reloads.as_mut()) => Cause::Reload,
-                () = changed(Some(&mut posted)) => Cause::Sessions,
-                Some(()) = changes.next() => Cause::Sessions,
-                Some(cause) = updates.next() => cause,
-            };
+                            biased;
+                            () = changed(reloads.as_mut()) => Cause::Reload,
+                            () = changed(Some(&mut posted)) => Cause::Sessions,
+                            Some(()) = changes.next() => Cause::Sessions,
+                            Some(cause) = updates.next() => cause,
+            () = tokio::time::sleep(POLL), if self.req.session.is_some() && self.holder != Some(Holder::Reachable) => Cause::Poll,
+                        };
         }
     }
 
@@ -111,25 +130,57 @@ impl Tab {
         };
         let client = &self.req.app.client;
         let from = client.tail(id, Seq::MAX, 1).await?.next_seq();
-        let cause = |update: Update| match update.event {
+        let printed = self.printed.clone();
+        let cause = move |update: Update| match update.event {
+            seam_client::Event::Output { script, bytes } => {
+                let (last, tail) = &mut *printed.lock();
+                if *last != *script {
+                    (*last, *tail) = (script.to_string(), Vec::new());
+                }
+                tail.extend(bytes);
+                tail.drain(..tail.len().saturating_sub(OUTPUT_BYTES));
+                Cause::Draft
+            }
             seam_client::Event::Text(_)
             | seam_client::Event::Reasoning(_)
             | seam_client::Event::Calling(..) => Cause::Draft,
             _ => Cause::Log,
         };
-        let updates =
-            client.follow(id, Follow { from, keeps_open: true, ..Follow::default() }).await?;
+        let updates = client
+            .follow(id, Follow { from, keeps_open: true, output: true, ..Follow::default() })
+            .await?;
         Ok(updates.map(cause).boxed().fuse())
     }
 
     async fn update(&mut self, cause: Cause) -> Result<Option<Event>, Fault> {
         let (req, mut items) = (self.req.clone(), Vec::new());
+        let holder = req.holder().await;
+        let has_changed_hands = self.holder.replace(holder) != Some(holder);
+        let cause = match cause {
+            Cause::Poll if holder == Holder::Nobody && !has_changed_hands => return Ok(None),
+            Cause::Poll => Cause::Sessions,
+            other => other,
+        };
         if cause >= Cause::Sessions {
             self.put("sessions", sidebar::list(&req, &req.app.client.list().await?).await);
             self.put("asks", asks::region(&req));
-            self.put("status", composer::status(&req));
+            self.put("status", composer::status(&req, holder));
             for (id, menu) in frame::menus(&req, req.params.get("view")).await {
                 self.put(id, menu);
+            }
+        }
+        if cause == Cause::Reload && req.params.get("view").is_empty() {
+            match &req.session {
+                // A plugin's cards come and go with it.
+                Some(id) => {
+                    let drawn =
+                        Thread::of(&req.app.window(id, Seq::MAX).await?).draw(&req, id, 0).await;
+                    self.unsent.extend(drawn.into_iter().map(Markup::into_string));
+                }
+                None => self.put(
+                    "controls",
+                    composer::controls(&req, &req.app.client.state(None).await?).await?,
+                ),
             }
         }
         let seen = self.seen;
@@ -137,6 +188,23 @@ impl Tab {
             let state = self.catch_up(id, cause).await?;
             if req.params.get("view").is_empty() {
                 items = self.thread.draw(&req, id, seen).await;
+                if has_changed_hands {
+                    self.unsent.extend(
+                        self.thread.draw(&req, id, 0).await.into_iter().map(Markup::into_string),
+                    );
+                }
+                let output = {
+                    let (script, tail) = &mut *self.printed.lock();
+                    if cause >= Cause::Log && !self.thread.runs(script) {
+                        tail.clear();
+                    }
+                    if self.thread.runs(script) {
+                        String::from_utf8_lossy(tail).into_owned()
+                    } else {
+                        String::new()
+                    }
+                };
+                self.put("output", thread::output(&output));
                 let draft =
                     state.draft.as_ref().filter(|draft| draft.as_of >= self.thread.drafts_from);
                 self.put("draft", thread::draft(draft, req.lang));

@@ -17,7 +17,7 @@ use seam_session::{
 use crate::App;
 use crate::request::Req;
 use call::Call;
-pub(crate) use draw::{draft, earlier, images};
+pub(crate) use draw::{draft, earlier, images, output, typed};
 
 /// About how many entries a page starts with.
 const WINDOW: usize = 200;
@@ -96,6 +96,10 @@ impl Thread {
         self.items.extend(item.map(|item| (seq, item)));
     }
 
+    pub(crate) fn runs(&self, script: &str) -> bool {
+        self.items.iter().any(|(_, item)| matches!(item, Item::Call(call) if call.runs(script)))
+    }
+
     fn follow_up(&mut self, entry: &Entry) {
         let news = data(entry);
         for (changed, item) in self.items.iter_mut().rev() {
@@ -110,11 +114,12 @@ impl Thread {
 
     /// Draws the items that have changed since the entry `seen`, and forgets the finished ones.
     pub(crate) async fn draw(&mut self, req: &Req, id: &SessionId, seen: Seq) -> Vec<Markup> {
-        let mut drawn = Vec::new();
+        let (mut drawn, is_held) =
+            (Vec::new(), req.holder().await != crate::request::Holder::Nobody);
         for (_, item) in self.items.iter().filter(|(changed, _)| *changed >= seen) {
             drawn.extend(match item {
                 Item::Settled(entry) => draw::settled(entry, id, req.lang),
-                Item::Call(call) => Some(call.draw(&req.app.ctx, id, req.lang).await),
+                Item::Call(call) => Some(call.draw(&req.app.ctx, id, is_held, req.lang).await),
                 Item::End { entry, took, files } => draw::end(entry, *took, files, id, req.lang),
             });
         }

@@ -31,19 +31,19 @@ pub(crate) async fn picker(req: Req) -> Result<PageUpdate, Fault> {
     let link = |path: &Path| ui_kit::url("/workspaces/new", &[("path", &path.to_string_lossy())]);
     let body = html! {
         form.inline method="post" action="/workspaces?do=add" {
-            input.mono name="path" value=(here.display()) aria-label=(lang.t("Folder", "目录"));
-            button.primary { (lang.t("Add", "添加")) }
+            input.mono name="path" value=(here.display()) aria-label=(lang.tr("Folder"));
+            button.primary { (lang.tr("Add")) }
         }
         .rows.folders {
             @if let Some(outer) = here.parent() {
-                a data-fetch href=(link(outer)) { (Icon::Send) (lang.t("Up one folder", "上一级")) }
+                a data-fetch href=(link(outer)) { (Icon::Send) (lang.tr("Up one folder")) }
             }
             @for path in inner.iter().take(MAX_FOLDERS_SHOWN) {
                 a data-fetch href=(link(path)) { (Icon::Folder) (folder_name(path)) }
             }
         }
     };
-    Ok(PageUpdate::Dialog(lang.t("Add a workspace", "添加工作区").into(), body))
+    Ok(PageUpdate::Dialog(lang.tr("Add a workspace").into(), body))
 }
 
 pub(crate) async fn dialog(req: Req) -> Result<PageUpdate, Fault> {
@@ -53,13 +53,13 @@ pub(crate) async fn dialog(req: Req) -> Result<PageUpdate, Fault> {
     let body = html! {
         p.mono.muted { (path.display()) }
         form.inline method="post" action=(req.uri) {
-            input name="name" value=(workspace.title()) maxlength="80" aria-label=(lang.t("Name", "名称"));
-            button.primary name="do" value="rename" { (lang.t("Rename", "重命名")) }
+            input name="name" value=(workspace.title()) maxlength="80" aria-label=(lang.tr("Name"));
+            button.primary name="do" value="rename" { (lang.tr("Rename")) }
         }
         form.buttons method="post" action=(req.uri) {
-            button name="do" value="up" { (lang.t("Move up", "上移")) }
-            button name="do" value="down" { (lang.t("Move down", "下移")) }
-            button.danger name="do" value="remove" { (lang.t("Remove from the list", "从列表移除")) }
+            button name="do" value="up" { (lang.tr("Move up")) }
+            button name="do" value="down" { (lang.tr("Move down")) }
+            button.danger name="do" value="remove" { (lang.tr("Remove from the list")) }
         }
     };
     Ok(PageUpdate::Dialog(workspace.title(), body))

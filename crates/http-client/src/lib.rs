@@ -133,3 +133,14 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     }
     cause
 }
+
+/// For `deserialize_with`: an optional address, which is refused at once if its scheme is not the web's.
+pub fn web_address<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    let address: Option<String> = serde::Deserialize::deserialize(from)?;
+    match address.as_ref().and_then(|it| it.trim().split_once("://")) {
+        Some((scheme, _)) if !["http", "https"].contains(&&*scheme.to_lowercase()) => {
+            Err(serde::de::Error::custom("the address must start with http:// or https://"))
+        }
+        _ => Ok(address),
+    }
+}

@@ -16,7 +16,8 @@ pub struct Config {
     /// A shell command that prints the key, in place of `apiKeyEnv`.
     pub(crate) api_key_command: Option<String>,
     /// The API's root; by default `DEEPSEEK_BASE_URL`, or else DeepSeek's own.
-    #[serde(rename = "baseURL")]
+    #[serde(rename = "baseURL", deserialize_with = "http_client::web_address")]
+    #[schemars(with = "Option<String>")]
     pub(crate) base_url: Option<String>,
     /// The protocol; by default Messages if the root ends in `/anthropic`, or else chat completions.
     pub(crate) api: Option<Api>,

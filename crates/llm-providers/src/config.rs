@@ -38,7 +38,8 @@ pub(crate) struct Provider {
     /// `google-generative-ai` or `ollama-chat`.
     pub(crate) api: Option<String>,
     /// The API's root.
-    #[serde(rename = "baseURL")]
+    #[serde(rename = "baseURL", deserialize_with = "http_client::web_address")]
+    #[schemars(with = "Option<String>")]
     pub(crate) base_url: Option<String>,
     /// The name of the credential that holds the key. A local server needs none.
     pub(crate) api_key_env: Option<String>,

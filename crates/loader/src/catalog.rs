@@ -62,6 +62,10 @@ pub struct CatalogEntry {
 }
 
 impl Catalog {
+    /// The keys of the services that the plugin `name` provides.
+    pub fn provided_by(&self, name: &str) -> &'static [&'static str] {
+        self.plugins.get(name).map_or(&[], |plugin| plugin.provides)
+    }
     /// Adds `P`, in place of any plugin of the same name.
     pub fn with<P: Plugin<Config: DeserializeOwned + JsonSchema>>(mut self) -> Self {
         let module = std::any::type_name::<P>().split("::").next().unwrap_or_default();

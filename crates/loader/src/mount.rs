@@ -44,17 +44,42 @@ impl Mounted {
         self.rows.iter().find(|(row, _)| row.id == id).map(|(_, fiber)| fiber)
     }
 
-    /// Restarts the rows that `plan` changes, and returns their ids. If that would restart the
-    /// provider of one of the services `kept`, or a row fails, the old rows stay.
+    /// Whether the row `id` runs, or is off, as `plan` has it.
+    pub fn follows(&self, plan: &Plan, id: &str) -> bool {
+        let running = self.rows.iter().map(|(row, _)| row).find(|row| row.id == id);
+        match (running, plan.rows.iter().find(|row| row.id == id)) {
+            (Some(running), Some(planned)) => running.is_like(planned),
+            (running, planned) => running.is_none() && planned.is_none(),
+        }
+    }
+
+    /// Restarts the rows that `plan` changes, and returns their ids. If a row fails, the old rows
+    /// stay. So does one that the provider of one of the services `kept` hangs on; that is an error
+    /// too, but the other rows have then changed, since one of them may be a restriction.
     pub async fn reload(&mut self, plan: &Plan, kept: &[&str]) -> Result<Vec<String>, Problems> {
         let old: Vec<_> = self.rows.iter().map(|(row, _)| row.clone()).collect();
+        let (refusal, mut wanted) = (self.needs_restart(plan, kept), plan.rows.clone());
+        for (at, row) in
+            old.iter().enumerate().filter(|(_, row)| refusal.is_some() && disturbs(row, &old, kept))
+        {
+            match wanted.iter().position(|it| it.id == row.id) {
+                Some(own) => wanted[own] = row.clone(),
+                None => wanted.insert(at.min(wanted.len()), row.clone()),
+            }
+        }
+        let moved = self.move_to(&wanted, old).await;
+        refusal.map_or(moved, |refusal| Err(Problems(vec![refusal])))
+    }
+
+    async fn move_to(
+        &mut self,
+        wanted: &[PlannedRow],
+        old: Vec<PlannedRow>,
+    ) -> Result<Vec<String>, Problems> {
         let lacking =
             |rows: &'_ [PlannedRow], row: &PlannedRow| !rows.iter().any(|it| it.is_like(row));
-        let leaving: Vec<_> = old.iter().filter(|row| lacking(&plan.rows, row)).collect();
-        if let Some(refusal) = self.needs_restart(plan, kept) {
-            return Err(Problems(vec![refusal]));
-        }
-        let coming = plan.rows.iter().filter(|row| lacking(&old, row));
+        let leaving: Vec<_> = old.iter().filter(|row| lacking(wanted, row)).collect();
+        let coming = wanted.iter().filter(|row| lacking(&old, row));
         for row in coming.clone().filter(|row| row.file.is_some()) {
             if self.fiber(&row.id).is_some_and(|fiber| fiber.state() == State::Active) {
                 self.try_out(row).await.map_err(|problem| Problems(vec![problem]))?;
@@ -66,7 +91,7 @@ impl Mounted {
         changed.retain(|id| seen.insert(id.clone()));
 
         let _change = self.ctx.begin_change();
-        let Err(Problems(mut problems)) = self.reconcile(&plan.rows).await else {
+        let Err(Problems(mut problems)) = self.reconcile(wanted).await else {
             return Ok(changed);
         };
         problems.extend(self.reconcile(&old).await.err().into_iter().flat_map(|also| also.0));

@@ -46,7 +46,7 @@ fn run(presets: &PermissionPresets, call: &Call) -> Result<Outcome, Fault> {
 }
 
 /// Greater for a preset that allows more.
-fn width(Preset { sandbox, approval }: Preset) -> (Mode, bool, bool) {
+pub(crate) fn width(Preset { sandbox, approval }: Preset) -> (Mode, bool, bool) {
     (sandbox, approval != Policy::Always, approval == Policy::Ask)
 }
 

@@ -118,7 +118,9 @@ impl Permissions for PermissionPresets {
     }
 
     fn names(&self) -> Vec<String> {
-        self.presets.keys().cloned().collect()
+        let mut names = Vec::from_iter(self.presets.keys().cloned());
+        names.sort_by_key(|name| command::width(self.presets[name]));
+        names
     }
 }
 

@@ -58,11 +58,13 @@ impl LocalRewind {
         }
         let Rewound { changes, fork } = match left {
             Some(id) => {
-                let parent =
-                    self.with.sessions.reopen(id, seam_session::Reopening::Unasked).await?;
-                let rewound = self.rewind(&parent, to).await.map_err(of_parent);
-                parent.close().await?;
-                Rewound { fork: Some(id.clone()), ..rewound? }
+                // The client knows whether a host has it open.
+                let rewound =
+                    self.with.client.get().ok_or("no row provides `client`")?.rewind(id, to).await;
+                Rewound {
+                    fork: Some(id.clone()),
+                    ..rewound.map_err(|failure| of_parent(failure.into()))?
+                }
             }
             None => self.rewind(session, to).await?,
         };

@@ -57,6 +57,7 @@ kernel::needs! {
     pub struct Services {
         launch: Use<Launch>,
         sessions: Use<dyn Sessions>,
+client: kernel::Late<dyn seam_client::Client>,
         policy: kernel::Late<dyn seam_sandbox::SandboxPolicy>,
         resolver: kernel::Late<dyn seam_sandbox::Resolver>,
         jobs: kernel::Late<dyn seam_jobs::Jobs>,

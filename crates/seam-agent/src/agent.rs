@@ -130,8 +130,14 @@ impl Agent {
 
     /// Queues `message` for a turn of its own, and wakes the agent.
     pub fn followup(&self, message: Message) -> Result<Receipt, SessionError> {
+        self.queue_at(usize::MAX, message)
+    }
+
+    /// The same, with at most `place` queued messages before it.
+    pub fn queue_at(&self, place: usize, message: Message) -> Result<Receipt, SessionError> {
         let (mut control, id) = (self.0.control.lock(), message.id.clone());
-        Inbox::push(self.session(), Target::NextTurn, message)?;
+        let place = place.min(Inbox::len(self.session(), Target::NextTurn));
+        Inbox::insert(self.session(), Target::NextTurn, place, message)?;
         let (sender, receipt) = oneshot::channel();
         control.queued.insert(id, sender);
         self.wake(&mut control);
@@ -157,9 +163,26 @@ impl Agent {
     pub fn withdraw(&self, id: &MessageId) -> Result<Option<Message>, SessionError> {
         let mut control = self.0.control.lock();
         control.queued.remove(id);
-        let withdrawn = Inbox::remove(self.session(), id)?;
+        let withdrawn = Inbox::replace(self.session(), id, |_| None)?;
         control.steered &= self.has_step_input();
         Ok(withdrawn)
+    }
+
+    /// Gives a queued message other words. It keeps its place and its images, and nothing wakes.
+    pub fn reword(&self, id: &MessageId, text: &str) -> Result<bool, SessionError> {
+        let _control = self.0.control.lock();
+        let reworded = |old: &Message| {
+            let mut new = Message::user(text);
+            new.id = id.clone();
+            new.content.extend(
+                old.content
+                    .iter()
+                    .filter(|it| matches!(it, seam_session::Block::Image { .. }))
+                    .cloned(),
+            );
+            Some(new)
+        };
+        Ok(Inbox::replace(self.session(), id, reworded)?.is_some())
     }
 
     /// Whether input is queued for the next step.

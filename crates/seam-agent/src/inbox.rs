@@ -57,19 +57,25 @@ impl Inbox {
         target: Target,
         message: Message,
     ) -> Result<(), SessionError> {
-        let start = Self::len(session, target);
-        session.append(&InboxSpliced {
-            target,
-            start,
-            removed_count: None,
-            inserted: vec![message],
-        })?;
-        Ok(())
+        Self::insert(session, target, Self::len(session, target), message)
     }
 
-    pub(crate) fn remove(
+    pub(crate) fn insert(
+        session: &Session,
+        target: Target,
+        start: usize,
+        message: Message,
+    ) -> Result<(), SessionError> {
+        session
+            .append(&InboxSpliced { target, start, removed_count: None, inserted: vec![message] })
+            .map(drop)
+    }
+
+    /// Puts what `instead` makes of a message in its place, and returns the message.
+    pub(crate) fn replace(
         session: &Session,
         id: &MessageId,
+        instead: impl FnOnce(&Message) -> Option<Message>,
     ) -> Result<Option<Message>, SessionError> {
         let found = session.read(|inbox: &Self| {
             [Target::NextTurn, Target::NextStep].into_iter().find_map(|target| {
@@ -82,7 +88,7 @@ impl Inbox {
             target,
             start,
             removed_count: Some(1),
-            inserted: Vec::new(),
+            inserted: Vec::from_iter(instead(&message)),
         })?;
         Ok(Some(message))
     }

@@ -96,6 +96,20 @@ pub trait Approval: Send + Sync + 'static {
         is_listed: bool,
     ) -> Ruling;
 
+    /// The rules that "always" has saved, each with its workspace.
+    async fn saved(&self) -> Result<Vec<(std::path::PathBuf, String)>, kernel::Fault> {
+        Ok(Vec::new())
+    }
+
+    /// Takes one of them back.
+    async fn forget(
+        &self,
+        _workspace: std::path::PathBuf,
+        _rule: String,
+    ) -> Result<(), kernel::Fault> {
+        Err("this provider saves no answers".into())
+    }
+
     /// Whether a rule forbids every command.
     fn forbids_commands(&self) -> bool {
         false

@@ -17,6 +17,8 @@ pub enum Delivery {
     /// In a turn of its own.
     #[default]
     Queue,
+    /// In a turn of its own, before all that is queued.
+    First,
     /// With the next request of the running turn, or in a new one.
     Steer,
 }
@@ -115,11 +117,12 @@ pub enum Change {
     Requeue {
         /// Which.
         message: MessageId,
-        /// Its new words, if they change.
-        text: Option<String>,
+
         /// How it is sent again; `None` drops it.
         delivery: Option<Delivery>,
     },
+    /// Gives a queued message other words, and leaves it in its place.
+    Reword(MessageId, String),
     /// Its title. For this and the rest, the session need not be open.
     Title(String),
     /// Adds the user's opinion to its log.

@@ -148,6 +148,6 @@ pub struct Rest {
 pub struct Choices {
     /// The models whose provider lacks nothing.
     pub models: Vec<seam_llm::UsableModel>,
-    /// The permission presets.
+    /// The permission presets, from the one that allows the least.
     pub permissions: Vec<String>,
 }

@@ -13,6 +13,8 @@ pub struct Budget {
     /// The most tokens of input and output, cached ones included.
     pub max_total_tokens: Option<u64>,
     /// The most US dollars.
+    #[serde(deserialize_with = "dollars")]
+    #[schemars(with = "Option<f64>")]
     pub max_usd: Option<f64>,
 }
 
@@ -82,5 +84,12 @@ impl Projection for BudgetLimits {
         } else if Resumed::starts_run(entry) {
             self.earlier_runs = std::mem::take(&mut self.this_run).or(self.earlier_runs);
         }
+    }
+}
+
+fn dollars<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    match Option::<f64>::deserialize(from)? {
+        Some(usd) if usd < 0.0 => Err(serde::de::Error::custom("give an amount of 0 or more")),
+        usd => Ok(usd),
     }
 }

@@ -26,6 +26,9 @@ pub struct Summary {
     pub foreign: bool,
     /// Whether an agent started it, rather than a person.
     pub delegated: bool,
+    /// Whether it began as a copy of another.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub forked: bool,
     /// Why it cannot be opened, if that is plain from its start.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,

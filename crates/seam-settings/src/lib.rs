@@ -19,6 +19,9 @@ pub trait Settings: Send + Sync + 'static {
     /// after an error nothing has changed.
     async fn change(&self, row: &str, edits: Vec<Edit>) -> Result<Saved, Fault>;
 
+    /// The bundles that are installed for every profile.
+    fn bundles(&self) -> Result<Vec<InstalledBundle>, Fault>;
+
     /// The patch that a change to `row` goes to.
     fn file(&self, row: &str) -> PathBuf;
 
@@ -30,6 +33,17 @@ impl Service for dyn Settings {
     const KEY: &'static str = "settings";
 }
 
+/// A bundle that `dsh plugin` has installed.
+#[derive(Debug, Clone)]
+pub struct InstalledBundle {
+    /// Its name.
+    pub name: String,
+    /// Where it came from.
+    pub source: String,
+    /// Where its copy is.
+    pub folder: PathBuf,
+}
+
 /// One row.
 #[derive(Debug, Clone)]
 pub struct Row {
@@ -37,6 +51,8 @@ pub struct Row {
     pub id: String,
     /// The name of its plugin or file.
     pub plugin: String,
+    /// The keys of the services that it provides.
+    pub provides: &'static [&'static str],
     /// The id of the group that holds it.
     pub group: Option<String>,
     /// Whether it runs.
@@ -89,6 +105,6 @@ pub enum Saved {
     InForce,
     /// Applying the patches now would end the sessions.
     ForNextStart,
-    /// A later layer sets the same thing.
+    /// Another layer's value holds.
     Outranked,
 }

@@ -18,7 +18,7 @@ use ui_kit::Lang;
 pub use card::{Card, ToolUse, register_card};
 pub use piece::Piece;
 pub use route::{RouteAnswer, RouteWanted};
-pub use visit::{PageUpdate, Params, Visit, route_url, session_url};
+pub use visit::{FieldError, PageUpdate, Params, Visit, route_url, session_url};
 
 /// Where a part appears.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]

@@ -20,6 +20,17 @@ impl Params {
         self.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
     }
 
+    /// The fields as a `T` whose own are text or enums. One that is missing or wrong is named.
+    pub fn read<T: serde::de::DeserializeOwned>(&self) -> Result<T, FieldError> {
+        let fields = self
+            .0
+            .iter()
+            .rev()
+            .map(|(name, value)| (name.clone(), serde_json::Value::from(value.as_str())));
+        serde_path_to_error::deserialize(serde_json::Value::Object(fields.collect()))
+            .map_err(|error| FieldError::new(&error.path().to_string(), error.inner()))
+    }
+
     /// Every value of a field.
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.iter().filter(move |(key, _)| *key == name).map(|(_, value)| value)
@@ -33,6 +44,23 @@ impl Params {
     /// Each name and value.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+}
+
+/// An action's error that the page shows at one field of the form.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct FieldError {
+    /// The field's name.
+    pub field: String,
+    /// What is wrong, and how to mend it.
+    pub cause: String,
+}
+
+impl FieldError {
+    /// See the fields.
+    pub fn new(field: &str, cause: impl ToString) -> Self {
+        Self { field: field.into(), cause: cause.to_string() }
     }
 }
 
@@ -52,6 +80,8 @@ pub struct Visit {
     pub session: Option<SessionId>,
     /// Its agent, if it has one now.
     pub agent: Option<Agent>,
+    /// What the host opens a session with, for a part that has to open one.
+    pub options: seam_client::HostOptions,
 }
 
 impl Event for Visit {

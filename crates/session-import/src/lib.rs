@@ -122,6 +122,7 @@ fn summarize(id: SessionId, folder: &Path) -> Option<Summary> {
         updated_at: age.as_millis() as u64,
         bytes: metadata.len(),
         foreign: true,
+        forked: false,
         delegated: log.is_some_and(|log| log.is_delegated),
         problem: head.err().map(|error| error.to_string()),
     })

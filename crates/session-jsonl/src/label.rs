@@ -53,7 +53,7 @@ impl Labeller {
 pub(crate) fn summarize(id: SessionId, log: &Path) -> Option<Summary> {
     let metadata = fs::metadata(log).ok().filter(fs::Metadata::is_file)?;
     let age = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    let ((label, delegated), problem) = match read(log) {
+    let ((label, delegated, forked), problem) = match read(log) {
         Ok(found) => (found, None),
         Err(error) => (Default::default(), Some(error.to_string())),
     };
@@ -65,12 +65,13 @@ pub(crate) fn summarize(id: SessionId, log: &Path) -> Option<Summary> {
         bytes: metadata.len(),
         foreign: false,
         delegated,
+        forked,
         problem,
     })
 }
 
-/// Its label, and whether it is a subagent's.
-fn read(log: &Path) -> Result<(Label, bool), SessionError> {
+/// Its label, whether it is a subagent's, and whether it is a fork.
+fn read(log: &Path) -> Result<(Label, bool, bool), SessionError> {
     let file = File::open(log).map_err(|error| storage_error(log, &error))?;
     let mut lines = format::lines(BufReader::new(file)).map_while(Result::ok).take(HEAD_LINES);
     let header = lines.next().map(|line| format::read_header(&line, log)).transpose()?.flatten();
@@ -83,8 +84,9 @@ fn read(log: &Path) -> Result<(Label, bool), SessionError> {
         label.apply(&entry);
     }
     let is_delegated = header.as_ref().is_some_and(|header| header.parent_session.is_some());
+    let is_fork = header.as_ref().is_some_and(|header| !header.ancestors.is_empty());
     let damaged = || SessionError::Storage("its header is damaged".into());
     label.workspace =
         Some(label.workspace.or(header.map(|header| header.cwd)).ok_or_else(damaged)?);
-    Ok((label, is_delegated))
+    Ok((label, is_delegated, is_fork))
 }

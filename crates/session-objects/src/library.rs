@@ -39,6 +39,7 @@ impl ObjectSessions {
             updated_at: times.max().unwrap_or_default().unsigned_abs(),
             bytes: objects.iter().map(|object| object.size).sum(),
             foreign: false,
+            forked: log.is_some_and(|log| !log.header.ancestors.is_empty()),
             delegated: log.is_some_and(|log| log.header.parent_session.is_some()),
             problem: start.err().map(|error| error.to_string()),
         }))

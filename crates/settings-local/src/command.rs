@@ -109,8 +109,14 @@ impl Settings<'_> {
         }
     }
 
-    /// The tree with `text` as the patch must be sound, and have the value.
-    pub(crate) fn check(&self, text: &str, key: &Key, value: &Value) -> Result<(), Fault> {
+    /// What `key` would be with `text` as the patch.
+    pub(crate) fn value_with(&self, text: &str, key: &Key) -> Result<Value, Fault> {
+        Ok(key.value_in(
+            &loader::compose(&self.profiles.catalog, &self.layers_with(text)?)?.row(key.row())?,
+        ))
+    }
+
+    fn layers_with(&self, text: &str) -> Result<Vec<Layer>, Fault> {
         let profile = self.profiles.profile(self.launch)?;
         let mut layers = self.profiles.bundle_layers(&profile)?;
         for file in layers::standing(self.launch) {
@@ -120,6 +126,12 @@ impl Settings<'_> {
                 layers.push(layers::read(&file)?);
             }
         }
+        Ok(layers)
+    }
+
+    /// The tree with `text` as the patch must be sound, and have the value.
+    pub(crate) fn check(&self, text: &str, key: &Key, value: &Value) -> Result<(), Fault> {
+        let mut layers = self.layers_with(text)?;
         let is_outranked = |layers: &[Layer]| {
             let row = loader::compose(&self.profiles.catalog, layers)?.row(key.row())?;
             Ok::<_, Fault>(

@@ -29,6 +29,7 @@ impl seam_settings::Settings for LiveSettings {
                     false => standing(now.rows.fiber(&id)),
                 },
                 schema: schemas["$defs"][&plugin].clone(),
+                provides: self.0.recipe.profiles.catalog.provided_by(&plugin),
                 group: group.map(Into::into),
                 layers: layers.into_iter().map(Into::into).collect(),
                 config: row["config"].take(),
@@ -43,6 +44,20 @@ impl seam_settings::Settings for LiveSettings {
     async fn change(&self, row: &str, edits: Vec<Edit>) -> Result<Saved, Fault> {
         // A task of its own, since the change may unload the plugin that asks for it.
         tokio::spawn(save(self.0.clone(), row.to_owned(), edits)).await?
+    }
+
+    fn bundles(&self) -> Result<Vec<seam_settings::InstalledBundle>, Fault> {
+        let Recipe { profiles, launch, .. } = &self.0.recipe;
+        let (all, shared) =
+            (profiles.profile(launch)?.outside.into_iter(), profiles::shared_folder(launch));
+        let own = all.filter(|it| it.is_bundle && it.folder.starts_with(&shared));
+        Ok(own
+            .map(|it| seam_settings::InstalledBundle {
+                name: it.name,
+                source: it.source,
+                folder: it.folder,
+            })
+            .collect())
     }
 
     fn file(&self, row: &str) -> std::path::PathBuf {
@@ -75,15 +90,27 @@ fn settings_for<'a>(Recipe { profiles, launch, patches }: &'a Recipe, row: &str)
 async fn save(tree: Arc<LiveTree>, row: String, edits: Vec<Edit>) -> Result<Saved, Fault> {
     let (settings, mut texts) = (settings_for(&tree.recipe, &row), Default::default());
     settings.change(|old| {
-        let new = edits.iter().try_fold(old.to_owned(), |text, it| edited(&text, &row, it))?;
+        let mut new = edits.iter().try_fold(old.to_owned(), |text, it| edited(&text, &row, it))?;
         // With no leaves to compare, this checks the tree alone.
-        settings.check(&new, &Key::of(&row, &[]), &serde_json::json!({}))?;
+        let check = |text: &str| settings.check(text, &Key::of(&row, &[]), &serde_json::json!({}));
+        check(&new)?;
+        // Taking our own line back must not bring back a value that lies below it, unless one is needed.
+        for key in edits.iter().filter(|it| it.value.is_null()).map(|it| Key::of(&row, &it.path)) {
+            let cleared = edit::with(&new, &key, &Value::Null)?;
+            if !settings.value_with(&new, &key)?.is_null() && check(&cleared).is_ok() {
+                new = cleared;
+            }
+        }
         texts = (old.to_owned(), new.clone());
         Ok(new)
     })?;
     let Err(fault) = tree.reload().await else { return outcome(&tree, &row, &edits) };
     if tree.needs_restart().await {
-        return Ok(Saved::ForNextStart);
+        return if tree.follows(&row).await {
+            outcome(&tree, &row, &edits)
+        } else {
+            Ok(Saved::ForNextStart)
+        };
     }
     // What cannot run now would also stop the next start.
     let (old, new): (String, String) = texts;
@@ -104,7 +131,7 @@ fn outcome(tree: &LiveTree, row: &str, edits: &[Edit]) -> Result<Saved, Fault> {
     let now = tree.recipe.compose()?.row(row)?;
     let holds = |Edit { path, value }: &Edit| {
         let leaves = Key::of(row, path).leaves(value);
-        value.is_null() || leaves.iter().all(|(leaf, value)| leaf.value_in(&now) == **value)
+        leaves.iter().all(|(leaf, value)| leaf.value_in(&now) == **value)
     };
     Ok(if edits.iter().all(holds) { Saved::InForce } else { Saved::Outranked })
 }

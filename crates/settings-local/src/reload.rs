@@ -74,6 +74,12 @@ impl LiveTree {
         self.recipe.plan().is_ok_and(|plan| now.rows.needs_restart(&plan, &KEPT).is_some())
     }
 
+    /// Whether `row` runs as the patches have it.
+    pub(crate) async fn follows(&self, row: &str) -> bool {
+        let now = self.now.lock().await;
+        self.recipe.plan().is_ok_and(|plan| now.rows.follows(&plan, row))
+    }
+
     async fn move_on(&self) -> Result<Vec<String>, Fault> {
         let (profiles, mut now) = (&self.recipe.profiles, self.now.lock().await);
         let plan = self.recipe.plan()?;
@@ -113,6 +119,7 @@ impl LiveTree {
             match self.reload().await {
                 Ok(_) if files != self.files().await => continue,
                 Ok(_) => {}
+                Err(fault) if self.needs_restart().await => self.recipe.profiles.warner()(&fault),
                 Err(fault) => self.recipe.profiles.warner()(&format!(
                     "the running set-up stays as it was: {fault}"
                 )),

@@ -7,6 +7,7 @@ mod icon;
 mod invariant;
 mod markdown;
 mod math;
+mod messages;
 mod widgets;
 
 pub use code::{code, diff, diff_between, json, plain, whole};
@@ -36,7 +37,7 @@ impl Lang {
         self.t("en", "zh")
     }
 
-    /// Picks a wording. Both stand where they are used, so neither can be missing.
+    /// Picks one of two wordings, for a plugin that has no message file.
     pub fn t<T>(self, english: T, chinese: T) -> T {
         match self {
             Self::English => english,
@@ -46,12 +47,20 @@ impl Lang {
 
     /// `Turn 3`.
     pub fn turn(self, turn: u32) -> String {
-        self.t(format!("Turn {turn}"), format!("第 {turn} 轮"))
+        self.tr_with("Turn {turn}", &[("turn", &turn)])
     }
 
     /// `1 step` or `3 steps`, from the English singular and the Chinese measure and noun.
     pub fn counted(self, number: usize, english: &str, chinese: &str) -> String {
         let plural = if number == 1 { "" } else { "s" };
-        self.t(format!("{number} {english}{plural}"), format!("{number} {chinese}"))
+        self.tr_with(
+            "{number} {english}{plural}",
+            &[
+                ("number", &number),
+                ("english", &english),
+                ("plural", &plural),
+                ("chinese", &chinese),
+            ],
+        )
     }
 }

@@ -20,7 +20,19 @@ pub fn markdown(text: &str) -> Markup {
         | Options::ENABLE_TASKLISTS
         | Options::ENABLE_MATH;
     let (mut filter, mut drawn) = (Filter::default(), String::new());
-    let events = Parser::new_ext(text, options).filter_map(|event| filter.pass(event));
+    // In `$5-$10` or `$HOME/$USER`, the second sign begins something, and closes no formula.
+    let goes_on = |end: usize| {
+        text[end..].starts_with(|c: char| c.is_ascii_alphanumeric() || "_{(".contains(c))
+    };
+    let events =
+        Parser::new_ext(text, options).into_offset_iter().filter_map(
+            |(event, range)| match event {
+                Event::InlineMath(_) if goes_on(range.end) => {
+                    filter.pass(Event::Text(text[range].into()))
+                }
+                event => filter.pass(event),
+            },
+        );
     pulldown_cmark::html::push_html(&mut drawn, events);
     html! { .prose { (PreEscaped(drawn)) } }
 }

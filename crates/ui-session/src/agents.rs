@@ -14,11 +14,20 @@ use crate::Panels;
 
 const MAX_SHOWN: usize = 100;
 
+#[derive(Clone, Copy)]
+enum Ending {
+    Done,
+    Failed,
+    Stopped,
+    Interrupted,
+}
+
 struct Child {
     created: ChildCreated,
     depth: usize,
-    /// Whether it has succeeded, once it has stopped.
-    outcome: Option<bool>,
+    parent: SessionId,
+    /// By the logs; only the client knows whether it is running.
+    ending: Ending,
     /// What one that keeps no log here has last done.
     progress: String,
     has_log: bool,
@@ -32,14 +41,19 @@ fn children(log: &Recording, depth: usize) -> Vec<Child> {
             all.push(Child {
                 created,
                 depth,
-                outcome: None,
+                parent: log.header.id.clone(),
+                ending: Ending::Interrupted,
                 progress: String::new(),
                 has_log: false,
             });
         } else if let Some(ChildSettled { child_id, outcome }) = entry.read()
             && let Some(at) = find(&all, child_id)
         {
-            all[at].outcome = Some(outcome.is_ok());
+            all[at].ending = match outcome {
+                Ok(_) => Ending::Done,
+                Err(failure) if failure.code == "ABORTED" => Ending::Stopped,
+                Err(_) => Ending::Failed,
+            };
         } else if let Some(ChildProgress { child_id, text, .. }) = entry.read()
             && let Some(at) = find(&all, child_id)
         {
@@ -56,6 +70,13 @@ async fn descendants(sessions: &dyn Sessions, log: &Recording) -> Vec<Child> {
         if let Ok(own) = sessions.read(&child.created.child_id).await {
             waiting.extend(children(&own, child.depth + 1));
             child.has_log = true;
+            let turns =
+                own.events::<seam_session::TurnStart>().next_back().map_or(0, |last| last.turn);
+            match own.events::<seam_session::TurnEnd>().next_back().map(|end| end.reason) {
+                _ if own.ended_turns() < turns => child.ending = Ending::Interrupted,
+                Some(seam_session::TurnEndReason::Aborted { .. }) => child.ending = Ending::Stopped,
+                _ => {}
+            }
         }
         found.push(child);
     }
@@ -64,31 +85,52 @@ async fn descendants(sessions: &dyn Sessions, log: &Recording) -> Vec<Child> {
 
 pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (log, lang) = (visit.log(&*this.sessions).await?, visit.lang);
-    let all = descendants(&*this.sessions, &log).await;
+    let (all, client, mut running) =
+        (descendants(&*this.sessions, &log).await, this.client.get().await?, Vec::new());
+    let activity = client.activity().await;
+    for parent in std::collections::HashSet::<_>::from_iter(
+        all.iter().map(|it| &it.parent).filter(|id| activity.contains_key(id)),
+    ) {
+        running
+            .extend(client.state(Some(parent)).await?.children.into_iter().map(|child| child.id));
+    }
     Ok(PageUpdate::Html(html! {
         .stack {
             (workflows(&log, lang))
             @if all.is_empty() {
-                (ui_kit::empty(Icon::Agent, lang.t("This session has started no subagent.", "本会话尚未启动子智能体。")))
+                (ui_kit::empty(Icon::Agent, lang.tr("This session has started no subagent.")))
             }
-            .tree { @for child in &all {
-                a href=[child.has_log.then(|| seam_ui::session_url(&child.created.child_id))] {
+            .tree { @for child in &all { .agent {
+                    @let id = &child.created.child_id;
+                    a href=[child.has_log.then(|| seam_ui::session_url(&child.created.child_id))] {
                     @for _ in 0..child.depth { span.indent {} }
                     (Icon::Agent)
                     span.summary { (child.created.brief.label) " " span.muted { (text::excerpt(&child.progress, 120)) } }
-                    (state(child.outcome, visit.agent.is_some(), lang))
-                }
-            } }
+                    @if running.contains(id) { (badge(Tone::Busy, lang.tr("Running"))) } @else { (state(child.ending, lang)) }
+                    }
+                    @if running.contains(id) {
+                        button data-live data-post=(seam_ui::route_url("stop-agent", &child.parent, &[("child", id.as_str())])) { (lang.tr("Stop")) }
+                    }
+                } }
+            }
+            @if all.len() == MAX_SHOWN { p.muted { (lang.tr("These are the latest 100.")) } }
         }
     }))
 }
 
-fn state(outcome: Option<bool>, is_open: bool, lang: Lang) -> Markup {
-    match outcome {
-        Some(true) => badge(Tone::Good, lang.t("Done", "完成")),
-        Some(false) => badge(Tone::Bad, lang.t("Failed", "失败")),
-        None if is_open => badge(Tone::Busy, lang.t("Running", "运行中")),
-        None => badge(Tone::Plain, lang.t("Interrupted", "已中断")),
+pub(crate) async fn stop(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
+    let (session, child) =
+        (visit.session.as_ref().ok_or("name a `session`")?, visit.params.get("child"));
+    this.client.get().await?.stop(session, seam_client::Stop::Subagent(child.into())).await?;
+    Ok(PageUpdate::Done(String::new()))
+}
+
+fn state(ending: Ending, lang: Lang) -> Markup {
+    match ending {
+        Ending::Done => badge(Tone::Good, lang.tr("Done")),
+        Ending::Failed => badge(Tone::Bad, lang.tr("Failed")),
+        Ending::Stopped => badge(Tone::Plain, lang.tr("Stopped")),
+        Ending::Interrupted => badge(Tone::Plain, lang.tr("Interrupted")),
     }
 }
 
@@ -105,7 +147,7 @@ fn workflows(log: &Recording, lang: Lang) -> Markup {
                         (lang.counted(run.iter().filter(|it| it["childId"].is_string()).count(), "agent", "个子智能体"))
                     }
                     @if let Some(is_completed) = run[run.len() - 1]["completed"].as_bool() {
-                        (state(Some(is_completed), false, lang))
+                        (state(if is_completed { Ending::Done } else { Ending::Failed }, lang))
                     }
                 }
                 ol.phases { @for title in run.iter().filter_map(|it| it["title"].as_str()) { li { (title) } } }

@@ -20,7 +20,7 @@ pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUp
     Ok(PageUpdate::Html(html! {
         .stack {
             @if files.is_empty() {
-                (ui_kit::empty(Icon::Edit, lang.t("No turn has changed a file yet.", "还没有文件被修改。")))
+                (ui_kit::empty(Icon::Edit, lang.tr("No turn has changed a file yet.")))
             }
             @for file in files.iter().take(MAX_FILES) {
                 (ui_kit::fold(heading(file), files.len() <= MAX_UNFOLDED, ui_kit::diff(&file.diff)))

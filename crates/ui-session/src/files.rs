@@ -26,10 +26,10 @@ pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUp
     let mut found = search.glob(query, cancel).await?;
     found.items.sort();
     Ok(PageUpdate::Html(html! {
-        @if found.items.is_empty() { (ui_kit::empty(Icon::Folder, lang.t("The workspace is empty.", "工作区为空。"))) }
+        @if found.items.is_empty() { (ui_kit::empty(Icon::Folder, lang.tr("The workspace is empty."))) }
         .tree { (tree(&found.items, root.components().count(), &log.header.id)) }
         @if found.more {
-            p.muted { (lang.t("These are the 1,000 that changed last.", "仅显示最近修改的 1000 个文件。")) }
+            p.muted { (lang.tr("These are the 1,000 that changed last.")) }
         }
     }))
 }
@@ -67,12 +67,12 @@ pub(crate) async fn preview(this: Arc<Panels>, visit: Arc<Visit>) -> Result<Page
     let (text, kind) = (String::from_utf8_lossy(&bytes), path.extension().unwrap_or_default());
     let body = html! {
         @match &*kind.to_string_lossy() {
-            _ if bytes.contains(&0) => (ui_kit::empty(Icon::File, lang.t("This file is not text.", "这不是文本文件。"))),
+            _ if bytes.contains(&0) => (ui_kit::empty(Icon::File, lang.tr("This file is not text."))),
             "md" => (ui_kit::markdown(text::without_bom(&text))),
             kind => (ui_kit::code(text::without_bom(&text), kind)),
         }
         @if file.stat.size > MAX_PREVIEW_BYTES {
-            (ui_kit::callout(Tone::Plain, lang.t("This is only its start.", "仅显示文件开头。")))
+            (ui_kit::callout(Tone::Plain, lang.tr("This is only its start.")))
         }
     };
     let name: &Path = path.strip_prefix(&root).unwrap_or(&path);

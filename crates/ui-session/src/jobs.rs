@@ -4,46 +4,51 @@ use std::sync::Arc;
 
 use kernel::Fault;
 use maud::html;
-use seam_jobs::{JobHandle, JobStatus};
+use seam_jobs::JobStatus;
 use seam_ui::{PageUpdate, Visit};
 use ui_kit::{Icon, Tone};
 
 use crate::Panels;
 
-fn jobs(this: &Panels, visit: &Visit) -> Vec<Arc<JobHandle>> {
-    let both = this.jobs.get().zip(visit.agent.as_ref());
-    both.map(|(jobs, agent)| jobs.list(agent)).unwrap_or_default()
-}
+/// How much of the end of a job's output is shown.
+const OUTPUT_BYTES: usize = 4096;
 
 pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let (jobs, lang) = (jobs(&this, &visit), visit.lang);
-    let session = visit.session.as_ref().ok_or("name a `session`")?;
+    let (client, lang) = (this.client.get().await?, visit.lang);
+    let (session, mut jobs) = (visit.session.as_ref().ok_or("name a `session`")?, Vec::new());
+    if client.activity().await.contains_key(session) {
+        for job in client.state(Some(session)).await?.jobs {
+            jobs.push((client.job_output(session, &job.id).await?, job));
+        }
+    }
     let shown = |status| match status {
-        JobStatus::Running => (Tone::Busy, lang.t("Running", "运行中")),
-        JobStatus::Stopping => (Tone::Warn, lang.t("Stopping", "停止中")),
-        JobStatus::Completed => (Tone::Good, lang.t("Done", "完成")),
-        JobStatus::Killed => (Tone::Plain, lang.t("Stopped", "已停止")),
-        JobStatus::Failed => (Tone::Bad, lang.t("Failed", "失败")),
+        JobStatus::Running => (Tone::Busy, lang.tr("Running")),
+        JobStatus::Stopping => (Tone::Warn, lang.tr("Stopping")),
+        JobStatus::Completed => (Tone::Good, lang.tr("Done")),
+        JobStatus::Killed => (Tone::Plain, lang.tr("Stopped")),
+        JobStatus::Failed => (Tone::Bad, lang.tr("Failed")),
     };
     Ok(PageUpdate::Html(html! {
         @if jobs.is_empty() {
-            (ui_kit::empty(Icon::Terminal, lang.t("Nothing runs in the background.", "没有后台任务。")))
-        } @else { .rows { @for job in jobs.iter().rev() {
-            @let (state, (tone, label)) = (job.state(), shown(job.state().status));
-            form.row method="post" action=(seam_ui::route_url("kill-job", session, &[("job", &job.id)])) {
+            (ui_kit::empty(Icon::Terminal, lang.tr("Nothing runs in the background.")))
+        } @else { .rows { @for (output, job) in jobs.iter().rev() {
+                @let (state, (tone, label)) = (&job.state, shown(job.state.status));
+                form.row data-live[!state.status.is_over()] method="post" action=(seam_ui::route_url("kill-job", session, &[("job", &job.id)])) {
                 span {
                     span.mono { (text::excerpt(&job.label, 200)) }
                     @if let Some(detail) = &state.detail { small { (detail) } }
                 }
                 (ui_kit::badge(tone, label))
-                @if !state.status.is_over() { button { (lang.t("Stop", "停止")) } }
-            }
+                @if !state.status.is_over() { button { (lang.tr("Stop")) } }
+                }
+                @if !output.is_empty() { (ui_kit::plain(text::tail(output, OUTPUT_BYTES))) }
         } } }
     }))
 }
 
 pub(crate) async fn kill(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let job = jobs(&this, &visit).into_iter().find(|job| job.id == visit.params.get("job"));
-    job.ok_or("there is no such job")?.kill();
+    let (session, job) =
+        (visit.session.as_ref().ok_or("name a `session`")?, visit.params.get("job"));
+    this.client.get().await?.stop(session, seam_client::Stop::Job(job.into())).await?;
     Ok(PageUpdate::Done(String::new()))
 }

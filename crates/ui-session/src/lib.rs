@@ -7,6 +7,7 @@ mod changes;
 mod files;
 mod invariant;
 mod jobs;
+mod shell;
 
 use std::sync::Arc;
 
@@ -28,7 +29,7 @@ kernel::needs! {
         rewind: Late<dyn Rewind>,
         fs: Late<dyn FileSystem>,
         search: Late<dyn Search>,
-        jobs: Late<dyn Jobs>,
+        client: Current<dyn seam_client::Client>,
     }
 }
 
@@ -44,6 +45,9 @@ impl Plugin for Panels {
         this.add(&ctx, panel("files", "Files", "文件"), files::panel)?;
         this.add(&ctx, panel("agents", "Agents", "子智能体"), agents::panel)?;
         this.add(&ctx, panel("jobs", "Jobs", "任务"), jobs::panel)?;
+        this.add(&ctx, panel("shell", "Shell", "命令行"), shell::panel)?;
+        this.add(&ctx, Spec::new(Place::Action, "shell"), shell::run)?;
+        this.add(&ctx, Spec::new(Place::Action, "stop-agent"), agents::stop)?;
         this.add(&ctx, Spec::new(Place::Route, "file"), files::preview)?;
         this.add(&ctx, Spec::new(Place::Action, "kill-job"), jobs::kill)
     }

@@ -17,17 +17,29 @@ const TIME_LIMIT: Duration = Duration::from_secs(15);
 const MAX_BYTES: usize = 8 * 1024 * 1024;
 const MAX_MODELS: usize = 1000;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    OpenAi,
+    Anthropic,
+    Google,
+}
+
 pub(crate) async fn ask(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (lang, id, offer) = (visit.lang, visit.params.get("provider"), offer(&this, &visit).await?);
     let api = this.row_of(PROVIDERS).await?.config["providers"][id]["api"].clone();
-    let is_messages = api == "anthropic-messages" || api.is_null() && id == "anthropic";
+    let dialect = match (api.as_str(), id) {
+        (Some("anthropic-messages"), _) | (None, "anthropic") => Dialect::Anthropic,
+        (Some("google-generative-ai"), _) | (None, "google") => Dialect::Google,
+        _ => Dialect::OpenAi,
+    };
     let key = match (this.credentials.get(), &offer.key_name) {
         (Some(credentials), Some(name)) => credentials.get(name).await?.map(|found| found.value),
         _ => None,
     };
     let root = offer.url.as_deref().ok_or("this provider has no URL to ask")?;
-    let found = fetch(&this, root, is_messages, key).await;
-    let found = found.map_err(|cause| format!("{id} has not listed its models: {cause}"))?;
+    let found = fetch(&this, root, dialect, key).await;
+    let mut found = found.map_err(|cause| format!("{id} has not listed its models: {cause}"))?;
+    found.extend(Vec::from_iter(offer.models.iter().filter(|it| !found.contains(it)).cloned()));
     let body = html! {
         form.stack method="post" action=(ui_kit::url("/x/provider-models", &[("provider", id)])) {
             .rows.folders { @for model in &found {
@@ -36,26 +48,38 @@ pub(crate) async fn ask(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fau
                     span.mono { (model) }
                 }
             } }
-            .buttons { button.primary { (lang.t("Add these to the picker", "添加到模型选择器")) } }
+            .buttons { button.primary { (lang.tr("Keep these in the picker")) } }
         }
     };
-    Ok(PageUpdate::Dialog(lang.t(format!("The models of {id}"), format!("{id} 的模型")), body))
+    Ok(PageUpdate::Dialog(lang.tr_with("The models of {id}", &[("id", &id)]), body))
 }
 
 async fn fetch(
     this: &This,
     root: &str,
-    is_messages: bool,
+    dialect: Dialect,
     key: Option<String>,
 ) -> Result<Vec<String>, Fault> {
     let mut url = Url::parse(root)?;
     let path = url.path().trim_end_matches('/');
-    let version = if is_messages && !path.ends_with("/v1") { "/v1" } else { "" };
+    let version = if dialect == Dialect::Anthropic && !path.ends_with("/v1") { "/v1" } else { "" };
     url.set_path(&format!("{path}{version}/models"));
+    // Without these, they answer with a first page.
+    url.set_query(
+        match dialect {
+            Dialect::OpenAi => None,
+            Dialect::Anthropic => Some("limit=1000"),
+            Dialect::Google => Some("pageSize=1000"),
+        }
+        .or(url.query())
+        .map(String::from)
+        .as_deref(),
+    );
     let request =
         http_client::Clients::new(&this.launch).for_url(&url)?.get(url).timeout(TIME_LIMIT);
     let request = match key {
-        Some(key) if is_messages => {
+        Some(key) if dialect == Dialect::Google => request.header("x-goog-api-key", key),
+        Some(key) if dialect == Dialect::Anthropic => {
             request.header("x-api-key", key).header("anthropic-version", "2023-06-01")
         }
         Some(key) => request.bearer_auth(key),
@@ -68,18 +92,29 @@ async fn fetch(
     let body = http_client::read_up_to(response, MAX_BYTES).await;
     let (body, _) = body.map_err(|error| http_client::root_cause(&error))?;
     let list: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let models = list["data"].as_array().ok_or("its answer is no list of models")?.iter();
-    Ok(models.filter_map(|model| Some(model["id"].as_str()?.to_owned())).take(MAX_MODELS).collect())
+    let (all, id) = if dialect == Dialect::Google { ("models", "name") } else { ("data", "id") };
+    let names = list[all]
+        .as_array()
+        .ok_or("its answer is no list of models")?
+        .iter()
+        .filter_map(|model| model[id].as_str());
+    let bare = |name: &str| {
+        name.strip_prefix("models/")
+            .filter(|_| dialect == Dialect::Google)
+            .unwrap_or(name)
+            .to_owned()
+    };
+    Ok(names.map(bare).take(MAX_MODELS).collect())
 }
 
-/// A model that is listed already keeps its limits.
+/// The `models` of a provider with just these ids. One that is listed already keeps its limits.
+pub(crate) fn listed<'a>(provider: &Value, ids: impl Iterator<Item = &'a str>) -> Vec<Value> {
+    let known =
+        |id: &str| provider["models"].as_array()?.iter().find(|model| model["id"] == id).cloned();
+    ids.take(2 * MAX_MODELS).map(|id| known(id).unwrap_or_else(|| json!({ "id": id }))).collect()
+}
 pub(crate) async fn keep(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (id, row) = (visit.params.get("provider"), this.row_of(PROVIDERS).await?);
-    let mut models = row.config["providers"][id]["models"].as_array().cloned().unwrap_or_default();
-    for chosen in visit.params.all("model").take(MAX_MODELS) {
-        if !models.iter().any(|model| model["id"] == chosen) {
-            models.push(json!({ "id": chosen }));
-        }
-    }
+    let models = listed(&row.config["providers"][id], visit.params.all("model"));
     this.save(&row.id, vec![Edit::new(&["providers", id, "models"], models)], visit.lang).await
 }

@@ -2,9 +2,33 @@
 
 use maud::{Markup, html};
 use seam_settings::{Edit, Row};
-use seam_ui::Params;
+use seam_ui::{FieldError, Params};
 use serde_json::Value;
 use ui_kit::Lang;
+
+/// What stands in a form for a value that may be a key.
+const HIDDEN: &str = "(hidden)";
+
+/// `value`, which is under `key`, without the text of its headers and variables.
+fn masked(key: &str, value: &Value) -> Value {
+    let hide = |(name, value): (&String, &Value)| match value {
+        Value::String(_) if matches!(key, "headers" | "env") => (name.clone(), HIDDEN.into()),
+        _ => (name.clone(), masked(name, value)),
+    };
+    match value {
+        Value::Object(fields) => Value::Object(fields.iter().map(hide).collect()),
+        Value::Array(items) => items.iter().map(|item| masked(key, item)).collect(),
+        other => other.clone(),
+    }
+}
+
+/// The name of the form's field that `edit` comes from.
+pub(crate) fn field_of(row: &Row, edit: &Edit) -> String {
+    let mut all = fields(&[], &row.schema, &row.config).into_iter();
+    all.find(|field| edit.path.starts_with(&field.path))
+        .map(|field| field.name())
+        .unwrap_or_default()
+}
 
 #[derive(PartialEq)]
 enum Control {
@@ -73,19 +97,20 @@ impl Field<'_> {
         }
     }
 
-    fn read(&self, text: &str) -> Result<Value, String> {
+    fn read(&self, text: &str) -> Result<Value, FieldError> {
         match &self.control {
             _ if text.is_empty() => Ok(Value::Null),
             Control::Text => Ok(text.into()),
             Control::Choice(_) if !["true", "false"].contains(&text) => Ok(text.into()),
-            _ => serde_yaml::from_str(text).map_err(|error| format!("{}: {error}", self.name())),
+            _ => serde_yaml::from_str(text).map_err(|error| FieldError::new(&self.name(), error)),
         }
     }
 
     fn draw(&self, lang: Lang) -> Markup {
+        let value = masked(self.path.last().map_or("", String::as_str), self.value);
         let (name, text, usual) =
-            (self.name(), self.spelled(self.value), self.spelled(&self.schema["default"]));
-        let (shown, unset) = (format!("was.{name}"), lang.t("Default", "默认"));
+            (self.name(), self.spelled(&value), self.spelled(&self.schema["default"]));
+        let (shown, unset) = (format!("was.{name}"), lang.tr("Default"));
         let is_long = self.control == Control::Yaml || text.contains('\n');
         html! {
             (ui_kit::hidden(&shown, &text))
@@ -123,18 +148,18 @@ pub(crate) fn draw(row: &Row, lang: Lang) -> Markup {
     let fields = fields(&[], &row.schema, &row.config);
     html! {
         @if fields.is_empty() {
-            p.muted { (lang.t("This plugin has no settings.", "此插件没有设置项。")) }
+            p.muted { (lang.tr("This plugin has no settings.")) }
         } @else {
             form.stack method="post" action=(action(row)) {
                 .rows { @for field in &fields { (field.draw(lang)) } }
-                .buttons { button.primary { (lang.t("Save", "保存")) } }
+                .buttons { button.primary { (lang.tr("Save")) } }
             }
         }
     }
 }
 
 /// Only what the user has changed in the form, so that what was changed elsewhere meanwhile stays.
-pub(crate) fn edits(row: &Row, form: &Params) -> Result<Vec<Edit>, String> {
+pub(crate) fn edits(row: &Row, form: &Params) -> Result<Vec<Edit>, FieldError> {
     let mut edits = Vec::new();
     for field in fields(&[], &row.schema, &row.config) {
         let [old, new] = [format!("was.{}", field.name()), field.name()]
@@ -143,7 +168,13 @@ pub(crate) fn edits(row: &Row, form: &Params) -> Result<Vec<Edit>, String> {
             differences(&field.path, &field.read(&old)?, &field.read(&new)?, &mut edits);
         }
     }
-    Ok(edits)
+    match edits.iter().find(|edit| edit.value.to_string().contains(HIDDEN)) {
+        Some(edit) => Err(FieldError::new(
+            &field_of(row, edit),
+            format!("write the real value in place of each {HIDDEN}"),
+        )),
+        None => Ok(edits),
+    }
 }
 
 fn differences(path: &[String], old: &Value, new: &Value, edits: &mut Vec<Edit>) {

@@ -1,5 +1,6 @@
 //! The settings pages of the web UI.
 
+mod bundles;
 mod discover;
 mod form;
 mod invariant;
@@ -7,6 +8,7 @@ mod models;
 mod permissions;
 mod plugins;
 mod presets;
+mod providers;
 
 use std::sync::Arc;
 
@@ -32,6 +34,7 @@ kernel::needs! {
         credentials: Late<dyn Credentials>,
         permissions: Late<dyn Permissions>,
         presets: Late<dyn Presets>,
+approval: Late<dyn seam_approval::Approval>,
     }
 }
 
@@ -50,12 +53,17 @@ impl Plugin for SettingsPages {
         this.add(page("permissions", "Permissions", "权限"), permissions::page)?;
         this.add(page("presets", "Presets", "预设"), presets::page)?;
         this.add(page("plugins", "Plugins", "插件"), plugins::page)?;
+        this.add(page("bundles", "Bundles", "扩展包"), bundles::page)?;
+        this.add(action("bundle"), bundles::change)?;
+        this.add(action("forget-answer"), permissions::forget)?;
+        this.add(Spec::new(Place::Route, "provider"), providers::dialog)?;
+        this.add(action("change-provider"), providers::change)?;
         this.add(Spec::new(Place::Welcome, "first-key"), models::welcome)?;
         this.add(Spec::new(Place::Route, "key"), models::key_dialog)?;
         this.add(Spec::new(Place::Route, "patch"), plugins::patch)?;
         this.add(action("key"), models::store_key)?;
         this.add(action("default-model"), models::choose_default)?;
-        this.add(action("provider"), models::add_provider)?;
+        this.add(action("provider"), providers::add)?;
         this.add(action("discover"), discover::ask)?;
         this.add(action("provider-models"), discover::keep)?;
         this.add(action("default-permission"), permissions::choose_default)?;
@@ -87,19 +95,15 @@ impl SettingsPages {
 
     async fn save(&self, row: &str, edits: Vec<Edit>, lang: Lang) -> Result<PageUpdate, Fault> {
         if edits.is_empty() {
-            return Ok(PageUpdate::Done(lang.t("Nothing has changed.", "没有更改。").into()));
+            return Ok(PageUpdate::Done(lang.tr("Nothing has changed.").into()));
         }
         // The change may be what unloads this very row, which waits for its listeners.
         let (settings, closing) = (self.settings()?, self.ctx.closing());
         let message =
             match closing.run_until_cancelled(settings.change(row, edits)).await.transpose()? {
-                Some(Saved::InForce) | None => lang.t("Saved, and in force.", "已保存并生效。"),
-                Some(Saved::ForNextStart) => {
-                    lang.t("Saved. Restart dsh for it.", "已保存，重启 dsh 后生效。")
-                }
-                Some(Saved::Outranked) => {
-                    lang.t("Saved, but a later layer sets it too.", "已保存，但被更靠后的层覆盖。")
-                }
+                Some(Saved::InForce) | None => lang.tr("Saved, and in force."),
+                Some(Saved::ForNextStart) => lang.tr("Saved. Restart dsh for it."),
+                Some(Saved::Outranked) => lang.tr("Saved, but the value of another layer holds."),
             };
         Ok(PageUpdate::Done(message.into()))
     }

@@ -12,25 +12,21 @@ use crate::{This, form};
 
 fn described(name: &str, lang: Lang) -> (usize, &str, &'static str) {
     match name {
-        "read-only" => (
-            0,
-            lang.t("Read only", "只读"),
-            lang.t("It may look, and asks before any change.", "可以查看；任何修改都需询问。"),
-        ),
+        "read-only" => {
+            (0, lang.tr("Read only"), lang.tr("It may look, and asks before any change."))
+        }
         "workspace-write" => (
             1,
-            lang.t("Workspace", "可写工作区"),
-            lang.t(
-                "It may change the workspace, and asks for more.",
-                "可以修改工作区；超出范围需询问。",
-            ),
+            lang.tr("Workspace write"),
+            lang.tr("It may change the workspace, and asks for more."),
         ),
-        "danger-full-access" => (
-            2,
-            lang.t("Full access", "完全访问"),
-            lang.t("It may do all that you can, and never asks.", "拥有你的全部权限，且从不询问。"),
-        ),
-        own => (3, own, lang.t("One of your own.", "自定义预设。")),
+        "workspace-ask" => {
+            (1, lang.tr("Ask first"), lang.tr("It asks before each edit and command."))
+        }
+        "danger-full-access" => {
+            (2, lang.tr("Full access"), lang.tr("It may do all that you can, and never asks."))
+        }
+        own => (3, own, lang.tr("One of your own.")),
     }
 }
 
@@ -40,9 +36,13 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fa
     let usual = presets.default_name();
     let (mut names, rules) = (presets.names(), this.row_of("user-approval").await.ok());
     names.sort_by_key(|name| described(name, lang).0);
+    let saved = match this.approval.get() {
+        Some(approval) => approval.saved().await,
+        None => Ok(Vec::new()),
+    };
     Ok(PageUpdate::Html(html! {
         section {
-            h2 #rights { (lang.t("A session starts with", "会话的初始权限")) }
+            h2 #rights { (lang.tr("A session starts with")) }
             form.stack method="post" action="/x/default-permission" {
                 .rows role="radiogroup" aria-labelledby="rights" { @for name in &names {
                     @let (_, label, effect) = described(name, lang);
@@ -51,13 +51,39 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fa
                         span { (label) } small { (effect) }
                     }
                 } }
-                .buttons { button.primary { (lang.t("Save the default", "保存默认值")) } }
+                .buttons { button.primary { (lang.tr("Save the default")) } }
+            }
+        }
+        section {
+            h2 { (lang.tr("What you have always allowed")) }
+            @match saved {
+                Err(fault) => (ui_kit::callout(ui_kit::Tone::Bad, fault.to_string())),
+                Ok(all) if all.is_empty() => p.muted { (lang.tr("Nothing yet.")) },
+                Ok(all) => .rows { @for (workspace, rule) in &all {
+                    form.row method="post" action=(ui_kit::url("/x/forget-answer", &[("workspace", &workspace.to_string_lossy()), ("rule", rule)])) {
+                        span { span.mono { (rule) } small { (workspace.display()) } }
+                        button { (lang.tr("Revoke")) }
+                    }
+                } },
             }
         }
         @if let Some(row) = &rules {
-            section { h2 { (lang.t("Approvals and rules", "批准与规则")) } (form::draw(row, lang)) }
+            section { h2 { (lang.tr("Approvals and rules")) } (form::draw(row, lang)) }
         }
     }))
+}
+
+pub(crate) async fn forget(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
+    #[derive(serde::Deserialize)]
+    struct Answer {
+        workspace: std::path::PathBuf,
+        rule: String,
+    }
+    let Answer { workspace, rule } = visit.params.read()?;
+    this.approval.get().ok_or("this needs the row approval")?.forget(workspace, rule).await?;
+    Ok(PageUpdate::Done(
+        visit.lang.tr("Taken back. A session that is open may remember it.").into(),
+    ))
 }
 
 pub(crate) async fn choose_default(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {

@@ -3,13 +3,23 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use kernel::Fault;
+use kernel::{Fault, Service};
 use maud::{Markup, html};
+use seam_agent::{ModelChoice, Presets};
+use seam_approval::Approval;
+use seam_client::Client;
+use seam_context::Compaction;
+use seam_host::Host;
+use seam_sandbox::{Confiner, Permissions, SandboxPolicy};
 use seam_settings::{Edit, Row, Standing};
-use seam_ui::{PageUpdate, Visit};
+use seam_ui::{FieldError, PageUpdate, Visit};
 use ui_kit::{Icon, Lang, Tone, badge};
 
 use crate::{This, form};
+
+/// The services that hold the agent to its limits.
+const POLICY: [&str; 4] =
+    [<dyn Approval>::KEY, <dyn SandboxPolicy>::KEY, <dyn Permissions>::KEY, <dyn Confiner>::KEY];
 
 pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (lang, settings) = (visit.lang, this.settings()?);
@@ -20,7 +30,7 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fa
     };
     Ok(PageUpdate::Html(html! {
         @if let Some(problem) = problem {
-            (ui_kit::callout(Tone::Warn, html! { (lang.t("The patches are not in force: ", "补丁未生效：")) (problem) }))
+            (ui_kit::callout(Tone::Warn, html! { (lang.tr("The patches are not in force: ")) (problem) }))
         }
         @match rows.iter().find(|row| row.id == visit.params.get("row")) {
             Some(row) => (detail(row, &settings.file(&row.id), lang)),
@@ -31,16 +41,16 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fa
 
 fn state(standing: &Standing, lang: Lang) -> Markup {
     match standing {
-        Standing::Active => badge(Tone::Good, lang.t("Active", "运行中")),
-        Standing::Off => badge(Tone::Plain, lang.t("Off", "已关闭")),
-        Standing::Waiting(_) => badge(Tone::Warn, lang.t("Waiting", "等待中")),
-        Standing::Failed(_) => badge(Tone::Bad, lang.t("Failed", "失败")),
-        Standing::Group => badge(Tone::Plain, lang.t("Group", "分组")),
+        Standing::Active => badge(Tone::Good, lang.tr("Active")),
+        Standing::Off => badge(Tone::Plain, lang.tr("Off")),
+        Standing::Waiting(_) => badge(Tone::Warn, lang.tr("Waiting")),
+        Standing::Failed(_) => badge(Tone::Bad, lang.tr("Failed")),
+        Standing::Group => badge(Tone::Plain, lang.tr("Group")),
     }
 }
 
 fn list(rows: &[Row], home: &Path, Visit { lang, params, .. }: &Visit) -> Markup {
-    let (words, label) = (params.get("find").to_lowercase(), lang.t("Find a row", "查找插件"));
+    let (words, label) = (params.get("find").to_lowercase(), lang.tr("Find a row"));
     let fits = |row: &&Row| format!("{} {}", row.id, row.plugin).to_lowercase().contains(&words);
     let group_of = |row: &&Row| rows.iter().find(|other| Some(&other.id) == row.group.as_ref());
     let active = rows.iter().filter(|row| row.standing == Standing::Active).count();
@@ -52,7 +62,7 @@ fn list(rows: &[Row], home: &Path, Visit { lang, params, .. }: &Visit) -> Markup
                     input type="search" name="find" value=(params.get("find")) placeholder=(label)
                         aria-label=(label) autocomplete="off";
                 }
-                span.figure { (active) " / " (rows.len()) (lang.t(" active", " 运行中")) }
+                span.figure { (active) " / " (rows.len()) (lang.tr(" active")) }
             }
             .rows { @for row in rows.iter().filter(fits) {
                 @let layer = Path::new(row.layers.last().map_or("", String::as_str));
@@ -72,12 +82,12 @@ fn list(rows: &[Row], home: &Path, Visit { lang, params, .. }: &Visit) -> Markup
 
 fn detail(row: &Row, file: &Path, lang: Lang) -> Markup {
     let (switch, label) = match row.is_disabled {
-        true => ("on", lang.t("Turn on", "开启")),
-        false => ("off", lang.t("Turn off", "关闭")),
+        true => ("on", lang.tr("Turn on")),
+        false => ("off", lang.tr("Turn off")),
     };
     html! {
         section id={ "row-" (row.id) } {
-            a.back href="?" { (lang.t("← All plugins", "← 全部插件")) }
+            a.back href="?" { (lang.tr("← All plugins")) }
             form.card-head method="post" action=(form::action(row)) {
                 h2.title { (row.id) }
                 span.summary { (state(&row.standing, lang)) }
@@ -85,13 +95,13 @@ fn detail(row: &Row, file: &Path, lang: Lang) -> Markup {
             }
             @match &row.standing {
                 Standing::Failed(cause) => (ui_kit::callout(Tone::Bad, cause)),
-                Standing::Waiting(needs) => (ui_kit::callout(Tone::Warn, html! { (lang.t("It needs: ", "缺少：")) (needs) })),
+                Standing::Waiting(needs) => (ui_kit::callout(Tone::Warn, html! { (lang.tr("It needs: ")) (needs) })),
                 _ => {},
             }
             dl.facts {
-                dt { (lang.t("Plugin", "插件")) } dd.mono { (row.plugin) }
-                dt { (lang.t("Set by", "设置来源")) } dd.mono { @for layer in &row.layers { div { (layer) } } }
-                dt { (lang.t("Saved to", "保存到")) }
+                dt { (lang.tr("Plugin")) } dd.mono { (row.plugin) }
+                dt { (lang.tr("Set by")) } dd.mono { @for layer in &row.layers { div { (layer) } } }
+                dt { (lang.tr("Saved to")) }
                 dd.mono { a data-fetch href=(ui_kit::url("/x/patch", &[("row", &row.id)])) { (file.display()) } }
             }
             @if row.standing != Standing::Group { (form::draw(row, lang)) }
@@ -103,10 +113,7 @@ pub(crate) async fn patch(this: This, visit: Arc<Visit>) -> Result<PageUpdate, F
     let file = this.settings()?.file(visit.params.get("row"));
     let title = file.display().to_string();
     let body = match &*tokio::task::spawn_blocking(move || user_file::read(&file)).await?? {
-        "" => ui_kit::empty(
-            Icon::File,
-            visit.lang.t("The first change makes it.", "首次更改时创建。"),
-        ),
+        "" => ui_kit::empty(Icon::File, visit.lang.tr("The first change makes it.")),
         text => ui_kit::code(text, "yaml"),
     };
     Ok(PageUpdate::Dialog(title, body))
@@ -116,9 +123,60 @@ pub(crate) async fn save(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fa
     let rows = this.settings()?.rows().await?;
     let row =
         rows.iter().find(|row| row.id == visit.params.get("row")).ok_or("there is no such row")?;
+    let (lang, provides) =
+        (visit.lang, |keys: &[&str]| row.provides.iter().any(|key| keys.contains(key)));
     let edits = match visit.params.get("switch") {
-        "" => form::edits(row, &visit.params)?,
+        "" => return save_form(&this, row, &visit).await,
+        "off" if row.id == this.ctx.row() || provides(&[<dyn Host>::KEY, <dyn Client>::KEY]) => {
+            return Err(lang.tr("Without this row you could not come back to this page. Edit your patch if you mean it.").into());
+        }
+        "off"
+            if visit.params.get("sure").is_empty()
+                && (provides(&POLICY)
+                    || !Path::new(row.layers.first().map_or("", String::as_str)).is_relative()) =>
+        {
+            let form = html! {
+                (ui_kit::callout(Tone::Warn, lang.tr("This row may restrict the agent. Without it, none of its rules and limits apply.")))
+                form.buttons method="post" action=(form::action(row)) {
+                    (ui_kit::hidden("sure", "yes"))
+                    button.danger name="switch" value="off" { (lang.tr("Turn it off anyway")) }
+                }
+            };
+            return Ok(PageUpdate::Dialog(row.id.clone(), form));
+        }
         switch => vec![Edit::new(&["disabled"], switch == "off")],
     };
-    this.save(&row.id, edits, visit.lang).await
+    this.save(&row.id, edits, lang).await
+}
+
+async fn save_form(this: &This, row: &Row, visit: &Visit) -> Result<PageUpdate, Fault> {
+    let (edits, lang) = (form::edits(row, &visit.params)?, visit.lang);
+    // These name what another row has, which no config's own check can know.
+    for (edit, name) in edits.iter().filter_map(|edit| Some((edit, edit.value.as_str()?))) {
+        let flaw = |cause: String| FieldError::new(&form::field_of(row, edit), cause);
+        if let Some(presets) =
+            this.presets.get().filter(|_| row.provides.contains(&<dyn Presets>::KEY))
+        {
+            presets.prepare(name).await.map_err(|cause| flaw(cause.to_string()))?;
+        } else if edit.path.last().is_some_and(|key| key.to_lowercase().ends_with("provider"))
+            && !row
+                .provides
+                .iter()
+                .all(|key| ![<dyn ModelChoice>::KEY, <dyn Compaction>::KEY].contains(key))
+            && this.llm.offer(&this.ctx, name).await.is_none()
+        {
+            return Err(flaw(lang.tr("There is no such provider.").into()).into());
+        }
+    }
+    let fields =
+        Vec::from_iter(edits.iter().map(|edit| {
+            (form::field_of(row, edit), edit.path.last().cloned().unwrap_or_default())
+        }));
+    this.save(&row.id, edits, lang).await.map_err(|fault| {
+        let named = fields.iter().find(|(_, key)| fault.to_string().contains(key));
+        match named.or(fields.first()) {
+            Some((field, _)) => FieldError::new(field, fault).into(),
+            None => fault,
+        }
+    })
 }

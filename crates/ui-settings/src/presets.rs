@@ -16,7 +16,7 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fa
     let (lang, all) = (visit.lang, this.presets.get().ok_or(NO_ROW)?.list());
     Ok(PageUpdate::Html(html! {
         section {
-            h2 { (lang.t("Tools and prompt of an agent", "智能体的工具与提示词")) }
+            h2 { (lang.tr("Tools and prompt of an agent")) }
             .rows { @for PresetInfo { name, description, problem, folder } in &all {
                 form.row method="post" action=(ui_kit::url("/x/preset", &[("name", name)])) {
                     span {
@@ -24,24 +24,24 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fa
                         small { (problem.as_ref().unwrap_or(description)) }
                         @if let Some(folder) = folder { small.mono { (folder.display()) } }
                     }
-                    @if problem.is_some() { (ui_kit::badge(Tone::Bad, lang.t("Broken", "已损坏"))) }
+                    @if problem.is_some() { (ui_kit::badge(Tone::Bad, lang.tr("Broken"))) }
                     @if folder.is_some() {
-                        button.danger name="do" value="ask" { (lang.t("Delete", "删除")) }
+                        button.danger name="do" value="ask" { (lang.tr("Delete")) }
                     } @else {
-                        (ui_kit::badge(Tone::Plain, lang.t("Built in", "内置")))
+                        (ui_kit::badge(Tone::Plain, lang.tr("Built in")))
                     }
                 }
             } }
         }
         section {
-            h2 { (lang.t("Make your own", "创建自定义预设")) }
+            h2 { (lang.tr("Make your own")) }
             form.card.grid method="post" action="/x/preset" {
                 label.field {
-                    span { (lang.t("Copy of", "复制自")) }
+                    span { (lang.tr("Copy of")) }
                     select name="original" { (ui_kit::options(all.iter().map(|it| (&it.name, &it.name)), "standard")) }
                 }
-                label.field { span { (lang.t("Name", "名称")) } input name="name" required placeholder="reviewer"; }
-                .buttons { button.primary name="do" value="copy" { (lang.t("Copy", "复制")) } }
+                label.field { span { (lang.tr("Name")) } input name="name" required placeholder="reviewer"; }
+                .buttons { button.primary name="do" value="copy" { (lang.tr("Copy")) } }
             }
         }
     }))
@@ -55,16 +55,16 @@ pub(crate) async fn change(this: This, visit: Arc<Visit>) -> Result<PageUpdate, 
         "delete" => presets.remove(name)?,
         _ => {
             let form = html! {
-                p { (lang.t("Its folder is deleted, with every file in it.", "其目录及其中所有文件都将被删除。")) }
+                p { (lang.tr("Its folder is deleted, with every file in it.")) }
                 form.buttons method="post" action=(ui_kit::url("/x/preset", &[("name", name)])) {
-                    button.danger name="do" value="delete" { (lang.t("Delete it", "确认删除")) }
+                    button.danger name="do" value="delete" { (lang.tr("Delete it")) }
                 }
             };
             return Ok(PageUpdate::Dialog(
-                lang.t(format!("Delete {name}?"), format!("删除 {name}？")),
+                lang.tr_with("Delete {name}?", &[("name", &name)]),
                 form,
             ));
         }
     }
-    Ok(PageUpdate::Done(lang.t("Done.", "完成。").into()))
+    Ok(PageUpdate::Done(lang.tr("Done.").into()))
 }

@@ -25,7 +25,8 @@ pub(crate) fn misses(trace: &Trace) -> Vec<Miss<'_>> {
                 && expected >= MIN_CACHED_TOKENS
                 && step.usage.cache_read_tokens < expected / 2
     };
-    let pairs = trace.steps.windows(2).map(|pair| Miss { before: &pair[0], step: &pair[1] });
+    let answered = Vec::from_iter(trace.steps.iter().filter(|step| step.has_reply));
+    let pairs = answered.windows(2).map(|pair| Miss { before: pair[0], step: pair[1] });
     pairs.filter(is_miss).collect()
 }
 
@@ -33,17 +34,16 @@ pub(crate) fn draw(misses: &[Miss], query: &Query) -> Markup {
     let lang = query.lang;
     html! {
         @if misses.is_empty() {
-            (ui_kit::empty(Icon::Check, lang.t(
-                "Every request began with the one before it.",
-                "每个请求都以上一个请求为前缀。",
-            )))
+            (ui_kit::empty(Icon::Check, lang.tr("Every request began with the one before it.")))
         }
-        .stack { @for Miss { step, before } in misses.iter().rev().take(MAX_SHOWN) {
+        (query.pager(misses.len(), MAX_SHOWN))
+        .stack {
+            @for Miss { step, before } in misses.iter().rev().skip(query.skipped(MAX_SHOWN)).take(MAX_SHOWN) {
             section.card {
                 .card-head {
                     h2 { (step.title(lang)) }
                     span.summary { (lost(step, lang)) }
-                    a href=(query.inspecting(step.seq, "difference")) { (lang.t("Difference", "差异")) }
+                    a href=(query.inspecting(step.seq, "difference")) { (lang.tr("Difference")) }
                 }
                 (causes(&step.causes, query))
                 @if step.causes.is_empty() { p { (unexplained(step, before, lang)) } }
@@ -55,16 +55,14 @@ pub(crate) fn draw(misses: &[Miss], query: &Query) -> Markup {
 fn lost(step: &Step, lang: Lang) -> String {
     let (all, cached) = (step.input(), step.usage.cache_read_tokens);
     let (fresh, all) = (count(all.saturating_sub(cached)), count(all));
-    lang.t(format!("{fresh} of {all} tokens were not cached"), format!("{all} 中有 {fresh} 未命中"))
+    lang.tr_with("{fresh} of {all} tokens were not cached", &[("fresh", &fresh), ("all", &all)])
 }
 
 fn unexplained(step: &Step, before: &Step, lang: Lang) -> String {
     let pause = ui_kit::duration(step.start.saturating_sub(before.start));
-    lang.t(
-        format!(
-            "The log shows no change. The provider did not keep the request of {pause} before."
-        ),
-        format!("日志中没有变化。提供方未保留 {pause} 前的请求。"),
+    lang.tr_with(
+        "The log shows no change. The provider did not keep the request of {pause} before.",
+        &[("pause", &pause)],
     )
 }
 

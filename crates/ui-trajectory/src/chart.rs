@@ -20,15 +20,15 @@ pub(crate) fn draw(trace: &Trace, misses: &[Miss], query: &Query) -> Markup {
     let inspected = query.at.and_then(|seq| trace.find(seq)).map(|(step, _)| step / per_bar);
     let is_miss = |step: &&Step| misses.binary_search_by_key(&step.seq, |it| it.step.seq).is_ok();
     let legend = [
-        ("cached", lang.t("From the cache", "来自缓存")),
-        ("fresh", lang.t("Not cached", "未缓存")),
-        ("miss", lang.t("Cache miss", "缓存未命中")),
-        ("compacted", lang.t("Compaction", "压缩")),
+        ("cached", lang.tr("From the cache")),
+        ("fresh", lang.tr("Not cached")),
+        ("miss", lang.tr("Cache miss")),
+        ("compacted", lang.tr("Compaction")),
     ];
     html! {
         figure.chart {
             figcaption {
-                b { (lang.t("Context by step", "每步的上下文")) }
+                b { (lang.tr("Context by step")) }
                 @for (class, label) in legend { span { span class={ "dot " (class) } {} (label) } }
             }
             .axis { span { (count(most)) } span { (count(most / 2)) } span { "0" } }
@@ -56,7 +56,7 @@ pub(crate) fn draw(trace: &Trace, misses: &[Miss], query: &Query) -> Markup {
 
 fn caption(step: &Step, query: &Query) -> String {
     let share = ui_kit::percent(step.usage.cache_read_tokens, step.input());
-    let cached = query.lang.t("cached", "缓存命中");
+    let cached = query.lang.tr("cached");
     format!("{}: {}, {share} {cached}", step.title(query.lang), count(step.input()))
 }
 

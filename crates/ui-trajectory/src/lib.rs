@@ -12,6 +12,7 @@ mod query;
 mod request;
 mod timeline;
 mod trace;
+mod usage;
 
 use std::sync::Arc;
 
@@ -49,30 +50,35 @@ async fn draw(sessions: Use<dyn Sessions>, visit: Arc<Visit>) -> Result<PageUpda
     let (log, query, lang) = (visit.log(&*sessions).await?, Query::of(&visit), visit.lang);
     let trace = Trace::of(&log);
     if trace.steps.is_empty() {
-        let text = lang.t("The trajectory starts with the first step.", "轨迹从第一步开始。");
+        let text = lang.tr("The trajectory starts with the first step.");
         return Ok(PageUpdate::Html(ui_kit::empty(Icon::Layers, text)));
     }
     let misses = cache::misses(&trace);
     let body = match query.mode {
         "cache" => cache::draw(&misses, &query),
         "compaction" => masks::draw(&log, &query),
+        "usage" => usage::draw(&log, &trace, lang),
         "compare" => compare::draw(&*sessions, &log, &query).await?,
         _ => timeline::draw(&trace, &query),
     };
+    // Closing the inspector must not turn the page.
+    let page =
+        if query.mode.is_empty() { Some(timeline::paged(&trace, &query).1) } else { query.page };
     let modes = [
-        ("", lang.t("Timeline", "时间线"), 0),
-        ("cache", lang.t("Cache misses", "缓存未命中"), misses.len()),
-        ("compaction", lang.t("Compaction", "压缩"), trace.compactions()),
-        ("compare", lang.t("Compare", "对比"), 0),
+        ("", lang.tr("Timeline"), 0),
+        ("cache", lang.tr("Cache misses"), misses.len()),
+        ("compaction", lang.tr("Compaction"), trace.compactions()),
+        ("usage", lang.tr("Time and tokens"), 0),
+        ("compare", lang.tr("Compare"), 0),
     ];
     Ok(PageUpdate::Html(html! {
         .trajectory {
             .scroller #trace { .wide {
                 (totals(&log, &trace, lang))
                 (chart::draw(&trace, &misses, &query))
-                nav.tabs.modes aria-label=(lang.t("Views of the trajectory", "轨迹视图")) {
+                nav.tabs.modes aria-label=(lang.tr("Views of the trajectory")) {
                     @for (mode, label, number) in modes {
-                        a href=(Query { mode, at: None, ..query }.url())
+                        a href=(Query { mode, at: None, page: None, ..query }.url())
                             aria-current=[(mode == query.mode).then_some("true")] {
                             (label) @if number > 0 { span.count { (number) } }
                         }
@@ -81,7 +87,7 @@ async fn draw(sessions: Use<dyn Sessions>, visit: Arc<Visit>) -> Result<PageUpda
                 (body)
             } }
             @if let Some((step, row)) = query.at.and_then(|seq| trace.find(seq)) {
-                (inspector::draw(&log, &trace.steps[step], row, &query))
+                (inspector::draw(&log, &trace.steps[step], row, &Query { page, ..query }))
             }
         }
     }))
@@ -92,13 +98,13 @@ fn totals(log: &Recording, trace: &Trace, lang: Lang) -> Markup {
     let input = total.input_tokens.saturating_add(total.cached_tokens);
     let busy = trace.steps.iter().map(trace::Step::took).fold(0, u64::saturating_add);
     let figures = [
-        (lang.t("Turns", "轮次"), trace.steps.last().map_or(0, |last| last.at.turn).to_string()),
-        (lang.t("Steps", "步数"), trace.steps.len().to_string()),
-        (lang.t("Time", "用时"), ui_kit::duration(busy)),
-        (lang.t("Tokens in", "输入"), count(input)),
-        (lang.t("Tokens out", "输出"), count(total.output_tokens)),
-        (lang.t("Cached", "缓存命中"), ui_kit::percent(total.cached_tokens, input)),
-        (lang.t("Cost", "费用"), ui_kit::money(total.usd)),
+        (lang.tr("Turns"), trace.steps.last().map_or(0, |last| last.at.turn).to_string()),
+        (lang.tr("Steps"), trace.steps.len().to_string()),
+        (lang.tr("Time"), ui_kit::duration(busy)),
+        (lang.tr("Tokens in"), count(input)),
+        (lang.tr("Tokens out"), count(total.output_tokens)),
+        (lang.tr("Cached"), ui_kit::percent(total.cached_tokens, input)),
+        (lang.tr("Cost"), ui_kit::money(total.usd)),
     ];
     html! { dl.totals { @for (label, value) in figures { div { dt { (label) } dd { (value) } } } } }
 }

@@ -45,20 +45,19 @@ pub(crate) fn draw(log: &Recording, query: &Query) -> Markup {
     let weight = |all: &[Arc<Message>]| count(all.iter().map(|message| message.weight()).sum());
     html! {
         @if masks.is_empty() {
-            (ui_kit::empty(Icon::Layers, lang.t(
-                "Nothing has been masked: the model sees the whole history.",
-                "没有内容被遮蔽：模型能看到全部历史。",
-            )))
+            (ui_kit::empty(Icon::Layers, lang.tr("Nothing has been masked: the model sees the whole history.")))
         }
-        .stack { @for Mask { at: Step { turn, step }, hidden, instead } in masks.iter().rev().take(MAX_SHOWN) {
+        (query.pager(masks.len(), MAX_SHOWN))
+        .stack {
+            @for Mask { at: Step { turn, step }, hidden, instead } in masks.iter().rev().skip(query.skipped(MAX_SHOWN)).take(MAX_SHOWN) {
             section.card {
                 .card-head {
-                    h2 { (lang.t(format!("Turn {turn}, step {step}"), format!("第 {turn} 轮第 {step} 步"))) }
+                    h2 { (lang.tr_with("Turn {turn}, step {step}", &[("turn", &turn), ("step", &step)])) }
                     span.summary { "≈ " (weight(hidden)) " → " (weight(instead)) " tokens" }
                 }
                 .sides {
-                    div { h3 { (lang.t("Masked", "被遮蔽")) } (messages::list(hidden, "removed", lang)) }
-                    div { h3 { (lang.t("Seen instead", "替换为")) } (messages::list(instead, "added", lang)) }
+                    div { h3 { (lang.tr("Masked")) } (messages::list(hidden, "removed", lang)) }
+                    div { h3 { (lang.tr("Seen instead")) } (messages::list(instead, "added", lang)) }
                 }
             }
         } }

@@ -24,7 +24,7 @@ pub(crate) fn blocks(message: &Message, lang: Lang) -> Markup {
         @for block in &message.content {
             @match block {
                 Block::Text { text } => (ui_kit::plain(text)),
-                Block::Reasoning { text, .. } => { h4 { (lang.t("Thinking", "思考")) } (ui_kit::plain(text)) },
+                Block::Reasoning { text, .. } => { h4 { (lang.tr("Thinking")) } (ui_kit::plain(text)) },
                 Block::ToolCall(call) => { h4 { "→ " (call.name) } (ui_kit::code(&call.arguments, "json")) },
                 other => (ui_kit::json(&serde_json::json!(other))),
             }

@@ -34,8 +34,28 @@ impl<'a> Query<'a> {
         ui_kit::url("", &[&words[..], &[("at", &at), ("page", &page)]].concat())
     }
 
+    /// How many items of a list come before its page, if each has `size`.
+    pub(crate) fn skipped(self, size: usize) -> usize {
+        self.page.unwrap_or(1).saturating_sub(1).saturating_mul(size)
+    }
+
+    /// The links to the other pages of a list of `count` items.
+    pub(crate) fn pager(self, count: usize, size: usize) -> maud::Markup {
+        let (lang, page, pages) = (self.lang, self.page.unwrap_or(1), count.div_ceil(size));
+        let to = |page| Self { page: Some(page), ..self }.url();
+        maud::html! {
+            @if pages > 1 { nav.pager aria-label=(lang.tr("Pages")) {
+                @if page > 1 { a.button href=(to(page - 1)) { (lang.tr("Previous")) } }
+                span.figure { (page) " / " (pages) }
+                @if page < pages { a.button href=(to(page + 1)) { (lang.tr("Next")) } }
+            } }
+        }
+    }
+
     /// The same view, with an entry in the inspector.
     pub(crate) fn inspecting(self, seq: Seq, show: &'a str) -> String {
-        Self { at: Some(seq), show, page: None, ..self }.url()
+        // The timeline finds the entry's page by itself.
+        Self { at: Some(seq), show, page: self.page.filter(|_| !self.mode.is_empty()), ..self }
+            .url()
     }
 }

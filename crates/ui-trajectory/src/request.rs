@@ -48,10 +48,7 @@ fn find(log: &Recording, at: seam_session::Step) -> Option<(Parts, Parts)> {
 }
 
 fn unfinished(lang: Lang) -> Markup {
-    ui_kit::empty(
-        Icon::Layers,
-        lang.t("This step is waiting for its reply.", "此步骤正在等待回复。"),
-    )
+    ui_kit::empty(Icon::Layers, lang.tr("This step is waiting for its reply."))
 }
 
 pub(crate) fn exact(log: &Recording, step: &Step, lang: Lang) -> Markup {
@@ -65,14 +62,14 @@ pub(crate) fn exact(log: &Recording, step: &Step, lang: Lang) -> Markup {
     html! {
         (ui_kit::json(&config))
         .messages {
-            (fold(sized(lang.t("System prompt", "系统提示词").into(), system.weight()), false, ui_kit::plain(&system)))
+            (fold(sized(lang.tr("System prompt").into(), system.weight()), false, ui_kit::plain(&system)))
             (fold(sized(lang.counted(tools.len(), "tool", "个工具"), of_tools), false, html! {
                 @for tool in &tools { (fold(sized(tool.name.clone(), tool.weight()), false, ui_kit::json(&json!(tool)))) }
             }))
         }
         h3 { (lang.counted(messages.len(), "message", "条消息")) }
         (messages::list(&messages, "", lang))
-        .buttons { a.button download href=(file) { (Icon::Download) (lang.t("All of it as JSON", "下载完整 JSON")) } }
+        .buttons { a.button download href=(file) { (Icon::Download) (lang.tr("All of it as JSON")) } }
     }
 }
 
@@ -80,10 +77,7 @@ pub(crate) fn difference(log: &Recording, step: &Step, query: &Query) -> Markup 
     let lang = query.lang;
     let Some((old, new)) = find(log, step.at) else { return unfinished(lang) };
     if old.config.is_null() {
-        return ui_kit::empty(
-            Icon::Layers,
-            lang.t("This is the first request.", "这是第一个请求。"),
-        );
+        return ui_kit::empty(Icon::Layers, lang.tr("This is the first request."));
     }
     let kept = old.messages.iter().zip(&new.messages).take_while(|(a, b)| a == b).count();
     let after_the_fork = |of: &Parts, other: &Parts| -> Vec<_> {
@@ -96,21 +90,21 @@ pub(crate) fn difference(log: &Recording, step: &Step, query: &Query) -> Markup 
     };
     let (removed, added) = (after_the_fork(&old, &new), after_the_fork(&new, &old));
     let texts = [
-        (lang.t("Settings", "设置"), [&old, &new].map(|it| format!("{:#}", it.config))),
-        (lang.t("System prompt", "系统提示词"), [&old, &new].map(|it| it.system.clone())),
-        (lang.t("Tools", "工具"), [&old, &new].map(|it| format!("{:#}", json!(it.tools)))),
+        (lang.tr("Settings"), [&old, &new].map(|it| format!("{:#}", it.config))),
+        (lang.tr("System prompt"), [&old, &new].map(|it| it.system.clone())),
+        (lang.tr("Tools"), [&old, &new].map(|it| format!("{:#}", json!(it.tools)))),
     ];
     let is_extension = removed.is_empty() && texts.iter().all(|(_, [old, new])| old == new);
     html! {
         @if is_extension {
-            p.verdict { (Icon::Check) (lang.t("It only adds to the request before.", "仅在上一个请求之后追加。")) }
+            p.verdict { (Icon::Check) (lang.tr("It only adds to the request before.")) }
         }
         (cache::causes(&step.causes, query))
         @for (title, [old, new]) in texts.iter().filter(|(_, [old, new])| old != new) {
             h3 { (title) } (ui_kit::diff_between(old, new))
         }
-        p.muted { (lang.counted(kept, "message", "条消息")) (lang.t(" in common at the start", "在开头相同")) }
-        @for (title, class, list) in [(lang.t("Removed", "移除"), "removed", removed), (lang.t("Added", "新增"), "added", added)] {
+        p.muted { (lang.counted(kept, "message", "条消息")) (lang.tr(" in common at the start")) }
+        @for (title, class, list) in [(lang.tr("Removed"), "removed", removed), (lang.tr("Added"), "added", added)] {
             @if !list.is_empty() { h3 { (title) } (messages::list(&list, class, lang)) }
         }
     }

@@ -10,43 +10,56 @@ use crate::trace::{Row, Source, Step, Trace};
 const STEPS_PER_PAGE: usize = 50;
 const MAX_ROWS_PER_STEP: usize = 300;
 
+/// The steps that the filter leaves, and the page of them that is shown.
+pub(crate) fn paged<'a>(trace: &'a Trace, query: &Query) -> (Vec<&'a Step>, usize) {
+    let steps = Vec::from_iter(
+        trace.steps.iter().filter(|step| step.rows.iter().any(|row| is_shown(row, query))),
+    );
+    let inspected = query.at.and_then(|seq| trace.find(seq)).map(|(at, _)| {
+        steps.partition_point(|it| it.seq < trace.steps[at].seq) / STEPS_PER_PAGE + 1
+    });
+    let pages = steps.len().div_ceil(STEPS_PER_PAGE).max(1);
+    (steps, query.page.or(inspected).unwrap_or(pages).clamp(1, pages))
+}
+
 pub(crate) fn draw(trace: &Trace, query: &Query) -> Markup {
-    let (lang, pages) = (query.lang, trace.steps.len().div_ceil(STEPS_PER_PAGE));
-    let inspected = query.at.and_then(|seq| trace.find(seq)).map(|it| it.0 / STEPS_PER_PAGE + 1);
-    let page = query.page.or(inspected).unwrap_or(pages).clamp(1, pages);
-    let steps = trace.steps.chunks(STEPS_PER_PAGE).nth(page - 1).unwrap_or_default();
+    let (lang, (all, page)) = (query.lang, paged(trace, query));
+    let (pages, steps) = (
+        all.len().div_ceil(STEPS_PER_PAGE),
+        all.chunks(STEPS_PER_PAGE).nth(page - 1).unwrap_or_default(),
+    );
     let to_page = |page| Query { page: Some(page), ..*query }.url();
     html! {
         (filter(query))
         .timeline {
             .event.columns aria-hidden="true" {
                 span {} span {} span {}
-                span.figure { (lang.t("Time", "用时")) }
-                span.figure { (lang.t("In / out", "输入 / 输出")) }
-                span.figure { (lang.t("Cost", "费用")) }
+                span.figure { (lang.tr("Time")) }
+                span.figure { (lang.tr("In / out")) }
+                span.figure { (lang.tr("Cost")) }
             }
             @for steps in steps.chunk_by(|a, b| a.at.turn == b.at.turn) { (turn(trace, steps, query)) }
         }
-        @if pages > 1 { nav.pager aria-label=(lang.t("Pages of steps", "分页")) {
-            @if page > 1 { a.button href=(to_page(page - 1)) { (lang.t("Earlier", "更早")) } }
+        @if pages > 1 { nav.pager aria-label=(lang.tr("Pages of steps")) {
+            @if page > 1 { a.button href=(to_page(page - 1)) { (lang.tr("Earlier")) } }
             span.figure { (page) " / " (pages) }
-            @if page < pages { a.button href=(to_page(page + 1)) { (lang.t("Later", "更晚")) } }
+            @if page < pages { a.button href=(to_page(page + 1)) { (lang.tr("Later")) } }
         } }
     }
 }
 
 fn filter(query: &Query) -> Markup {
     let (lang, current) = (query.lang, |name| (name == query.source).then_some("true"));
-    let link = |source| Query { source, ..*query }.url();
+    let link = |source| Query { source, page: None, ..*query }.url();
     html! {
-        nav.chips aria-label=(lang.t("Filter by source", "按来源筛选")) {
-            a.chip href=(link("")) aria-current=[current("")] { (lang.t("Overview", "概览")) }
+        nav.chips aria-label=(lang.tr("Filter by source")) {
+            a.chip href=(link("")) aria-current=[current("")] { (lang.tr("Overview")) }
             @for source in Source::ALL {
                 a.chip href=(link(source.name())) aria-current=[current(source.name())] {
                     span.dot data-source=(source.name()) {} (source.title(lang))
                 }
             }
-            a.chip href=(link("all")) aria-current=[current("all")] { (lang.t("Everything", "全部")) }
+            a.chip href=(link("all")) aria-current=[current("all")] { (lang.tr("Everything")) }
         }
     }
 }
@@ -59,11 +72,12 @@ fn is_shown(row: &Row, query: &Query) -> bool {
 }
 
 /// `steps` are those of the turn on this page; the figures are of all of it.
-fn turn(trace: &Trace, steps: &[Step], query: &Query) -> Markup {
+fn turn(trace: &Trace, steps: &[&Step], query: &Query) -> Markup {
     let (number, span) = (steps[0].at.turn, (steps[0].start, steps[steps.len() - 1].end));
     let all: Vec<_> = trace.steps.iter().filter(|step| step.at.turn == number).collect();
     let sum = |of: fn(&Step) -> u64| all.iter().map(|step| of(step)).fold(0, u64::saturating_add);
-    let usd = all.iter().filter_map(|step| step.usd).reduce(|a, b| a + b);
+    let others = all.iter().flat_map(|step| &step.rows).filter_map(|row| row.cost.as_ref()?.usd);
+    let usd = all.iter().filter_map(|step| step.usd).chain(others).reduce(|a, b| a + b);
     html! {
         section.turn {
             .event.of-turn {
@@ -74,7 +88,7 @@ fn turn(trace: &Trace, steps: &[Step], query: &Query) -> Markup {
                 span.figure { (count(sum(Step::input))) " / " (count(sum(|it| it.usage.output_tokens))) }
                 span.figure { (money(usd)) }
             }
-            @for step in steps.iter().filter(|step| step.rows.iter().any(|row| is_shown(row, query))) {
+            @for step in steps {
                 (self::step(step, span, query))
             }
         }
@@ -87,10 +101,10 @@ fn step(step: &Step, span: (u64, u64), query: &Query) -> Markup {
     html! {
         .step {
             a.event.of-step href=(query.inspecting(step.seq, "request")) {
-                b { (lang.t(format!("Step {number}"), format!("第 {number} 步"))) }
+                b { (lang.tr_with("Step {number}", &[("number", &number)])) }
                 span.summary {
-                    @if !step.causes.is_empty() { (badge(Tone::Bad, lang.t("Cache miss", "缓存未命中"))) }
-                    @if step.is_compacted { (badge(Tone::Warn, lang.t("Compacted", "已压缩"))) }
+                    @if !step.causes.is_empty() { (badge(Tone::Bad, lang.tr("Cache miss"))) }
+                    @if step.is_compacted { (badge(Tone::Warn, lang.tr("Compacted"))) }
                 }
                 span.track {}
                 span.figure { (duration(step.took())) }
@@ -111,7 +125,7 @@ fn row(row: &Row, step: &Step, span: (u64, u64), query: &Query) -> Markup {
             aria-current=[(query.at == Some(seq)).then_some("true")] {
             span.name { span.dot {} span.summary { (text::excerpt(&name, 64)) } }
             span.summary {
-                @if row.has_failed() { (badge(Tone::Bad, query.lang.t("Failed", "失败"))) }
+                @if row.has_failed() { (badge(Tone::Bad, query.lang.tr("Failed"))) }
                 (text::excerpt(&gist, 200))
             }
             (bar(row, span))
@@ -121,6 +135,9 @@ fn row(row: &Row, step: &Step, span: (u64, u64), query: &Query) -> Markup {
             @if is_reply {
                 span.figure { (count(step.input())) " / " (count(step.usage.output_tokens)) }
                 span.figure { (money(step.usd)) }
+            } @else if let Some(cost) = &row.cost {
+                span.figure { (count(cost.usage.input_tokens.saturating_add(cost.usage.cache_read_tokens))) " / " (count(cost.usage.output_tokens)) }
+                span.figure { (money(cost.usd)) }
             }
         }
     }

@@ -78,8 +78,9 @@ pub(crate) struct Row {
     pub(crate) result: Option<Arc<Entry>>,
     pub(crate) start: u64,
     pub(crate) end: u64,
+    /// For a request besides that of the step, such as a summary's or a subagent's.
+    pub(crate) cost: Option<RequestCost>,
 }
-
 /// A change that has cost the provider's cache, as `cache-watch` logs it.
 #[derive(Deserialize)]
 pub(crate) struct Cause {
@@ -99,6 +100,7 @@ pub(crate) struct Step {
     pub(crate) end: u64,
     pub(crate) usage: Usage,
     pub(crate) usd: Option<f64>,
+    pub(crate) has_reply: bool,
     pub(crate) first_token_ms: Option<u64>,
     pub(crate) causes: Vec<Cause>,
     pub(crate) is_compacted: bool,
@@ -118,7 +120,7 @@ impl Step {
 
     pub(crate) fn title(&self, lang: Lang) -> String {
         let seam_session::Step { turn, step } = self.at;
-        lang.t(format!("Turn {turn}, step {step}"), format!("第 {turn} 轮第 {step} 步"))
+        lang.tr_with("Turn {turn}, step {step}", &[("turn", &turn), ("step", &step)])
     }
 }
 
@@ -147,7 +149,12 @@ impl Trace {
 
     fn close_step(&mut self) {
         if std::mem::take(&mut self.has_started) {
-            self.steps.push(std::mem::take(&mut self.open));
+            let mut step = std::mem::take(&mut self.open);
+            // A request that has failed pays nothing, so its miss is the next one's.
+            if !step.has_reply {
+                self.open.causes = std::mem::take(&mut step.causes);
+            }
+            self.steps.push(step);
             self.calls.clear();
         }
     }
@@ -157,7 +164,8 @@ impl Trace {
             self.close_step();
         }
         let (time, step, source) = (entry.time(), &mut self.open, Source::of(entry));
-        let mut row = Row { entry: entry.clone(), source, result: None, start: time, end: time };
+        let mut row =
+            Row { entry: entry.clone(), source, result: None, start: time, end: time, cost: None };
         let is_new = entry.surface_op() == Some(SurfaceOp::Append);
         step.is_compacted |= entry.surface_op().is_some() && !is_new;
         if BEFORE_REQUEST.contains(&entry.kind()) {
@@ -168,9 +176,14 @@ impl Trace {
             self.has_started = true;
         } else if let Some(reply) = entry.read::<AssistantMessage>().filter(|_| is_new) {
             (step.seq, step.usage, step.end) = (entry.seq(), reply.usage.unwrap_or_default(), time);
-            row.start = self.asked_at;
+            (row.start, step.has_reply) = (self.asked_at, true);
         } else if let Some(RequestCost { purpose: None, usd, first_token_ms, .. }) = entry.read() {
-            (step.usd, step.first_token_ms) = (usd, first_token_ms);
+            (step.usd, step.first_token_ms) =
+                (step.usd.into_iter().chain(usd).reduce(|a, b| a + b), first_token_ms);
+        } else if let Some(cost) =
+            entry.read().or(entry.read().map(|seam_llm::DelegatedCost(cost)| cost))
+        {
+            (row.source, row.cost) = (Source::Request, Some(cost));
         } else if let Some(CallStarted { call_id, .. }) = entry.read() {
             self.calls.insert(call_id, step.rows.len());
         } else if let Some(CallResult { message, .. }) = entry.read().filter(|_| is_new)
@@ -202,8 +215,8 @@ impl Trace {
 
 impl Row {
     pub(crate) fn has_failed(&self) -> bool {
-        let result = self.result.as_ref().and_then(|result| result.message());
-        result.is_some_and(|result| result.is_error == Some(true))
+        let result = self.result.as_ref().and_then(|result| result.read::<CallResult>());
+        result.is_some_and(|result| result.status().is_failure())
             || self.source == Source::Model && !self.entry.is::<AssistantMessage>()
     }
 
@@ -215,6 +228,13 @@ impl Row {
             let name =
                 message.source.details.get("model").map_or(message.source.kind.clone(), text);
             return (name, crate::messages::gist(&message));
+        }
+        if let Some(cost) = &self.cost {
+            let what = cost.purpose.clone().filter(|_| self.entry.is::<RequestCost>());
+            return (
+                what.unwrap_or("subagent".into()),
+                format!("{}/{}", cost.provider, cost.model),
+            );
         }
         let config = &data["header"]["config"];
         match kind {

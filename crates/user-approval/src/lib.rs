@@ -110,6 +110,13 @@ impl Plugin for UserApproval {
 
 #[async_trait]
 impl Approval for UserApproval {
+    async fn saved(&self) -> Result<Vec<(std::path::PathBuf, String)>, Fault> {
+        self.saved.all().await
+    }
+
+    async fn forget(&self, workspace: std::path::PathBuf, rule: String) -> Result<(), Fault> {
+        self.saved.remove(workspace, rule).await
+    }
     async fn review(&self, call: Review<'_>) -> Ruling {
         if call.concerns.is_empty()
             && self.config.rules.is_empty()

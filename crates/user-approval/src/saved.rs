@@ -59,6 +59,33 @@ impl Saved {
             .map_err(|error| format!("{} is passed over: {error}", self.0.display()))?)
     }
 
+    pub(crate) async fn all(&self) -> Result<Vec<(PathBuf, String)>, Fault> {
+        let file = self.0.clone();
+        let store = spawn_blocking(move || Store::parse(&user_file::read(&file)?)).await?;
+        let workspaces =
+            store.map_err(|error| format!("{}: {error}", self.0.display()))?.workspaces;
+        Ok(workspaces
+            .into_iter()
+            .flat_map(|(folder, rules)| rules.into_keys().map(move |rule| (folder.clone(), rule)))
+            .collect())
+    }
+
+    pub(crate) async fn remove(&self, workspace: PathBuf, rule: String) -> Result<(), Fault> {
+        let file = self.0.clone();
+        let change = move |old: &str| {
+            let mut store = Store::parse(old)?;
+            store
+                .workspaces
+                .get_mut(&workspace)
+                .and_then(|rules| rules.remove(&rule))
+                .ok_or(io::Error::other("it has no such answer"))?;
+            serde_yaml::to_string(&store).map_err(io::Error::other)
+        };
+        let written =
+            spawn_blocking(move || user_file::update(&file, Readers::Owner, change)).await?;
+        Ok(written.map_err(|error| format!("{} is unchanged: {error}", self.0.display()))?)
+    }
+
     pub(crate) async fn add(
         &self,
         workspace: PathBuf,

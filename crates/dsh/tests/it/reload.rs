@@ -42,7 +42,10 @@ async fn only_changed_rows_restart_and_a_bad_edit_changes_nothing() {
         ("- {id: tool-fs, config: {readLimit: many}}", "cordis.patch.yml:1: row `tool-fs`"),
         ("- [", "cordis.patch.yml"),
         ("- {id: tool-fs, disabled: true}\n- insert: [{name: ./bad.js, optional: false}]", "boom"),
-        ("- {id: headless-runner, config: {showActivity: true}}", "restart dsh"),
+        (
+            "- {id: tool-todo, disabled: true}\n- {id: headless-runner, config: {showActivity: true}}",
+            "restart dsh",
+        ),
     ] {
         assert_has(&reload(patch).await.unwrap_err(), cause);
         assert_eq!(rows(live.booted.kernel.dump()), rows(good.clone()));

@@ -1,9 +1,11 @@
 //! `dsh web`, over HTTP. The interop suite `browser` drives it through Chromium.
 
 mod conversation;
+mod finishing;
 mod guard;
 mod settings;
 mod trajectory;
+mod truth;
 
 use testkit::{Model, Project, Site};
 

@@ -18,18 +18,18 @@ pub(super) fn ask(ask: &Ask, session: &SessionId, lang: Lang) -> Markup {
     let (icon, title, body) = match &ask.subject {
         Subject::Approval(call) => (Icon::Shield, title(call, lang), approval(call, &url, lang)),
         Subject::Questions(all) if is_plan(all) => {
-            let title = lang.t("Go ahead with this plan?", "按此计划执行吗？");
+            let title = lang.tr("Go ahead with this plan?");
             (Icon::List, title.into(), plan(&all[0], &url, session, lang))
         }
         Subject::Questions(all) => {
-            (Icon::Agent, lang.t("The agent asks", "智能体提问").into(), questions(all, &url, lang))
+            (Icon::Agent, lang.tr("The agent asks").into(), questions(all, &url, lang))
         }
     };
     html! {
         section.ask id={ "ask-" (ask.id) } aria-label=(title) {
             h2 {
                 (icon) (title)
-                @if ask.asker != *session { (ui_kit::badge(Tone::Plain, lang.t("Subagent", "子智能体"))) }
+                @if ask.asker != *session { (ui_kit::badge(Tone::Plain, lang.tr("Subagent"))) }
             }
             (body)
         }
@@ -38,32 +38,26 @@ pub(super) fn ask(ask: &Ask, session: &SessionId, lang: Lang) -> Markup {
 
 fn title(call: &seam_approval::ApprovalPrompt, lang: Lang) -> String {
     match &call.action {
-        Action::Run { .. } => lang.t("Run this command?", "运行此命令吗？").into(),
-        Action::Read { .. } => lang.t("Read this path?", "读取此路径吗？").into(),
-        Action::Write { .. } => lang.t("Change this file?", "修改此文件吗？").into(),
-        Action::Connect { host } => {
-            lang.t(format!("Connect to {host}?"), format!("连接到 {host} 吗？"))
-        }
-        Action::Other if call.diff.is_some() => {
-            lang.t("Change these files?", "修改这些文件吗？").into()
-        }
+        Action::Run { .. } => lang.tr("Run this command?").into(),
+        Action::Read { .. } => lang.tr("Read this path?").into(),
+        Action::Write { .. } => lang.tr("Change this file?").into(),
+        Action::Connect { host } => lang.tr_with("Connect to {host}?", &[("host", &host)]),
+        Action::Other if call.diff.is_some() => lang.tr("Change these files?").into(),
         Action::Other => lang.t(format!("Call {}?", call.tool), format!("调用 {} 吗？", call.tool)),
     }
 }
 
 fn approval(call: &seam_approval::ApprovalPrompt, url: &str, lang: Lang) -> Markup {
     let choice = |span: &Span| match span {
-        Span::Once => ("once", lang.t("Allow once", "允许一次")),
-        Span::Session => ("session", lang.t("For this session", "本会话内允许")),
+        Span::Once => ("once", lang.tr("Allow once")),
+        Span::Session => ("session", lang.tr("For this session")),
         Span::Similar if call.declared.command.is_none() => {
-            ("similar", lang.t("All edits in this session", "本会话内允许所有编辑"))
+            ("similar", lang.tr("All edits in this session"))
         }
-        Span::Similar => {
-            ("similar", lang.t("Similar ones in this session", "本会话内允许同类命令"))
-        }
-        Span::Always => ("always", lang.t("Always", "始终允许")),
+        Span::Similar => ("similar", lang.tr("Similar ones in this session")),
+        Span::Always => ("always", lang.tr("Always")),
     };
-    let why_not = lang.t("Tell the agent why not (optional)", "告诉智能体原因（可选）");
+    let why_not = lang.tr("Tell the agent why not (optional)");
     html! {
         .ask-body tabindex="0" {
             @match &call.action {
@@ -77,18 +71,18 @@ fn approval(call: &seam_approval::ApprovalPrompt, url: &str, lang: Lang) -> Mark
                 Action::Other => (ui_kit::whole(&call.diff.clone().unwrap_or_else(|| format!("{:#}", call.arguments)))),
             }
             dl.facts {
-                dt { (lang.t("Why", "原因")) } dd { (call.reason) }
+                dt { (lang.tr("Why")) } dd { (call.reason) }
                 @if let Action::Run { cwd: Some(cwd), .. } = &call.action {
-                    dt { (lang.t("Folder", "目录")) } dd.mono { (cwd.display()) }
+                    dt { (lang.tr("Folder")) } dd.mono { (cwd.display()) }
                 }
                 @if let Some(mode) = &call.sandbox {
-                    dt { (lang.t("Sandbox", "沙箱")) } dd { (ui_kit::badge(Tone::Warn, mode)) }
+                    dt { (lang.tr("Sandbox")) } dd { (ui_kit::badge(Tone::Warn, mode)) }
                 }
                                 @if !call.similar.is_empty() {
-                    dt { (lang.t("Similar", "同类")) } dd.mono { (call.similar.join(", ")) }
+                    dt { (lang.tr("Similar")) } dd.mono { (call.similar.join(", ")) }
                 }
                 @if !call.rules.is_empty() {
-                    dt { (lang.t("If kept", "长期规则")) } dd.mono { (call.rules.join(", ")) }
+                    dt { (lang.tr("If kept")) } dd.mono { (call.rules.join(", ")) }
                 }
             }
         }
@@ -101,29 +95,29 @@ fn approval(call: &seam_approval::ApprovalPrompt, url: &str, lang: Lang) -> Mark
             }
             form.inline method="post" action=(url) {
                 input name="reason" placeholder=(why_not) aria-label=(why_not) autocomplete="off";
-                button { (lang.t("Reject", "拒绝")) }
+                button { (lang.tr("Reject")) }
             }
         }
     }
 }
 
 fn plan(plan: &Question, url: &str, session: &SessionId, lang: Lang) -> Markup {
-    let hint = lang.t("What should change? (optional)", "需要修改什么？（可选）");
+    let hint = lang.tr("What should change? (optional)");
     html! {
         .ask-body tabindex="0" { (ui_kit::markdown(plan.detail.as_deref().unwrap_or_default())) }
         form.stack method="post" action=(url) {
             textarea name="words-0" rows="1" placeholder=(hint) aria-label=(hint) {}
             .buttons {
-                button.primary name="choice-0" value="0" { (lang.t("Approve", "批准")) }
-                button name="choice-0" value="1" { (lang.t("Keep planning", "继续规划")) }
-                button formaction=(action_url(session, "stop")) { (lang.t("Refuse", "拒绝")) }
+                button.primary name="choice-0" value="0" { (lang.tr("Approve")) }
+                button name="choice-0" value="1" { (lang.tr("Keep planning")) }
+                button formaction=(action_url(session, "refuse")) { (lang.tr("Refuse")) }
             }
         }
     }
 }
 
 fn questions(all: &[Question], url: &str, lang: Lang) -> Markup {
-    let hint = lang.t("In your own words", "或自行填写");
+    let hint = lang.tr("In your own words");
     html! {
         form.stack method="post" action=(url) {
             .ask-body { @for (number, question) in all.iter().enumerate() {
@@ -145,7 +139,7 @@ fn questions(all: &[Question], url: &str, lang: Lang) -> Markup {
                         autocomplete="off";
                 }
             } }
-            .buttons { button.primary { (lang.t("Answer", "回答")) } }
+            .buttons { button.primary { (lang.tr("Answer")) } }
         }
     }
 }

@@ -12,17 +12,14 @@ pub(crate) async fn dialog(req: Req) -> Result<PageUpdate, Fault> {
     let form = html! {
         form.stack method="post" action=(req.uri) {
             label.field {
-                span { (lang.t("Note (optional)", "备注（可选）")) }
+                span { (lang.tr("Note (optional)")) }
                 textarea name="note" rows="3" autofocus {}
-                small { (lang.t(
-                    "It stays in this session's log. Nothing is sent, and the model does not see it.",
-                    "仅保存在本会话的日志中，不会发送，模型也看不到。",
-                )) }
+                small { (lang.tr("It stays in this session's log. Nothing is sent, and the model does not see it.")) }
             }
-            .buttons { button.primary { (lang.t("Save", "保存")) } }
+            .buttons { button.primary { (lang.tr("Save")) } }
         }
     };
-    Ok(PageUpdate::Dialog(lang.t("Feedback", "反馈").into(), form))
+    Ok(PageUpdate::Dialog(lang.tr("Feedback").into(), form))
 }
 
 pub(crate) async fn give(req: Req) -> Result<PageUpdate, Fault> {

@@ -34,6 +34,10 @@ impl Call {
         self.result.is_none()
     }
 
+    pub(super) fn runs(&self, script: &str) -> bool {
+        self.is_open() && self.start.declared.command.as_deref() == Some(script)
+    }
+
     /// Returns whether `entry`, whose data is `news`, is about this call.
     pub(super) fn take_in(&mut self, entry: &Entry, news: &Value) -> bool {
         let about = [&news["message"]["toolCallId"], &news["parentCallId"], &news["callId"]];
@@ -53,7 +57,13 @@ impl Call {
         true
     }
 
-    pub(super) async fn draw(&self, ctx: &Ctx, session: &SessionId, lang: Lang) -> Markup {
+    pub(super) async fn draw(
+        &self,
+        ctx: &Ctx,
+        session: &SessionId,
+        is_held: bool,
+        lang: Lang,
+    ) -> Markup {
         let result = self.result.as_ref().map(|it| &it.0.message);
         let is_error = result.is_some_and(|result| result.is_error == Some(true));
         let call = ToolUse {
@@ -80,7 +90,7 @@ impl Call {
                         (card.icon)
                         b { (text::excerpt(&self.start.name, 64)) }
                         span.summary { (text::excerpt(&card.summary, 240)) }
-                        (self.state(lang))
+                        (self.state(is_held, lang))
                     }
                     .card-body {
                         (card.body)
@@ -92,21 +102,24 @@ impl Call {
         }
     }
 
-    fn state(&self, lang: Lang) -> Markup {
-        let badge = |tone, english, chinese| ui_kit::badge(tone, lang.t(english, chinese));
+    /// `is_held` tells whether any process has the session open.
+    fn state(&self, is_held: bool, lang: Lang) -> Markup {
+        use ui_kit::badge;
+
         match (self.approval.as_deref(), &self.result) {
-            (Some("asked"), None) => badge(Tone::Warn, "Needs approval", "等待批准"),
-            (_, None) => badge(Tone::Busy, "Running", "运行中"),
-            (Some("rejected"), _) => badge(Tone::Bad, "Rejected", "已拒绝"),
+            (_, None) if !is_held => badge(Tone::Plain, lang.tr("Interrupted")),
+            (Some("asked"), None) => badge(Tone::Warn, lang.tr("Needs approval")),
+            (_, None) => badge(Tone::Busy, lang.tr("Running")),
+            (Some("rejected"), _) => badge(Tone::Bad, lang.tr("Rejected")),
             (_, Some((it, _))) if it.status() == CallStatus::Refused => {
-                badge(Tone::Bad, "Refused", "已拒绝")
+                badge(Tone::Bad, lang.tr("Refused"))
             }
             (_, Some((it, _))) if it.status() == CallStatus::Cancelled => {
-                badge(Tone::Plain, "Stopped", "已停止")
+                badge(Tone::Plain, lang.tr("Stopped"))
             }
-            (_, Some((it, _))) if it.status().is_failure() => badge(Tone::Bad, "Failed", "失败"),
+            (_, Some((it, _))) if it.status().is_failure() => badge(Tone::Bad, lang.tr("Failed")),
             (approval, Some((_, ended))) => html! {
-                @if approval.is_some() { (badge(Tone::Good, "Approved", "已批准")) }
+                @if approval.is_some() { (badge(Tone::Good, lang.tr("Approved"))) }
                 span.figure { (ui_kit::duration(ended.saturating_sub(self.time))) }
             },
         }
@@ -126,7 +139,7 @@ impl Call {
                             b { (call["name"].as_str().unwrap_or_default()) }
                             span.summary { (text::excerpt(&card.summary, 240)) }
                             @if result.as_ref().is_some_and(|result| result["isError"] == true || result["status"] == "failed") {
-                                (ui_kit::badge(Tone::Bad, lang.t("Failed", "失败")))
+                                (ui_kit::badge(Tone::Bad, lang.tr("Failed")))
                             }
                         }
                         .card-body { (card.body) }

@@ -14,16 +14,18 @@ use super::data;
 use crate::urls::action_url;
 use seam_client::{Draft, Feedback};
 
+const OUTPUT_LINES: usize = 12;
+
 pub(super) fn settled(entry: &Entry, id: &SessionId, lang: Lang) -> Option<Markup> {
     let (class, body) = if let Some(UserMessage(message)) = entry.read() {
         match (entry.surface_op(), &*message.source.kind) {
             (Some(SurfaceOp::Append), "user") => ("said", said(&message, lang)),
             (Some(SurfaceOp::Append), kind) => {
-                let label = html! { (lang.t("Context", "上下文")) " · " (kind) };
+                let label = html! { (lang.tr("Context")) " · " (kind) };
                 ("aside", aside(Icon::Layers, label, &message.text()))
             }
             (_, "compact-checkpoint") => {
-                let label = lang.t("Earlier history was compacted", "较早的历史已压缩");
+                let label = lang.tr("Earlier history was compacted");
                 ("aside", aside(Icon::Layers, label, &message.text()))
             }
             _ => return None,
@@ -52,7 +54,7 @@ fn note(entry: &Entry, lang: Lang) -> Option<Markup> {
         let english = format!("The files went back to before turn {turn}");
         (Icon::Rewind, lang.t(english, format!("文件已回退到第 {turn} 轮之前")))
     } else {
-        let text = lang.t("Forked from another session here", "从另一个会话在此分叉");
+        let text = lang.tr("Forked from another session here. Both share the files, which stay as the later turns left them unless they were rewound.");
         Forked::marks(entry).then(|| (Icon::Fork, text.into()))?
     };
     Some(html! { p.note { (icon) span { (text) } } })
@@ -69,16 +71,28 @@ pub(crate) fn images(message: &Message, lang: Lang) -> Markup {
 }
 
 fn copy(text: &str, lang: Lang) -> Markup {
-    let label = lang.t("Copy", "复制");
+    let label = lang.tr("Copy");
     html! {
-        button.icon-button type="button" data-copy=(text) data-done=(lang.t("Copied", "已复制"))
+        button.icon-button type="button" data-copy=(text) data-done=(lang.tr("Copied"))
             aria-label=(label) title=(label) { (Icon::Copy) }
     }
 }
 
+/// A user's message as they typed it.
+pub(crate) fn typed(message: &Message) -> String {
+    let command = message.source.details.get("command").and_then(|line| line.as_str());
+    command.map_or_else(|| message.text(), Into::into)
+}
+
+/// What a running command has printed lately.
+pub(crate) fn output(text: &str) -> Markup {
+    let lines =
+        Vec::from_iter(text.lines().filter_map(|line| line.rsplit('\r').find(|it| !it.is_empty())));
+    html! { #output { @if !lines.is_empty() { (ui_kit::plain(&lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n"))) } } }
+}
+
 fn said(message: &Message, lang: Lang) -> Markup {
-    let typed = message.source.details.get("command").and_then(|line| line.as_str());
-    let text = typed.map_or_else(|| message.text(), Into::into);
+    let text = typed(message);
     html! {
         .tools { (copy(&text, lang)) }
         .bubble { (images(message, lang)) p { (text) } }
@@ -86,15 +100,13 @@ fn said(message: &Message, lang: Lang) -> Markup {
 }
 
 fn thinking(text: &str, lang: Lang) -> Markup {
-    html! { @if !text.is_empty() { .aside { (aside(Icon::Spark, lang.t("Thinking", "思考"), text)) } } }
+    html! { @if !text.is_empty() { .aside { (aside(Icon::Spark, lang.tr("Thinking"), text)) } } }
 }
 
 fn reply(message: &Message, seq: Seq, id: &SessionId, lang: Lang) -> Option<Markup> {
     let (text, reasoning) = (message.text(), message.reasoning().collect::<String>());
-    let ratings = [
-        ("up", Icon::Like, lang.t("Good reply", "有帮助")),
-        ("down", Icon::Dislike, lang.t("Bad reply", "没有帮助")),
-    ];
+    let ratings =
+        [("up", Icon::Like, lang.tr("Good reply")), ("down", Icon::Dislike, lang.tr("Bad reply"))];
     (!text.trim().is_empty() || !reasoning.is_empty()).then(|| html! {
         (thinking(&reasoning, lang))
         @if !text.trim().is_empty() { (ui_kit::markdown(&text)) }
@@ -122,13 +134,12 @@ fn stopped(reason: TurnEndReason, lang: Lang) -> Option<Markup> {
         TurnEndReason::Completed => return None,
         TurnEndReason::Error { error } => (Tone::Bad, format!("{}: {error}", error.code)),
         TurnEndReason::Blocked { message } => (Tone::Warn, message),
-        TurnEndReason::MaxTokens => {
-            (Tone::Warn, lang.t("The output limit cut a reply.", "回复被输出上限截断。").into())
+        TurnEndReason::MaxTokens => (Tone::Warn, lang.tr("The output limit cut a reply.").into()),
+        TurnEndReason::MaxSteps => (Tone::Warn, lang.tr("The step budget ran out.").into()),
+        TurnEndReason::Interrupted => {
+            (Tone::Plain, lang.tr("Interrupted: dsh ended during this turn.").into())
         }
-        TurnEndReason::MaxSteps => {
-            (Tone::Warn, lang.t("The step budget ran out.", "步数预算已用完。").into())
-        }
-        _ => (Tone::Plain, lang.t("The turn was stopped.", "本轮已停止。").into()),
+        _ => (Tone::Plain, lang.tr("The turn was stopped.").into()),
     };
     Some(ui_kit::callout(tone, text))
 }
@@ -141,9 +152,19 @@ pub(super) fn end(
     lang: Lang,
 ) -> Option<Markup> {
     let TurnEnd { turn, reason } = entry.read()?;
+    let failure =
+        if let TurnEndReason::Error { error } = &reason { Some(error.code.clone()) } else { None };
     Some(html! {
         .item.end id={ "e" (entry.seq()) } {
             @if let Some(cause) = stopped(reason, lang) { (cause) }
+            @if let Some(code) = failure {
+                form.buttons.retry.act method="post" action=(seam_ui::session_url(id)) {
+                    button name="text" value=(lang.tr("Try again.")) { (lang.tr("Try again")) }
+                    @if [seam_llm::code::MISSING_CREDENTIAL, seam_llm::code::AUTH].contains(&&*code) {
+                        a.button href="/settings/models" { (Icon::Key) (lang.tr("Set a key")) }
+                    }
+                }
+            }
             @if !files.is_empty() { .chips { @for path in files {
                 a.chip data-fetch href=(seam_ui::route_url("file", id, &[("path", path)])) {
                     (Icon::File) (Path::new(path).file_name().unwrap_or_default().display())
@@ -151,12 +172,12 @@ pub(super) fn end(
             } } }
             form.turn-line method="post" action={ (action_url(id, "fork")) "?turn=" (turn) } {
                 span { (lang.turn(turn)) @if let Some(ms) = took { " · " (ui_kit::duration(ms)) } }
-                button.quiet.act title=(lang.t("Go on from here in a copy", "在副本中从此处继续")) {
-                    (Icon::Fork) (lang.t("Fork", "分叉"))
+                button.quiet.act title=(lang.tr("Go on from here in a copy")) {
+                    (Icon::Fork) (lang.tr("Fork"))
                 }
                 a.button.quiet.act data-fetch href={ (action_url(id, "rewind")) "?turn=" (turn) }
-                    title=(lang.t("Go back to before this turn", "回到本轮之前")) {
-                    (Icon::Rewind) (lang.t("Rewind", "回退"))
+                    title=(lang.tr("Go back to before this turn")) {
+                    (Icon::Rewind) (lang.tr("Rewind"))
                 }
             }
         }
@@ -168,7 +189,7 @@ pub(crate) fn earlier(id: &SessionId, first: Seq, lang: Lang) -> Markup {
     html! {
         @if first > 0 { .earlier id={ "before" (first) } {
             a.button data-fetch href={ (action_url(id, "earlier")) "?before=" (first) } {
-                (lang.t("Show earlier steps", "显示更早的步骤"))
+                (lang.tr("Show earlier steps"))
             }
         } }
     }
@@ -176,9 +197,9 @@ pub(crate) fn earlier(id: &SessionId, first: Seq, lang: Lang) -> Markup {
 
 fn opinion(feedback: &Feedback, lang: Lang) -> (Icon, String) {
     let (icon, label) = match feedback.liked {
-        Some(true) => (Icon::Like, lang.t("You liked a reply", "你赞了一条回复")),
-        Some(false) => (Icon::Dislike, lang.t("You disliked a reply", "你踩了一条回复")),
-        None => (Icon::Edit, lang.t("Your note", "你的备注")),
+        Some(true) => (Icon::Like, lang.tr("You liked a reply")),
+        Some(false) => (Icon::Dislike, lang.tr("You disliked a reply")),
+        None => (Icon::Edit, lang.tr("Your note")),
     };
     let colon = if feedback.note.is_empty() { "" } else { ": " };
     (icon, format!("{label}{colon}{}", feedback.note))

@@ -13,12 +13,12 @@ export function watch(context, origin) {
   context.on('console', (message) => message.type() === 'error' && problems.push(message.text()))
   context.on('weberror', (error) => problems.push(String(error.error())))
   context.on('dialog', (dialog) => problems.push(`a script has run: ${dialog.message()}`) && dialog.dismiss())
-  context.on('request', (request) => request.url().startsWith(origin) || problems.push(`loaded ${request.url()}`))
+  context.on('request', (request) => request.url().replace('blob:', '').startsWith(origin) || problems.push(`loaded ${request.url()}`))
 }
 
 /** Checks the screen in both themes and both widths. @param {any} page @param {string} name */
 export async function inspect(page, name) {
-  await page.locator('body').waitFor()
+  await page.locator('body:not(.loading) #main').waitFor()
   await page.evaluate(axe.source)
   for (const [width, size] of Object.entries({ phone: PHONE, desktop: DESKTOP })) {
     await page.setViewportSize(size)

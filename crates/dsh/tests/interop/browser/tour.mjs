@@ -42,7 +42,8 @@ async function say(text) {
 
 async function firstRun() {
   await page.goto(entrance)
-  assert.ok(!page.url().includes('token'))
+  await see('Add a key to begin')
+  assert.deepEqual([page.url().includes('token'), await context.cookies()], [false, []])
   await inspect(page, 'first-run')
   await page.getByLabel('API key').fill(key)
   await press('Save the key')
@@ -63,6 +64,12 @@ async function aTaskWithAnApprovalAndAReload() {
   await say('Then check the rest.')
   await see('Queued')
   await inspect(page, 'approval')
+  await say('And this.')
+  await page.locator('.queued').nth(1).waitFor()
+  await inspect(page, 'approval-with-a-queue')
+  await page.getByRole('button', { name: 'Delete' }).last().dblclick({ delay: 150 })
+  await page.reload()
+  await see('Then check the rest.', '#dock')
   await press('Delete')
   await press('Allow once')
 
@@ -88,7 +95,7 @@ async function aLiveChangeOfSettings() {
   const session = page.url()
   await follow('Settings')
   await inspect(page, 'settings-general')
-  for (const name of ['Models', 'Permissions', 'Presets', 'Plugins']) {
+  for (const name of ['Models', 'Permissions', 'Presets', 'Bundles', 'Plugins']) {
     await follow(name)
     await page.waitForURL(`**/${name.toLowerCase()}`)
     await inspect(page, `settings-${name.toLowerCase()}`)
@@ -101,6 +108,21 @@ async function aLiveChangeOfSettings() {
   await see('Saved, and in force.')
   await inspect(page, 'settings-row')
   assert.ok(readFileSync(PATCH, 'utf8').startsWith(BY_HAND))
+
+  const other = await context.newPage()
+  const rules = (/** @type {any} */ tab) => tab.locator('[name="config.rules"]')
+  for (const [tab, rule] of [[page, 'bash(rm *)'], [other, 'bash(dd *)']]) {
+    await tab.goto(new URL('/settings/permissions', session).href)
+    await rules(tab).fill(`${await rules(tab).inputValue()}\n${rule}: deny`)
+  }
+  for (const tab of [other, page]) {
+    await tab.getByRole('button', { name: 'Save', exact: true }).click()
+    await tab.getByText('Saved, and in force.').waitFor()
+    await tab.waitForTimeout(600)
+  }
+  await other.close()
+  assert.match(await rules(page).inputValue(), /bash\(dd \*\): deny/)
+  assert.match(await rules(page).inputValue(), /bash\(rm \*\): deny/)
   await page.goto(session)
 }
 
@@ -108,6 +130,8 @@ async function aQuestionAndThePanels() {
   model.script.push(...task.explore)
   await page.locator('#picker').setInputFiles({ name: 'a.png', mimeType: 'image/png', buffer: await page.screenshot({ caret: 'initial' }) })
   await page.getByRole('button', { name: 'Remove the image' }).waitFor()
+  await page.reload()
+  await page.locator('#images img').evaluate((/** @type {any} */ image) => image.decode())
   await say('Is there more like it? Then prepare a release.')
   await page.getByLabel('Patch').check()
   await inspect(page, 'question')
@@ -116,7 +140,7 @@ async function aQuestionAndThePanels() {
   const offersFetch = (/** @type {number} */ at) => model.requests.at(at).prompt.includes('"name":"web_fetch"')
   assert.deepEqual([offersFetch(0), offersFetch(-1)], [true, false])
   await press('Details')
-  for (const [name, text] of [['Changes', 'divmod'], ['Files', 'test_split.py'], ['Agents', 'Find other'], ['Jobs', 'sleep 600']]) {
+  for (const [name, text] of [['Changes', 'divmod'], ['Files', 'test_split.py'], ['Agents', 'Find other'], ['Shell', 'outside the sandbox'], ['Jobs', 'sleep 600']]) {
     await page.locator('#panels').getByRole('link', { name }).click()
     await see(text, '#panel')
     await inspect(page, `panel-${name.toLowerCase()}`)
@@ -151,6 +175,9 @@ async function theTrajectory() {
   await follow(/^Compaction/)
   await see('Seen instead')
   await inspect(page, 'trajectory-compaction')
+  await follow('Time and tokens')
+  await see('System prompt')
+  await inspect(page, 'trajectory-usage')
   await follow('Conversation')
 }
 
@@ -158,7 +185,7 @@ async function aForkAPlanAndARewind() {
   const original = page.url()
   await page.waitForURL((url) => !url.pathname.endsWith('trajectory'))
   await page.getByRole('button', { name: 'Fork' }).first().click()
-  await see('Forked from another session')
+  await see('Forked from another session here')
   assert.equal(await page.locator('.end').count(), 1)
   model.script.push(...task.plan)
   await say(`/plan Release it. ${task.MARKUP}`)
@@ -177,8 +204,9 @@ async function aForkAPlanAndARewind() {
   await see('divmod', '#dialog')
   await inspect(page, 'rewind')
   await press('Rewind')
-  await see('Forked from another session')
+  await see('Forked from another session here')
   assert.ok(source().includes(task.BROKEN))
+  assert.match(await page.locator('#text').inputValue(), /loses a cent/)
   assert.equal(await page.locator('.end').count(), 0)
   await page.goto(original)
 }
@@ -196,6 +224,12 @@ async function searchAndChinese() {
   await page.keyboard.type('divmod')
   await see('divmod', '#hits mark')
   await inspect(page, 'search')
+  await page.locator('#hits a').first().click()
+  await page.waitForFunction(() => String(getSelection()) === 'divmod')
+  await follow('Manage this session')
+  const [download] = await Promise.all([page.waitForEvent('download'), follow('Markdown')])
+  assert.match(readFileSync(await download.path(), 'utf8'), /loses a cent/)
+  await page.keyboard.press('Escape')
   const session = page.url()
   // On a slow link too, a choice that is made as soon as it shows is not lost.
   await page.route('**/assets/main.js', (/** @type {any} */ route) => setTimeout(() => route.continue(), 500), { times: 1 })

@@ -39,8 +39,8 @@ fn a_picker_starts_on_the_current_value_and_widening_asks() {
         .shows("deepseek-flash (current)")
         .press("\r")
         .shows("/effort max")
-        .press("\x1b[B\r")
-        .shows("effort max")
+        .press("5")
+        .shows("· effort max")
         .shows(READY);
     say(&terminal, "hello");
     settles_on(&terminal, "DONE");

@@ -10,16 +10,8 @@ use testkit::{Call, Model, Outcome, Reply, Site, bash, tool, wait_until};
 use super::{assert_has, attribute, finished, site};
 use crate::project;
 
-const PATHS: [&str; 8] = [
-    "/",
-    "/assets/app.css",
-    "/events",
-    "/images",
-    "/s/a",
-    "/settings/models",
-    "/x/key",
-    "/nowhere",
-];
+const PATHS: [&str; 8] =
+    ["/", "/uploads", "/events", "/images", "/s/a", "/settings/models", "/x/key", "/nowhere"];
 
 #[test]
 fn no_route_answers_without_the_token() {
@@ -41,6 +33,22 @@ fn no_route_answers_without_the_token() {
     let page = site.get("/").succeeds();
     assert_has(&page.head, &["default-src 'none'; script-src 'self';", "frame-ancestors 'none'"]);
     assert!(!page.body.contains(&site.token));
+}
+
+#[test]
+fn a_browser_gets_no_cookie_that_another_port_could_use() {
+    let (project, model) = (project(), Model::scripted([Reply::saying("private words")]));
+    let site = site(&project, &model);
+    let session = finished(&site, "go");
+    let browse = |path: &str, more: &str| {
+        site.send(&format!("GET {path} HTTP/1.0\r\nHost: {}\r\n{more}", site.authority), b"")
+    };
+    let entrance = browse(&format!("/?token={}", site.token), "Accept: text/html").succeeds();
+    assert!(!entrance.head.contains("set-cookie") && entrance.body.contains(&site.token));
+    let door = browse(&session, "Accept: text/html").succeeds().body;
+    assert!(!door.contains("private words") && !door.contains(&site.token));
+    assert_has(&browse(&session, &format!("X-Dsh-Token: {}", site.token)).body, &["private words"]);
+    assert_eq!(browse(&session, "X-Dsh-Token: guess").status, 401);
 }
 
 #[test]

@@ -95,17 +95,44 @@ fn a_provider_of_ones_own_is_added_and_becomes_the_default() {
 }
 
 #[test]
-fn a_providers_models_are_discovered() {
-    let list =
-        Reply { raw: Some(json!({ "data": [{ "id": "tiny" }] }).to_string()), ..Reply::default() };
-    let (project, model, own) = (project(), Model::scripted([]), Model::scripted([list]).lenient());
-    let (site, url) = (site(&project, &model), own.url());
-    site.post("/x/provider", &[("id", "own"), ("api", "openai-completions"), ("url", &url)])
-        .succeeds();
-    assert_has(&site.post("/x/discover?provider=own", &[]).succeeds().body, &["tiny"]);
-    assert_eq!(own.last().path, "/models");
-    site.post("/x/provider-models?provider=own", &[("model", "tiny")]).succeeds();
-    assert_has(&site.get("/").body, &["value=\"own/tiny\""]);
+fn a_providers_models_are_found_on_every_wire_and_it_is_edited_and_removed() {
+    let (plain, google) =
+        (json!({ "data": [{ "id": "tiny" }] }), json!({ "models": [{ "name": "models/tiny" }] }));
+    let wires = [
+        ("openai-completions", &plain, "/models", "authorization"),
+        ("openai-responses", &plain, "/models", "authorization"),
+        ("anthropic-messages", &plain, "/v1/models", "x-api-key"),
+        ("google-generative-ai", &google, "/models", "x-goog-api-key"),
+    ];
+    let (project, model) = (project(), Model::scripted([]));
+    let site = site(&project, &model);
+    for (api, list, path, header) in wires {
+        let own =
+            Model::scripted([Reply { raw: Some(list.to_string()), ..Reply::default() }]).lenient();
+        let url = own.url();
+        let form = [("id", "own"), ("api", api), ("url", &url), ("key", "sk-own")];
+        site.post("/x/provider", &form).succeeds();
+        assert_has(
+            &site.post("/x/discover?provider=own", &[]).succeeds().body,
+            &["value=\\\"tiny\\\""],
+        );
+        assert!(
+            own.last().path.starts_with(path) && own.last().headers[header].contains("sk-own"),
+            "{api}"
+        );
+        let offers = |name: &str| site.get("/").body.contains(&format!("value=\"own/{name}\""));
+        site.post("/x/provider-models?provider=own", &[("model", "tiny"), ("model", "big")])
+            .succeeds();
+        site.post("/x/provider-models?provider=own", &[("model", "tiny")]).succeeds();
+        assert_eq!([offers("tiny"), offers("big")], [true, false]);
+        site.post("/x/change-provider", &[&form[..3], &[("models", "new")]].concat()).succeeds();
+        assert_eq!([offers("tiny"), offers("new")], [false, true]);
+        site.post("/x/change-provider", &[&form[..3], &[("remove", "yes")]].concat()).succeeds();
+        assert!(
+            !offers("new")
+                && !project.read(project.home.join(".credentials.yaml")).contains("sk-own")
+        );
+    }
 }
 
 #[test]
@@ -146,6 +173,4 @@ fn the_parts_of_a_script_come_and_go_with_a_live_reload() {
     project.patch("[]");
     wait_until(|| site.get(&panel).status == 404);
     assert!(!site.get(&session).body.contains("Your notes"));
-    site.post("/x/row?row=ui-settings", &[("switch", "off")]).succeeds();
-    wait_until(|| site.get("/settings/plugins").status == 404);
 }
