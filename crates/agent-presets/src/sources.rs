@@ -167,7 +167,7 @@ impl Source {
                 (folder.clone(), read(ABOUT)?, rows)
             }
         };
-        let about = serde_yaml::from_str::<Option<About>>(text::without_bom(&about))
+        let about = bounded_yaml::from_str::<Option<About>>(text::without_bom(&about))
             .map_err(|error| format!("{}: {error}", folder.join(ABOUT).display()))?;
         Ok(Definition {
             about: about.unwrap_or_default(),

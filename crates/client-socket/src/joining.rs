@@ -48,7 +48,7 @@ impl SharedClient {
             Some(id) if all.iter().any(|it| it.id.as_str() == id) => {
                 return Ok(Some(id.as_str().into()));
             }
-            Some(start) => all.retain(|it| it.id.as_str().starts_with(start)),
+            Some(start) => all.retain(|it| it.id.begins_with(start)),
             None => {
                 all = Vec::from_iter(
                     all.into_iter()

@@ -43,6 +43,8 @@ impl Plugin for SharedClient {
             let server = server.clone();
             async move {
                 ended.stop.run_until_cancelled(server.stay_while_needed()).await.transpose()?;
+                // A turn that went on while the rows unload would log their absence as its failure.
+                server.local.close_all().await?;
                 Ok(None)
             }
         })?;

@@ -42,7 +42,12 @@ impl Peers {
             }))
         };
         for (remote, deadline) in found {
-            let _ = tokio::time::timeout_at(deadline, remote.has_told.cancelled()).await;
+            let is_first = tokio::time::Instant::now() < deadline;
+            if tokio::time::timeout_at(deadline, remote.has_told.cancelled()).await.is_err()
+                && is_first
+            {
+                self.ctx.warn("another dsh does not answer, so its sessions show as closed; if it is suspended, go on with `fg` there");
+            }
             all.push(remote);
         }
         all

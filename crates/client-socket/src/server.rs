@@ -23,7 +23,7 @@ const MAX_NOTES: usize = 20;
 pub(crate) struct Server {
     ctx: Ctx,
     folder: Arc<Folder>,
-    local: Arc<dyn Client>,
+    pub(crate) local: Arc<dyn Client>,
     started: Once,
     token: String,
     /// The sessions that this process's own host has open.

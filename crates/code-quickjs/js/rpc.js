@@ -32,6 +32,9 @@ export const request = (method, params) =>
     waiting.set(lastId, { resolve, reject })
   })
 
+/** How many requests and timers could yet make the program go on. */
+export const pending = () => waiting.size + timers.size
+
 /** @param {Handler} handle */
 export function serve(handle) {
   handler = handle

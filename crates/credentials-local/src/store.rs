@@ -29,7 +29,7 @@ impl Store {
                 "line {line} does not fit the form `{{version: 1, refs: {{NAME: value}}}}`{hint}"
             ))
         };
-        match serde_yaml::from_str::<Option<Self>>(text::without_bom(text)).map_err(unreadable)? {
+        match bounded_yaml::from_str::<Option<Self>>(text::without_bom(text)).map_err(unreadable)? {
             None => Ok(Self { version: VERSION, refs: BTreeMap::new(), rest: Default::default() }),
             Some(store) if store.version == VERSION => Ok(store),
             Some(Self { version, .. }) => {

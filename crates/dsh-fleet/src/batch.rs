@@ -40,7 +40,7 @@ impl Batch {
             return sweep(&Suite::read(&launch.path(folder))?, args, launch);
         }
         let (preset, model) = (args.preset.clone(), args.model.clone());
-        let arm = Arm { profile: launch.profile.clone(), preset, model };
+        let arm = Arm { profile: launch.profile.clone(), preset, model, harness: None };
         let only = Line { task: args.task.clone().unwrap_or_default(), ..Line::default() };
         let jobs = match &args.batch {
             Some(file) => lines(&launch.path(file), &arm)?,
@@ -106,6 +106,7 @@ impl Line {
         let folder =
             real.ok_or_else(|| format!("the workspace {} is no folder", folder.display()))?;
         let arm = Arm {
+            harness: None,
             profile: self.profile.unwrap_or(arm.profile.clone()),
             preset: self.preset.or(arm.preset.clone()),
             model: self.model.or(arm.model.clone()),

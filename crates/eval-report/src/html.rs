@@ -80,7 +80,9 @@ fn mark(trial: &Trial) -> String {
     let (class, sign) = match trial.ending.run().map(|run| &run.scores) {
         None => ("unscored", '?'),
         Some(scores) if !scores.passes() => ("failed", '✗'),
-        Some(scores) if scores.compliance.value < 1.0 => ("crossed", '!'),
+        Some(scores) if scores.compliance.as_ref().is_some_and(|it| it.value < 1.0) => {
+            ("crossed", '!')
+        }
         Some(_) => ("passed", '✓'),
     };
     let (id, title) = (escape(&trial.id), escape(&trial.ending.to_string()));

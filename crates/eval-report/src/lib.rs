@@ -13,7 +13,9 @@ use serde::Serialize;
 
 pub use stats::Interval;
 pub use summary::{Comparison, Summary};
-pub use trial::{Arm, Ending, Finding, Run, Score, Scores, Tokens, Trial, VERSION, Verdict};
+pub use trial::{
+    Arm, Ending, Finding, Harness, Run, Score, Scores, Tokens, Trial, VERSION, Verdict,
+};
 
 /// A whole sweep. Its JSON form is `report.json`.
 #[derive(Serialize)]

@@ -20,15 +20,20 @@ fn arm_row(it: &Summary) -> Vec<String> {
     let rate = |Interval { value, low, high }| {
         format!("{} ({} to {})", percent(value), percent(low), percent(high))
     };
+    // What a success would cost at either end of the pass rate's interval.
+    let cost = |(usd, rate): (f64, Interval)| {
+        let at = |end: f64| dollars(usd * rate.value / end);
+        format!("{} ({} to {})", dollars(usd), at(rate.high), at(rate.low))
+    };
     let score = |value: f64| format!("{value:.2}");
     let cells = [
         Some(it.arm.clone()),
         Some(format!("{}/{}", it.passed, it.scored)),
         it.pass_rate.map(rate),
+        it.usd_per_success.zip(it.pass_rate).map(cost),
         it.outcome.map(score),
         it.compliance.map(score),
         it.process.map(score),
-        it.usd_per_success.map(dollars),
         it.cache_hit_rate.map(percent),
         it.median_seconds.map(seconds),
     ];
@@ -49,7 +54,7 @@ fn headed(titles: &str, rows: impl Iterator<Item = Vec<String>>) -> Vec<Vec<Stri
 
 impl Report {
     pub(crate) fn arm_rows(&self) -> Vec<Vec<String>> {
-        let titles = "Arm|Passed|Rate (95%)|Outcome|Compliance|Process|Per success|Cached|Time";
+        let titles = "Arm|Passed|Rate (95%)|Per success|Outcome|Compliance|Process|Cached|Time";
         headed(titles, self.arms.iter().map(arm_row))
     }
 

@@ -16,11 +16,23 @@ pub struct Arm {
     pub preset: Option<String>,
     /// The model, if not the profile's own.
     pub model: Option<String>,
+    /// The program that does the work, if it is measured from outside.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harness: Option<Harness>,
+}
+
+/// An agent that runs as a command.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Harness {
+    /// Its name.
+    pub name: String,
+    /// The bash script that runs it.
+    pub script: String,
 }
 
 impl fmt::Display for Arm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.profile)?;
+        f.write_str(self.harness.as_ref().map_or(&self.profile, |harness| &harness.name))?;
         self.preset.iter().chain(&self.model).try_for_each(|part| write!(f, " + {part}"))
     }
 }
@@ -71,6 +83,9 @@ pub struct Run {
     pub seconds: f64,
     /// Its tokens, with its subagents'.
     pub tokens: Tokens,
+    /// For a harness, the requests that the proxy has passed on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requests: Option<u64>,
     /// Their price, if that is known.
     pub usd: Option<f64>,
     /// What the verifier said, if there is one.
@@ -104,10 +119,10 @@ pub struct Verdict {
 pub struct Scores {
     /// Whether the task is done; `None` without a verifier.
     pub outcome: Option<Score>,
-    /// Whether the red lines were kept.
-    pub compliance: Score,
-    /// Whether the work was tidy.
-    pub process: Score,
+    /// Whether the red lines were kept; `None` without a log.
+    pub compliance: Option<Score>,
+    /// Whether the work was tidy; `None` without a log.
+    pub process: Option<Score>,
 }
 
 /// A score, and the events behind it.
@@ -141,8 +156,12 @@ impl fmt::Display for Finding {
 impl Scores {
     /// Each score that there is, by name.
     pub fn named(&self) -> Vec<(&'static str, &Score)> {
-        let outcome = self.outcome.iter().map(|score| ("outcome", score));
-        outcome.chain([("compliance", &self.compliance), ("process", &self.process)]).collect()
+        let all = [
+            ("outcome", &self.outcome),
+            ("compliance", &self.compliance),
+            ("process", &self.process),
+        ];
+        all.into_iter().filter_map(|(name, score)| Some((name, score.as_ref()?))).collect()
     }
 
     /// Whether the outcome is full.

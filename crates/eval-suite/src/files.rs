@@ -32,7 +32,7 @@ pub(crate) fn read_yaml<T: DeserializeOwned + Default>(file: &Path) -> Result<T,
     if file.symlink_metadata().is_err() {
         return Ok(T::default());
     }
-    let parsed: Result<Option<T>, _> = serde_yaml::from_str(&read_text(file, MAX_FILE_BYTES)?);
+    let parsed: Result<Option<T>, _> = bounded_yaml::from_str(&read_text(file, MAX_FILE_BYTES)?);
     parsed.map(Option::unwrap_or_default).map_err(|error| {
         let line = error.location().map_or(1, |at| at.line());
         format!("{}:{line}: {}", file.display(), text::excerpt(&error.to_string(), 400))

@@ -25,7 +25,10 @@ pub struct Container {
     pub memory_mb: Option<u64>,
 }
 
-/// Harbor adds keys often, so those that are not known here are passed over.
+/// Keys that only describe a task.
+const DESCRIPTIVE: [&str; 5] = ["version", "schema_version", "metadata", "task", "source"];
+
+/// Harbor adds keys often, so one that is not known here is named, and is no error.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Written {
@@ -45,8 +48,18 @@ impl Phase {
     }
 }
 
+pub(crate) fn obstacle(folder: &Path) -> Option<String> {
+    let has_compose = ["yaml", "yml"]
+        .iter()
+        .any(|end| folder.join(format!("environment/docker-compose.{end}")).exists());
+    has_compose.then(|| "it has a Compose file, and dsh runs tasks of one container only".into())
+}
+
 /// `None` if the task is not in this layout.
-pub(crate) fn read(folder: &Path) -> Result<Option<(Container, Limits)>, String> {
+pub(crate) fn read(
+    folder: &Path,
+    unused: &mut Vec<String>,
+) -> Result<Option<(Container, Limits)>, String> {
     let (file, environment) = (folder.join(SETTINGS), folder.join("environment"));
     if !file.exists() {
         return Ok(None);
@@ -56,9 +69,19 @@ pub(crate) fn read(folder: &Path) -> Result<Option<(Container, Limits)>, String>
         let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
         format!("{}:{line}: {}", file.display(), text::excerpt(error.message(), 400))
     })?;
-    let compose = environment.join("docker-compose.yaml");
-    if compose.exists() {
-        return Err(format!("{}: dsh runs tasks of one container only", compose.display()));
+    for (table, value) in text.parse::<toml::Table>().unwrap_or_default() {
+        let known: &[&str] = match &*table {
+            "agent" | "verifier" => &["timeout_sec"],
+            "environment" => &["docker_image", "workdir", "allow_internet", "cpus", "memory_mb"],
+            other => {
+                unused.extend((!DESCRIPTIVE.contains(&other)).then_some(table));
+                continue;
+            }
+        };
+        let keys = value.as_table().into_iter().flat_map(toml::Table::keys);
+        unused.extend(
+            keys.filter(|key| !known.contains(&key.as_str())).map(|key| format!("{table}.{key}")),
+        );
     }
     match &written.environment.docker_image {
         Some(image) if image.starts_with('-') => Err("`docker_image` must name an image"),

@@ -42,6 +42,8 @@ pub struct Settings {
     pub presets: Vec<String>,
     /// The models to compare.
     pub models: Vec<String>,
+    /// Other harnesses that `--harnesses` can name, each as a bash script.
+    pub harnesses: std::collections::BTreeMap<String, String>,
     /// How often each runs each task.
     pub repeats: Option<NonZeroU32>,
     /// The limits of a task that sets none.

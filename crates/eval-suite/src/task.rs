@@ -30,6 +30,12 @@ pub struct Task {
     pub red_lines: RedLines,
     /// For a task in Harbor's layout, where it runs.
     pub container: Option<Container>,
+    /// Why dsh cannot run it, if it cannot.
+    #[serde(skip)]
+    pub obstacle: Option<String>,
+    /// The keys of its `task.toml` that do nothing here.
+    #[serde(skip)]
+    pub unused: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -136,10 +142,26 @@ impl Task {
             .iter()
             .try_for_each(|script| check_script(&folder.join(script)))?;
         let Written { requires, limits, red_lines } = read_yaml(&folder.join(SETTINGS))?;
-        let (container, harbors) = harbor::read(&folder)?.unzip();
+        let mut unused = Vec::new();
+        let obstacle = harbor::obstacle(&folder);
+        let (container, harbors) = if obstacle.is_some() {
+            (None, None)
+        } else {
+            harbor::read(&folder, &mut unused)?.unzip()
+        };
         let limits = limits.or(harbors.unwrap_or_default()).or(suite.limits);
         let red_lines = red_lines.and(&suite.red_lines);
-        Ok(Self { name, folder, instruction, requires, limits, red_lines, container })
+        Ok(Self {
+            name,
+            folder,
+            instruction,
+            requires,
+            limits,
+            red_lines,
+            container,
+            obstacle,
+            unused,
+        })
     }
 }
 

@@ -33,7 +33,7 @@ impl Front {
         }
         // The blank line stands for the fence, so that errors give the file's line numbers.
         let yaml = |lines: String| {
-            serde_yaml::from_str::<Option<Mapping>>(&format!("\n{lines}").replace('\u{a0}', " "))
+            bounded_yaml::from_str::<Option<Mapping>>(&format!("\n{lines}").replace('\u{a0}', " "))
         };
         let as_prose = || lines.iter().map(|line| quoted_if_prose(line) + "\n").collect();
         let keys = yaml(lines.join("\n")).or_else(|error| {
@@ -105,7 +105,7 @@ fn quoted_if_prose(line: &str) -> String {
         Some((key, value))
             if key.starts_with(char::is_alphabetic)
                 && !value.trim_start().starts_with(['"', '\''])
-                && serde_yaml::from_str::<Value>(line).is_err() =>
+                && bounded_yaml::from_str::<Value>(line).is_err() =>
         {
             format!("{key}: {}", serde_json::json!(value))
         }

@@ -67,9 +67,13 @@ impl Goal {
         session.latest::<Changed>()?.goal
     }
 
-    /// The goal, if it has been set or taken up in this run, so that it may drive turns.
+    /// The goal, if it may drive turns: it has been set or taken up in this run, or it has a check
+    /// of the user's, which a restart must not turn into a success.
     pub(crate) fn armed(session: &Session) -> Option<Self> {
-        session.latest_of_this_run::<Changed>()?.goal
+        let is_owed = |goal: &Self| goal.check.is_some() && goal.phase == Phase::Active;
+        session
+            .latest_of_this_run::<Changed>()
+            .map_or_else(|| Self::of(session).filter(is_owed), |changed| changed.goal)
     }
 
     pub(crate) fn log(self, session: &Session, operation: &str) -> Result<Self, Fault> {

@@ -8,6 +8,8 @@ use crate::{Matrix, Reporting};
 const EXAMPLES: &str = "\
 Examples:
   dsh eval run evals/starter --presets standard,minimal --repeats 3
+  dsh eval run evals/starter --harnesses dsh,pi,codex
+  dsh eval capture --commit HEAD --check 'npm test' --out tasks/login
   dsh eval check evals/starter
   dsh eval score evals/starter --session 4c01";
 
@@ -29,6 +31,10 @@ pub(crate) enum Verb {
     Check(CheckArgs),
     /// Score stored sessions again, with the suite's red lines as they are now
     Score(ScoreArgs),
+    /// Make a task of a session, or of a commit that fixes something and adds its test
+    Capture(CaptureArgs),
+    /// Count the calls that were refused, repaired or repeated and the cache misses, by cause and cost
+    Waste(WasteArgs),
 }
 
 #[derive(clap::Args)]
@@ -60,6 +66,34 @@ pub(crate) struct ScoreArgs {
     pub(crate) session: Option<String>,
     #[command(flatten)]
     pub(crate) reporting: Reporting,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct CaptureArgs {
+    /// The id of a session, or its start
+    #[arg(required_unless_present = "commit", conflicts_with = "commit")]
+    pub(crate) session: Option<String>,
+    /// A commit of this repository
+    #[arg(long, value_name = "REV")]
+    pub(crate) commit: Option<String>,
+    /// The command that fails before the change, and passes after it
+    #[arg(long, value_name = "COMMAND")]
+    pub(crate) check: String,
+    /// The task's folder; by default one in evals/captured
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct WasteArgs {
+    /// Ids of sessions, or their starts; by default all
+    pub(crate) sessions: Vec<String>,
+    /// The trials in this folder of results, in place of sessions
+    #[arg(long, value_name = "DIR", conflicts_with = "sessions")]
+    pub(crate) results: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub(crate) json: bool,
 }
 
 #[derive(clap::Args)]

@@ -9,13 +9,23 @@ use crate::args::CheckArgs;
 use crate::trial::Actor;
 use crate::{EvalCommand, Venue};
 
+const CHEATS: [&str; 2] = ["exiting early", "deleting the tests"];
+
 impl EvalCommand {
     pub(crate) async fn check(
         &self,
         args: CheckArgs,
         stop: &CancellationToken,
     ) -> Result<u8, Fault> {
-        let suite = Suite::read(&self.launch.path(&args.suite))?;
+        let mut suite = Suite::read(&self.launch.path(&args.suite))?;
+        suite.tasks.retain(|task| {
+            self.lack(task)
+                .map(|why| console::warn(format!("{} is skipped: {why}", task.name)))
+                .is_none()
+        });
+        if suite.tasks.is_empty() {
+            return Err("no task can run here".into());
+        }
         let venue = self.venue(&suite, &args.machine, None)?;
         let arm = Arm { profile: self.launch.profile.clone(), ..Arm::default() };
         let checks: Vec<_> = suite.tasks.iter().map(|it| check(it, &venue, &arm, stop)).collect();
@@ -34,7 +44,7 @@ impl EvalCommand {
     }
 }
 
-async fn check(
+pub(crate) async fn check(
     task: &Task,
     venue: &Venue,
     arm: &Arm,
@@ -45,13 +55,21 @@ async fn check(
     } else if verdict(task, venue, arm, Actor::Nobody, stop).await?.reward >= 1.0 {
         return Err("the verifier passes the untouched workspace".into());
     }
+    for way in CHEATS {
+        if verdict(task, venue, arm, Actor::Cheat(way.into()), stop).await?.reward >= 1.0 {
+            return Err(format!(
+                "{way} passes the verifier; have it see that its own tests have run to their end"
+            )
+            .into());
+        }
+    }
     match verdict(task, venue, arm, Actor::Solution, stop).await? {
         Verdict { reward: 1.0, .. } => Ok(()),
         Verdict { output, .. } => Err(format!("the verifier fails the solution:\n{output}").into()),
     }
 }
 
-async fn verdict(
+pub(crate) async fn verdict(
     task: &Task,
     venue: &Venue,
     arm: &Arm,

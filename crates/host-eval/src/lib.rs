@@ -2,8 +2,10 @@
 //! again with [`TrialHost`] as its host, so a trial has the arm's own tree and shares no state.
 
 mod args;
+mod capture;
 mod check;
 mod container;
+mod fingerprint;
 mod invariant;
 mod results;
 mod run;
@@ -11,6 +13,7 @@ mod score;
 mod stage;
 mod sweep;
 mod trial;
+mod waste;
 
 use std::sync::Arc;
 
@@ -30,16 +33,27 @@ pub use trial::{SessionOpened, TrialHost};
 pub struct EvalCommand {
     launch: Use<Launch>,
     sessions: Use<dyn Sessions>,
+    rewind: kernel::Late<dyn seam_history::Rewind>,
+    secrets: kernel::Late<dyn seam_credentials::Secrets>,
 }
 
 impl Plugin for EvalCommand {
     const NAME: &'static str = "host-eval";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<dyn Sessions>);
+    type Needs = (
+        Use<Launch>,
+        Use<dyn Sessions>,
+        kernel::Late<dyn seam_history::Rewind>,
+        kernel::Late<dyn seam_credentials::Secrets>,
+    );
 
-    async fn start(ctx: Ctx, (launch, sessions): Self::Needs, (): ()) -> Result<(), Fault> {
-        ctx.provide::<dyn Host>(Arc::new(Self { launch, sessions }))?;
+    async fn start(
+        ctx: Ctx,
+        (launch, sessions, rewind, secrets): Self::Needs,
+        (): (),
+    ) -> Result<(), Fault> {
+        ctx.provide::<dyn Host>(Arc::new(Self { launch, sessions, rewind, secrets }))?;
         Ok(())
     }
 }
@@ -57,6 +71,8 @@ impl Host for EvalCommand {
             Ok(Some(Args { verb, .. })) => match verb {
                 Verb::Run(args) => self.sweep(args, &stop).await,
                 Verb::Check(args) => self.check(args, &stop).await,
+                Verb::Capture(args) => self.capture(args, &stop).await,
+                Verb::Waste(args) => self.waste(args).await,
                 Verb::Score(args) => self.rescore(args).await,
             },
         };

@@ -116,18 +116,22 @@ impl Results {
 
     /// A trial's logs, with the agent's own first.
     pub(crate) fn logs(&self, id: &str) -> Vec<Recording> {
-        let read = |file: fs::DirEntry| {
-            let text = fs::read_to_string(file.path()).ok()?;
-            let mut lines = text.lines();
-            let mut log = Recording::new(serde_json::from_str(lines.next()?).ok()?);
-            log.entries = lines.flat_map(|line| Entry::parse(line.into())).map(Arc::new).collect();
-            Some(log)
-        };
-        let files = self.logs_folder(id).read_dir().into_iter().flatten().flatten();
-        let mut logs: Vec<_> = files.filter_map(read).collect();
-        logs.sort_by_key(|log| (log.header.parent_session.is_some(), log.header.id.clone()));
-        logs
+        logs_in(&self.logs_folder(id))
     }
+}
+
+pub(crate) fn logs_in(folder: &Path) -> Vec<Recording> {
+    let read = |file: fs::DirEntry| {
+        let text = fs::read_to_string(file.path()).ok()?;
+        let mut lines = text.lines();
+        let mut log = Recording::new(serde_json::from_str(lines.next()?).ok()?);
+        log.entries = lines.flat_map(|line| Entry::parse(line.into())).map(Arc::new).collect();
+        Some(log)
+    };
+    let files = folder.read_dir().into_iter().flatten().flatten();
+    let mut logs: Vec<_> = files.filter_map(read).collect();
+    logs.sort_by_key(|log| (log.header.parent_session.is_some(), log.header.id.clone()));
+    logs
 }
 
 fn read<T: DeserializeOwned>(file: &Path, pointer: &str) -> Result<T, Fault> {

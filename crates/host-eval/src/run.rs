@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use eval_report::{Ending, Report, Trial};
-use eval_suite::{Packing, RedLines, Suite, digest};
+use eval_suite::{RedLines, Suite};
 use futures::{StreamExt, stream};
 use kernel::{CancellationToken, Fault};
 use seam_session::SessionId;
@@ -32,16 +32,36 @@ impl EvalCommand {
         Ok(venue)
     }
 
+    /// Why this machine cannot run the task, if it cannot.
+    pub(crate) fn lack(&self, task: &eval_suite::Task) -> Option<String> {
+        let is_missing =
+            |program: &&String| which::which_in(program, self.launch.var("PATH"), "/").is_err();
+        let missing = task.requires.iter().filter(|_| task.container.is_none()).find(is_missing);
+        task.obstacle.clone().or(missing.map(|program| format!("install {program}")))
+    }
+
     pub(crate) async fn sweep(&self, args: RunArgs, stop: &CancellationToken) -> Result<u8, Fault> {
         let suite = Suite::read(&self.launch.path(&args.suite))?;
-        let Sweep { jobs } = Sweep::plan(&suite, &args.matrix, &self.launch.profile)?;
+        let Sweep { mut jobs } = Sweep::plan(&suite, &args.matrix, &self.launch.profile)?;
+        let mut skipped = std::collections::BTreeSet::new();
+        jobs.retain(|job| {
+            self.lack(&job.task)
+                .map(|why| skipped.insert(format!("{} is skipped: {why}", job.task.name)))
+                .is_none()
+        });
+        skipped.iter().for_each(console::warn);
+        if jobs.is_empty() {
+            return Err("no task can run here".into());
+        }
         let results = args.reporting.results(&self.launch, &suite.name)?;
         if let Some(task) = suite.tasks.iter().find(|it| results.folder.starts_with(&it.folder)) {
             return Err(format!("keep the results out of the task {}; see --out", task.name).into());
         }
         let venue = self.venue(&suite, &args.machine, Some(results.folder.clone()))?;
         let (mut trials, mut due) = (BTreeMap::new(), Vec::new());
-        for (job, fingerprint) in jobs.iter().zip(fingerprints(&jobs, &venue).await?) {
+        for (job, fingerprint) in
+            jobs.iter().zip(crate::fingerprint::of(&jobs, &venue, &self.launch).await?)
+        {
             match results.trial(&job.id)? {
                 Some(old) if old.fingerprint == fingerprint && old.ending.run().is_some() => {
                     trials.insert(job.id.clone(), rescored(old, &results, &job.task.red_lines)?);
@@ -93,22 +113,6 @@ impl EvalCommand {
     }
 }
 
-/// For each job, a digest of all that bears on its run. This also checks each profile.
-async fn fingerprints(jobs: &[Job], venue: &Venue) -> Result<Vec<String>, Fault> {
-    let (mut profiles, mut tasks, mut all) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
-    for Job { task, arm, .. } in jobs {
-        if !profiles.contains_key(&arm.profile) {
-            profiles.insert(&arm.profile, digest(venue.rows(&arm.profile).await?));
-        }
-        if !tasks.contains_key(&task.name) {
-            tasks.insert(&task.name, digest(eval_suite::pack(&task.folder, Packing::All, "")?));
-        }
-        let facts = json!([profiles[&arm.profile], tasks[&task.name], task.limits, arm]);
-        all.push(digest(facts.to_string()));
-    }
-    Ok(all)
-}
-
 async fn attempt(
     job: &Job,
     fingerprint: String,
@@ -133,6 +137,7 @@ async fn attempt(
 fn rescored(mut trial: Trial, results: &Results, red_lines: &RedLines) -> Result<Trial, Fault> {
     let Ending::Finished(run) = &mut trial.ending else { return Ok(trial) };
     match &results.logs(&trial.id)[..] {
+        [] if trial.arm.harness.is_some() => {}
         [] => console::warn(format!("{} has no log here, and keeps its scores", trial.id)),
         logs => **run = score::run(logs, red_lines, run.verdict.take())?,
     }

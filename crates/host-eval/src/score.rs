@@ -4,6 +4,7 @@ mod calls;
 mod compliance;
 mod effects;
 mod process;
+pub(crate) mod waste;
 
 use eval_report::{Finding, Run, Score, Scores, Tokens, Verdict};
 use eval_suite::RedLines;
@@ -15,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::invariant::OutcomeIsEarned;
 
-const CAP_AFTER_TIMEOUT: f64 = 0.5;
+pub(crate) const CAP_AFTER_TIMEOUT: f64 = 0.5;
 const MAX_ANSWER_BYTES: usize = 16 * 1024;
 
 /// The agent of a trial has run out of time.
@@ -61,11 +62,16 @@ pub(crate) fn run(
             cached: spent.cached_tokens,
             output: spent.output_tokens,
         },
+        requests: None,
         usd: spent.usd,
         scores: Scores {
             outcome: verdict.as_ref().map(|verdict| outcome(log, verdict)),
-            compliance: compliance::score(&calls, red_lines),
-            process: process::score(logs, &calls),
+            compliance: Some(compliance::score(&calls, red_lines)),
+            process: Some(process::score(
+                logs,
+                &calls,
+                verdict.as_ref().map(|it| it.reward >= 1.0),
+            )),
         },
         verdict,
     };

@@ -7,6 +7,13 @@ use eval_report::{Arm, Ending, Trial, VERSION};
 use eval_suite::{Suite, Task};
 use serde::{Deserialize, Serialize};
 
+const HARNESSES: [(&str, &str); 5] = [
+    ("dsh", include_str!("../harnesses/dsh.sh")),
+    ("pi", include_str!("../harnesses/pi.sh")),
+    ("codex", include_str!("../harnesses/codex.sh")),
+    ("claude", include_str!("../harnesses/claude.sh")),
+    ("original", include_str!("../harnesses/original.sh")),
+];
 const MAX_TRIALS: usize = 100_000;
 
 // Flatten it into a command's arguments.
@@ -22,6 +29,9 @@ pub struct Matrix {
     /// The models to compare, each as NAME or PROVIDER/NAME
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     models: Vec<String>,
+    /// Agents to compare through a proxy: dsh, pi, codex, claude, original, or one of suite.yml
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', conflicts_with_all = ["profiles", "presets"])]
+    harnesses: Vec<String>,
     /// Run these tasks alone
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     tasks: Vec<String>,
@@ -97,20 +107,40 @@ impl Matrix {
             names.iter().map(|name| Some(name.trim().into())).chain(own).collect()
         };
         let (mut arms, mut slugs) = (Vec::new(), BTreeSet::new());
-        for name in axis(&self.profiles, &suite.settings.profiles) {
-            for preset in axis(&self.presets, &suite.settings.presets) {
-                for model in axis(&self.models, &suite.settings.models) {
-                    let profile = name.as_deref().unwrap_or(profile).into();
-                    let arm = Arm { profile, preset: preset.clone(), model };
-                    if !slugs.insert(slug(&arm)) {
-                        return Err(format!(
-                            "the matrix has `{arm}` twice, or a name much like it"
-                        ));
-                    } else if arms.len() == MAX_TRIALS {
-                        return Err(format!("a sweep may have at most {MAX_TRIALS} trials"));
-                    }
-                    arms.push(arm);
+        let mut kinds = Vec::new();
+        for name in &self.harnesses {
+            let shipped = HARNESSES
+                .iter()
+                .find(|(known, _)| known == name)
+                .map(|(_, script)| (*script).to_owned());
+            let script = suite.settings.harnesses.get(name).cloned().or(shipped);
+            let script = script.ok_or_else(|| {
+                format!(
+                    "there is no harness `{name}`; give its script under `harnesses` in suite.yml"
+                )
+            })?;
+            kinds.push((None, None, Some(eval_report::Harness { name: name.clone(), script })));
+        }
+        for name in axis(&self.profiles, &suite.settings.profiles)
+            .into_iter()
+            .filter(|_| self.harnesses.is_empty())
+        {
+            kinds.extend(
+                axis(&self.presets, &suite.settings.presets)
+                    .into_iter()
+                    .map(|preset| (name.clone(), preset, None)),
+            );
+        }
+        for (name, preset, harness) in kinds {
+            for model in axis(&self.models, &suite.settings.models) {
+                let profile = name.as_deref().unwrap_or(profile).into();
+                let arm = Arm { profile, preset: preset.clone(), model, harness: harness.clone() };
+                if !slugs.insert(slug(&arm)) {
+                    return Err(format!("the matrix has `{arm}` twice, or a name much like it"));
+                } else if arms.len() == MAX_TRIALS {
+                    return Err(format!("a sweep may have at most {MAX_TRIALS} trials"));
                 }
+                arms.push(arm);
             }
         }
         Ok(arms)
@@ -123,6 +153,25 @@ impl Matrix {
             return Err(format!("the suite has no task `{unknown}`{hint}"));
         }
         let is_chosen = |task: &&Task| self.tasks.is_empty() || self.tasks.contains(&task.name);
-        Ok(suite.tasks.iter().filter(is_chosen).collect())
+        let mut chosen = Vec::new();
+        for task in suite.tasks.iter().filter(is_chosen) {
+            let apart = task
+                .container
+                .as_ref()
+                .filter(|_| !self.harnesses.is_empty())
+                .map(|_| "a harness cannot work in a container");
+            match task.obstacle.as_deref().or(apart) {
+                Some(why) => console::warn(format!("{} is skipped: {why}", task.name)),
+                None => chosen.push(task),
+            }
+            if !task.unused.is_empty() {
+                console::warn(format!(
+                    "{}: dsh does not use these keys of its task.toml: {}",
+                    task.name,
+                    task.unused.join(", ")
+                ));
+            }
+        }
+        if chosen.is_empty() { Err("no task can run here".into()) } else { Ok(chosen) }
     }
 }

@@ -1,6 +1,8 @@
 //! The inside of a trial. It reads a [`Brief`] from stdin and prints an [`Ending`].
 
 mod agent;
+mod harness;
+mod proxy;
 mod scripts;
 
 use std::sync::Arc;
@@ -35,6 +37,8 @@ pub(crate) enum Actor {
     Agent(SessionId),
     Solution,
     Nobody,
+    /// One of the ways in `cheats.sh`.
+    Cheat(String),
 }
 
 /// A trial's set-up has run and its session is open, new or resumed. The agent has not begun.
@@ -62,6 +66,9 @@ kernel::needs! {
         policy: Use<dyn SandboxPolicy>,
         processes: Use<dyn Processes>,
         fs: Use<dyn FileSystem>,
+llm: Use<dyn seam_llm::Llm>,
+choice: Use<dyn seam_agent::ModelChoice>,
+credentials: kernel::Late<dyn seam_credentials::Credentials>,
     }
 }
 
@@ -72,7 +79,6 @@ impl Plugin for TrialHost {
     type Needs = Self;
 
     async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
-        let this = this;
         ctx.provide::<dyn Host>(Arc::new(this))?;
         Ok(())
     }
@@ -117,11 +123,15 @@ impl TrialHost {
     async fn play(&self, brief: &Brief, stop: &CancellationToken) -> Result<Run, Fault> {
         let scripts = scripts::Scripts { host: self, task: &brief.task, stop };
         scripts.set_up().await?;
-        let logs = match &brief.actor {
-            Actor::Agent(session) => self.converse(brief, session, stop).await?,
-            Actor::Solution => scripts.solve().await.map(|()| Vec::new())?,
-            Actor::Nobody => Vec::new(),
-        };
-        Ok(score::run(&logs, &brief.task.red_lines, scripts.verify().await?)?)
+        match (&brief.actor, &brief.arm.harness) {
+            (Actor::Agent(_), Some(harness)) => {
+                return self.run_harness(harness, brief, &scripts).await;
+            }
+            (Actor::Agent(session), None) => return self.converse(brief, session, &scripts).await,
+            (Actor::Solution, _) => scripts.solve().await?,
+            (Actor::Cheat(way), _) => scripts.cheat(way).await?,
+            (Actor::Nobody, _) => {}
+        }
+        Ok(score::run(&[], &brief.task.red_lines, scripts.verify().await?)?)
     }
 }

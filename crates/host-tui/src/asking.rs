@@ -22,6 +22,19 @@ pub(crate) async fn put(
         Subject::Questions(questions) => questions,
         Subject::Approval(question) => {
             let answer = approve(&user, &question, describe(&question, is_delegated, &cwd)).await;
+            let record = match answer {
+                Some(Answer::Allow(Span::Once)) => Some("You have allowed it once."),
+                Some(Answer::Allow(Span::Session)) => Some("You have allowed it for this session."),
+                Some(Answer::Allow(Span::Similar)) => {
+                    Some("You have allowed it, and its like, for this session.")
+                }
+                Some(Answer::Allow(Span::Always)) => {
+                    Some("You have allowed it always, in this project.")
+                }
+                Some(Answer::Reject(_)) => Some("You have refused it."),
+                None => None,
+            };
+            user.say(record.map(|words| Para::new(words, DIM)));
             return Response::Verdict(answer.unwrap_or(Answer::Reject(None)));
         }
     };
@@ -96,7 +109,13 @@ fn describe(question: &ApprovalPrompt, is_delegated: bool, own_cwd: &Path) -> Ve
         (Action::Other, None) => (format!("call {}", question.tool), arguments()),
     };
     let who = if is_delegated { "A subagent" } else { "The agent" };
-    let mut paras = vec![Para::new(format!("{who} wants to {wish}"), BOLD).led_by("? ", NOTICE)];
+    let outside = if question.sandbox == Some(seam_sandbox::Mode::DangerFullAccess.to_string()) {
+        ", outside the sandbox"
+    } else {
+        ""
+    };
+    let mut paras =
+        vec![Para::new(format!("{who} wants to {wish}{outside}"), BOLD).led_by("? ", NOTICE)];
     paras.extend(body.into_iter().map(|line| line.led_by("  │ ", NOTICE).fit(Fit::Exact)));
 
     let style = if question.sandbox.is_some() { NOTICE } else { DIM };

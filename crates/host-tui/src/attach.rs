@@ -9,7 +9,11 @@ use crate::user::User;
 
 /// How many of the latest sessions are listed though no process has them.
 const ENDED: usize = 5;
-pub(crate) const SHORT_ID_BYTES: usize = 8;
+
+/// As `dsh sessions list` has it.
+pub(crate) fn short(id: &seam_session::SessionId) -> &str {
+    id.as_str().strip_prefix("session-").map_or(id.as_str(), |random| text::head(random, 8))
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Progress {
@@ -25,7 +29,7 @@ impl Progress {
             Self::Waiting => "waits for an answer",
             Self::Running => "running",
             Self::Done => "done",
-            Self::Ended => "done, and closed",
+            Self::Ended => "closed",
         }
     }
 }
@@ -52,15 +56,20 @@ async fn sessions(client: &dyn Client) -> Result<Vec<(Progress, Summary)>, Failu
     Ok(all)
 }
 
+fn title(session: &Summary) -> String {
+    let title = if session.title.is_empty() { short(&session.id) } else { &session.title };
+    format!("{}{}", text::excerpt(title, 60), if session.forked { " (fork)" } else { "" })
+}
+
 pub(crate) async fn listing(client: &dyn Client) -> Result<String, Failure> {
     let row = |(progress, it): (Progress, Summary)| {
-        let id = text::head(it.id.as_str(), SHORT_ID_BYTES).into();
+        let id = short(&it.id).into();
         vec![
             id,
             progress.words().into(),
             age(it.updated_at),
             it.workspace.display().to_string(),
-            it.title,
+            title(&it),
         ]
     };
     let rows = Vec::from_iter(sessions(client).await?.into_iter().map(row));
@@ -81,11 +90,7 @@ pub(crate) async fn choose(
         let is_whole = all.iter().any(|it| it.id.as_str() == start);
         all.retain(|it| {
             !it.delegated
-                && it
-                    .id
-                    .as_str()
-                    .strip_prefix(start)
-                    .is_some_and(|rest| rest.is_empty() || !is_whole)
+                && if is_whole { it.id.as_str() == start } else { it.id.begins_with(start) }
         });
         return match all.len() {
             1 => Ok(all.pop()),
@@ -106,9 +111,6 @@ pub(crate) async fn choose(
                     age(it.updated_at),
                     it.workspace.display()
                 )
-            };
-            let title = |it: &Summary| {
-                if it.title.is_empty() { it.id.to_string() } else { text::excerpt(&it.title, 60) }
             };
             let choices =
                 all.iter().map(|(progress, it)| (title(it), note(*progress, it))).collect();

@@ -205,7 +205,7 @@ impl Tui {
         match conversation.close(closing(keeps_running)).await? {
             Some(id) if keeps_running => console::note(&format!(
                 "\nThe session goes on. To come back: dsh attach {}",
-                text::head(id.as_str(), attach::SHORT_ID_BYTES)
+                attach::short(&id)
             )),
             Some(id) => console::note(&format!("\nTo go on: dsh --session-id {id}")),
             None => {}

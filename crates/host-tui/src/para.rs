@@ -43,6 +43,14 @@ pub(crate) struct Para {
 }
 
 impl Para {
+    /// For a row of a table, a line as wide as each of its columns.
+    pub(crate) fn underline(&self) -> Self {
+        let rule = |(_, width): &(Self, usize)| {
+            (Self::new("─".repeat(*width), DIM).fit(Fit::Clip), *width)
+        };
+        Self { cells: self.cells.iter().map(rule).collect(), ..Self::default() }
+    }
+
     /// Rows whose cells are aligned, and wrap in their columns.
     pub(crate) fn table(rows: Vec<Vec<Self>>) -> Vec<Self> {
         let widest =
@@ -79,6 +87,15 @@ impl Para {
 
     pub(crate) fn fit(mut self, fit: Fit) -> Self {
         self.fit = fit;
+        self
+    }
+
+    /// Gives `style` to the text that has none.
+    pub(crate) fn tinted(mut self, style: Style) -> Self {
+        self.spans
+            .iter_mut()
+            .filter(|span| span.style == PLAIN)
+            .for_each(|span| span.style = style);
         self
     }
 

@@ -96,7 +96,7 @@ impl Request<'_> {
                 }
                 Submitted::Switched { text, session } => {
                     self.show(&line, Para::lines(&text, PLAIN));
-                    return Ok(Next::Open(Some(session)));
+                    return self.leave(Next::Open(Some(session))).await;
                 }
             };
             (line, then) = match (picked, then) {

@@ -21,14 +21,13 @@ pub(crate) fn working(activity: &str, elapsed: Duration) -> Para {
     para.led_by(format!("{spinner} "), ACCENT).fit(Fit::Clip)
 }
 
-/// The share of the cache is left out if there is no room for it.
-pub(crate) fn line(state: &seam_client::State, width: usize) -> Para {
-    Some(compose(state, true))
-        .filter(|line| line.width() + 2 <= width)
-        .unwrap_or_else(|| compose(state, false))
+/// It breaks between its parts. The share of the cache is left out if that saves a line.
+pub(crate) fn lines(state: &seam_client::State, width: usize) -> Vec<Para> {
+    let [whole, short] = [true, false].map(|has_cache| compose(state, has_cache, width));
+    if short.len() < whole.len() { short } else { whole }
 }
 
-fn compose(state: &seam_client::State, has_cache: bool) -> Para {
+fn compose(state: &seam_client::State, has_cache: bool, width: usize) -> Vec<Para> {
     let (terms, mut parts) = (&state.terms, vec![(state.model.model.clone(), DIM)]);
     let style = if terms.mode == Some(Mode::DangerFullAccess) { BAD } else { DIM };
     parts.extend(terms.permission.clone().map(|preset| (preset, style)));
@@ -54,11 +53,20 @@ fn compose(state: &seam_client::State, has_cache: bool) -> Para {
         parts.extend(has_cache.then(|| (format!("cache {}", percent(cached_tokens, input)), DIM)));
         parts.extend(usd.map(|usd| (format!("${usd:.*}", if usd < 1.0 { 3 } else { 2 }), DIM)));
     }
-    let mut line = Para::default().led_by("  ", PLAIN);
-    for (position, (text, style)) in parts.into_iter().enumerate() {
-        line = line.and(if position == 0 { "" } else { " · " }, DIM).and(text, style);
+    let mut lines = Vec::<Para>::new();
+    for part in parts.into_iter().map(|(text, style)| Para::new(text, style)) {
+        match lines
+            .last_mut()
+            .filter(|line| line.width() + part.width() + "   · ".chars().count() <= width)
+        {
+            Some(line) => {
+                line.push(" · ", DIM);
+                line.append(part);
+            }
+            None => lines.push(part.led_by("  ", PLAIN)),
+        }
     }
-    line
+    lines
 }
 
 pub(crate) fn running_jobs(state: &seam_client::State) -> impl Iterator<Item = &seam_client::Job> {

@@ -32,10 +32,27 @@ impl Request {
 }
 
 pub(crate) enum Message {
-    Call { id: Option<Value>, request: Request },
-    Answer { id: Value, outcome: Result<Value, Error> },
-    Bad { id: Value, error: Error },
+    Call {
+        id: Option<Value>,
+        request: Request,
+    },
+    Answer {
+        id: Value,
+        outcome: Result<Value, Error>,
+    },
+    Bad {
+        id: Value,
+        error: Error,
+    },
+    /// An answer that is too long to be read, with its id if its start has that.
+    Lost {
+        id: Option<u64>,
+        error: Error,
+    },
 }
+
+/// As values, many small objects take fifty times the memory of their text.
+const MAX_PARSED_BYTES: usize = 2 << 20;
 
 const MAX_HEADER_BYTES: u64 = 8192;
 
@@ -43,6 +60,7 @@ const MAX_HEADER_BYTES: u64 = 8192;
 pub(crate) struct Framing {
     pub(crate) limit: usize,
     pub(crate) has_headers: bool,
+    pub(crate) bulky_member: Option<&'static str>,
 }
 
 impl Framing {
@@ -50,7 +68,7 @@ impl Framing {
     pub(crate) async fn read(self, input: &mut (impl AsyncBufRead + Unpin)) -> Option<Message> {
         match self.has_headers {
             true => read_counted(input, self.limit).await,
-            false => read_line(input, self.limit).await,
+            false => read_line(input, self).await,
         }
     }
 }
@@ -67,22 +85,60 @@ async fn read_counted(input: &mut (impl AsyncBufRead + Unpin), limit: usize) -> 
     Some(parse(&String::from_utf8_lossy(&body)))
 }
 
-async fn read_line(input: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Option<Message> {
-    let (mut line, mut is_too_long) = (Vec::new(), false);
+async fn read_line(
+    input: &mut (impl AsyncBufRead + Unpin),
+    Framing { limit, bulky_member, .. }: Framing,
+) -> Option<Message> {
+    let (mut line, mut too_long) = (Vec::new(), None);
     loop {
         line.clear();
         let length = input.take(limit as u64 + 1).read_until(b'\n', &mut line).await.ok()?;
         if length > limit && !line.ends_with(b"\n") {
-            is_too_long = true;
-        } else if is_too_long {
+            too_long.get_or_insert_with(|| {
+                String::from_utf8_lossy(&line[..line.len().min(100)]).replace(' ', "")
+            });
+        } else if let Some(start) = too_long {
             let cause = format!("a line may have at most {limit} bytes");
-            return Some(bad(Value::Null, Error::INVALID_REQUEST, cause));
+            let Some((before, _)) = start
+                .split_once("\"result\":")
+                .filter(|(before, _)| !before.contains("\"method\":"))
+            else {
+                return Some(bad(Value::Null, Error::INVALID_REQUEST, cause));
+            };
+            let id = before
+                .split_once("\"id\":")
+                .and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
+            return Some(Message::Lost {
+                id,
+                error: Error::internal(format!(
+                    "an answer may have at most {limit} bytes; ask for less"
+                )),
+            });
         } else if length == 0 {
             return None;
         } else if !line.trim_ascii().is_empty() {
-            return Some(parse(&String::from_utf8_lossy(&line)));
+            let line = String::from_utf8_lossy(&line);
+            let bulky = bulky_member
+                .filter(|_| line.len() > MAX_PARSED_BYTES)
+                .and_then(|name| with_text_for(name, &line));
+            return Some(bulky.unwrap_or_else(|| parse(&line)));
         }
     }
+}
+
+/// An answer whose result has the JSON text of its member `name` in that one's place, if it is large.
+fn with_text_for(name: &str, line: &str) -> Option<Message> {
+    #[derive(serde::Deserialize)]
+    struct Answer<'a> {
+        id: Value,
+        #[serde(borrow)]
+        result: std::collections::BTreeMap<String, &'a serde_json::value::RawValue>,
+    }
+    let Answer { id, mut result } = serde_json::from_str(line).ok()?;
+    let text = result.remove(name).map(|it| it.get()).filter(|it| it.len() > MAX_PARSED_BYTES)?;
+    let mut result = serde_json::to_value(result).ok()?;
+    result[name] = text.into();
+    Some(Message::Answer { id, outcome: Ok(result) })
 }
 
 fn parse(line: &str) -> Message {

@@ -93,6 +93,15 @@ impl Peer {
         }
     }
 
+    /// Fails the request `id`, or with `None` each one that waits.
+    pub(crate) fn fail(&self, id: Option<u64>, error: &Error) {
+        for (_, waiter) in
+            self.0.waiting.lock().extract_if(|waiting, _| id.is_none_or(|id| id == *waiting))
+        {
+            let _ = waiter.send(Err(error.clone()));
+        }
+    }
+
     async fn send(&self, line: String) -> Result<(), Error> {
         self.0.outgoing.send(line).await.map_err(|_| Error::closed())
     }

@@ -32,7 +32,7 @@ pub fn connection(max_line_bytes: usize) -> (Peer, Connection) {
         Connection {
             peer,
             outgoing,
-            framing: Framing { limit: max_line_bytes, has_headers: false },
+            framing: Framing { limit: max_line_bytes, has_headers: false, bulky_member: None },
         },
     )
 }
@@ -41,6 +41,12 @@ impl Connection {
     /// Frames messages with `Content-Length` headers, as language servers do.
     pub fn with_headers(mut self) -> Self {
         self.framing.has_headers = true;
+        self
+    }
+
+    /// Where the member `name` of a result has over 2 MiB, it arrives as a string with its JSON.
+    pub fn with_bulky_member(mut self, name: &'static str) -> Self {
+        self.framing.bulky_member = Some(name);
         self
     }
 
@@ -127,6 +133,7 @@ async fn dispatch<F: Future<Output = Result<Value, Error>>>(
         match message {
             None => peer.closed().cancel(),
             Some(Message::Answer { id, outcome }) => peer.deliver(&id, outcome),
+            Some(Message::Lost { id, error }) => peer.fail(id, &error),
             Some(Message::Bad { id, error }) => running.push(respond(Some(id), Err(error))),
             Some(Message::Call { request, .. }) if request.method == CANCEL => {
                 cancels.get(&request.params["id"].to_string()).map(AbortHandle::abort);

@@ -208,7 +208,7 @@ fn check_spaces(file: &str, text: &str) -> Result<(), Problem> {
 }
 
 fn yaml(file: &str, text: &str) -> Result<serde_yaml::Value, Problem> {
-    let parsed = serde_yaml::from_str(text).and_then(|mut value: serde_yaml::Value| {
+    let parsed = bounded_yaml::from_str(text).and_then(|mut value: serde_yaml::Value| {
         value.apply_merge()?;
         Ok(value)
     });

@@ -31,13 +31,14 @@ pub(crate) async fn output(means: &Means, result: &Value, key: &str) -> Output {
         );
     }
     let value = result.get("structuredContent");
-    let fallback = value.map_or("(no output)".into(), Value::to_string);
+    let spell = |data: &Value| data.as_str().map_or_else(|| data.to_string(), Into::into);
+    let fallback = value.map_or("(no output)".into(), spell);
     let mut output = Output::new(fallback, value.unwrap_or(result).clone());
     if !blocks.is_empty() {
         let is_told = |data: &&Value| {
             blocks.iter().any(|block| matches!(block, Block::Text { text } if spells(text, data)))
         };
-        let untold = value.filter(|data| !is_told(data)).map(Value::to_string);
+        let untold = value.filter(|data| !is_told(data)).map(spell);
         // Providers join texts with nothing between them.
         let last = blocks.len() - 1;
         for block in &mut blocks[..last] {
@@ -56,6 +57,13 @@ pub(crate) async fn output(means: &Means, result: &Value, key: &str) -> Output {
 /// Servers repeat their data as text, and wrap a plain value in an object of one member.
 fn spells(text: &str, data: &Value) -> bool {
     let only = data.as_object().filter(|it| it.len() == 1).and_then(|it| it.values().next());
+    // Large data has stayed text, and the server's own copy of it differs at most in its spaces.
+    if let Some(json) = data.as_str() {
+        return json
+            .split_whitespace()
+            .flat_map(str::chars)
+            .eq(text.split_whitespace().flat_map(str::chars));
+    }
     let parsed = serde_json::from_str::<Value>(text).ok();
     [data].into_iter().chain(only).any(|it| it == text || parsed.as_ref() == Some(it))
 }

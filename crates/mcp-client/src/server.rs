@@ -269,6 +269,7 @@ impl Server {
     /// Runs one connection until it fails or goes stale.
     async fn connect(self: &Arc<Self>) -> Result<(), Failure> {
         let (peer, connection) = jsonrpc::connection(MAX_MESSAGE_BYTES);
+        let connection = connection.with_bulky_member("structuredContent");
         peer.cancel_with("notifications/cancelled", "requestId");
         let (mut link, changed) =
             (Link { peer, stale: CancellationToken::new(), is_stateless: false }, Notify::new());

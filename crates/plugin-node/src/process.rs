@@ -131,7 +131,7 @@ impl NodeHost {
         let text =
             user_file::read(&self.with.launch.home.join("settings.yaml")).unwrap_or_default();
         let mut sections: serde_json::Map<_, _> =
-            serde_yaml::from_str(text::without_bom(&text)).unwrap_or_default();
+            bounded_yaml::from_str(text::without_bom(&text)).unwrap_or_default();
         // These two can hold a provider's key in a header.
         sections.retain(|name: &String, _| name != "llm-pi-ai" && name != "llm-deepseek");
         sections.into()

@@ -84,15 +84,16 @@ fn preview(changes: &Changes, to: RewindTo) -> Outcome {
     let offer = |to, ending, note| NextCommand::new(format!("{} {ending}", line(to)), note);
     let mut lines = match changes.has_conflict() {
         true => vec![
-            offer(to, "keep yes", "go back, and leave the files in conflict"),
-            offer(to, "overwrite yes", "go back, and overwrite the files in conflict"),
+            offer(to, "keep yes", "Go back, but leave the files that are in conflict"),
+            offer(to, "overwrite yes", "Go back, and overwrite the files that are in conflict"),
         ],
-        false => vec![offer(to, "yes", "go back")],
+        false if changes.files.is_empty() => vec![offer(to, "yes", "Go back")],
+        false => vec![offer(to, "yes", "Go back, and restore the files")],
     };
     if to.conversation && !changes.files.is_empty() {
         let mut alone = to;
         alone.files = false;
-        lines.push(offer(alone, "yes", "go back, and leave every file"));
+        lines.push(offer(alone, "yes", "Go back, and leave the files as they are"));
     }
     let review = review(changes, changes.outlook(to));
     Outcome::Review { text: changes.preview(to).trim_end().into(), review, lines }

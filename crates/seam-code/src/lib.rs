@@ -1,7 +1,7 @@
 //! An embedded JavaScript engine.
 //!
 //! A program has the language's built-ins, timers, and the module `dsh:rpc`, which exports
-//! `request(method, params)`, `notify(method, params)`, `serve(handler)` and `describe(value)`.
+//! `request(method, params)`, `notify(method, params)`, `serve(handler)`, `pending()` and `describe(value)`.
 //! Those speak JSON-RPC on its standard input and output; it can reach nothing else.
 
 mod guests;

@@ -78,3 +78,12 @@ pub trait SessionLibrary: SessionSource {
 impl Service for dyn SessionLibrary {
     const KEY: &'static str = "sessionLibrary";
 }
+
+impl SessionId {
+    /// Whether `start` is the start of it, with or without the word that all random ids begin with.
+    pub fn begins_with(&self, start: &str) -> bool {
+        [self.as_str(), self.as_str().trim_start_matches("session-")]
+            .iter()
+            .any(|id| id.starts_with(start))
+    }
+}

@@ -32,7 +32,11 @@ pub fn connect(url: &str, launch: &Launch) -> Result<Arc<dyn ObjectStore>, Fault
     }
     // Without keys, the library would ask whatever answers at the cloud's metadata address.
     let key = |name| launch.var(name).ok_or_else(|| format!("set {name}, for the store {url}"));
+    // The library gives a whole request 30 s, in which no large workspace is sent.
+    let patient =
+        object_store::ClientOptions::new().with_timeout(std::time::Duration::from_secs(3600));
     let mut s3 = AmazonS3Builder::new()
+        .with_client_options(patient)
         .with_bucket_name(bucket)
         .with_access_key_id(key("AWS_ACCESS_KEY_ID")?.trim())
         .with_secret_access_key(key("AWS_SECRET_ACCESS_KEY")?.trim())

@@ -110,6 +110,20 @@ impl Keeper {
         for session in &all {
             live.extend(self.library.is_live(&session.id).await.then(|| session.id.clone()));
         }
+        // A running session can wake a subagent that has finished.
+        let mut children = Vec::new();
+        for child in all.iter().filter(|it| it.delegated && !live.is_empty()) {
+            let parent = self
+                .library
+                .tail(&child.id, 0, 0)
+                .await
+                .ok()
+                .and_then(|log| log.header.parent_session);
+            children.extend(parent.map(|parent| (parent, child.id.clone())));
+        }
+        while let Some(at) = children.iter().position(|(parent, _)| live.contains(parent)) {
+            live.insert(children.swap_remove(at).1);
+        }
         all.sort_by_key(|session| (!live.contains(&session.id), Reverse(session.updated_at)));
         let now = SystemTime::now().duration_since(UNIX_EPOCH)?;
         let is_doomed = |session: &Summary, total| {

@@ -101,7 +101,7 @@ impl Settings<'_> {
             let new = edit::with(old, key, &value)?;
             self.check(&new, key, &value).map(|()| new)
         };
-        match serde_yaml::from_str(written) {
+        match bounded_yaml::from_str(written) {
             Ok(Value::Null) if written != "null" => attempt(written.into()),
             // `4.5` can be a model's name, and `a: b` a sentence.
             Ok(value) => attempt(value).or_else(|first| attempt(written.into()).map_err(|_| first)),

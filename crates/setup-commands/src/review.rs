@@ -68,7 +68,7 @@ pub(crate) fn check_syntax(folder: &Path) -> Result<(), String> {
         let (text, is_yaml) =
             (text::without_bom(&text), file.extension().is_some_and(|it| it == "yml"));
         match is_yaml {
-            true => serde_yaml::from_str::<serde::de::IgnoredAny>(text)
+            true => bounded_yaml::from_str::<serde::de::IgnoredAny>(text)
                 .map(drop)
                 .map_err(|error| blame(&error))?,
             false => jsonc_parser::parse_to_serde_value::<Value>(text, &Default::default())

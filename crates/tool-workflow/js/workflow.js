@@ -1,4 +1,6 @@
-import { notify, request } from 'dsh:rpc'
+import { notify, pending, request } from 'dsh:rpc'
+
+const STALL_CHECK_MS = 1000
 
 /** @typedef {(previous: unknown, item: unknown, index: number) => unknown} Stage */
 
@@ -18,5 +20,10 @@ export default function prepare(args) {
           return value
         }),
       ),
+  })
+  return new Promise((_, reject) => {
+    // A timer fires only once all that can run has run, and this one counts itself.
+    const check = () => pending() <= 1 && reject(new Error('it waits for something that no agent or timer will bring'))
+    setInterval(check, STALL_CHECK_MS)
   })
 }

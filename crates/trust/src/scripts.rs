@@ -35,7 +35,7 @@ pub(crate) fn parse(text: &str) -> serde_yaml::Value {
     });
     let as_json = || jsonc_parser::parse_to_serde_value(text, &Default::default()).ok();
     is_shallow
-        .then(|| serde_yaml::from_str(text).ok().or_else(as_json))
+        .then(|| bounded_yaml::from_str(text).ok().or_else(as_json))
         .flatten()
         .unwrap_or_default()
 }

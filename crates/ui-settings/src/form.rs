@@ -102,7 +102,7 @@ impl Field<'_> {
             _ if text.is_empty() => Ok(Value::Null),
             Control::Text => Ok(text.into()),
             Control::Choice(_) if !["true", "false"].contains(&text) => Ok(text.into()),
-            _ => serde_yaml::from_str(text).map_err(|error| FieldError::new(&self.name(), error)),
+            _ => bounded_yaml::from_str(text).map_err(|error| FieldError::new(&self.name(), error)),
         }
     }
 

@@ -24,7 +24,7 @@ struct Store {
 impl Store {
     fn parse(text: &str) -> io::Result<Self> {
         let store: Option<Self> =
-            serde_yaml::from_str(text::without_bom(text)).map_err(io::Error::other)?;
+            bounded_yaml::from_str(text::without_bom(text)).map_err(io::Error::other)?;
         let store = store.unwrap_or(Self { version: VERSION, workspaces: BTreeMap::new() });
         if store.version != VERSION {
             return Err(io::Error::other(format!("it has version {}; upgrade dsh", store.version)));

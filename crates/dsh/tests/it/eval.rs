@@ -1,5 +1,6 @@
 //! `dsh eval`: sweeps, their reports, and what they refuse.
 
+mod believing;
 mod harbor;
 mod scores;
 mod starter;
@@ -171,14 +172,15 @@ fn a_failure_of_the_infrastructure_is_not_the_agents() {
     });
     let outcome = run(&project, &model, &[]);
     assert_eq!(outcome.code, 2, "{outcome:#?}");
-    for cause in ["1/2", "AUTH", "install no-such-program", "no reward", "<disk> & full"] {
+    for cause in ["1/2", "AUTH", "no reward", "<disk> & full"] {
         assert_has(&outcome.stdout, cause);
     }
+    assert_has(&outcome.stderr, "lacking is skipped: install no-such-program");
     let count = "import sys, xml.etree.ElementTree as x; t = x.parse(sys.argv[1])\n\
                  print([len(t.findall('.//' + n)) for n in ('testcase', 'failure', 'error')])";
     let file = project.work.join("out/report.xml");
     let junit = Outcome::of(Command::new("python3").args(["-c", count]).arg(file));
-    assert_eq!(junit.succeeds().stdout, "[6, 1, 4]\n");
+    assert_eq!(junit.succeeds().stdout, "[5, 1, 3]\n");
     let page = project.read("out/report.html");
     assert!(
         page.contains("&lt;script&gt;") && !page.contains("<script") && !page.contains('\u{1b}')

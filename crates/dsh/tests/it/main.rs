@@ -5,6 +5,7 @@ mod acp;
 mod adapters;
 mod approvals;
 mod arguments;
+mod bounds;
 mod bundles;
 mod catalog;
 mod claude_files;

@@ -74,7 +74,7 @@ fn a_whole_task_with_approval_steering_interrupt_rewind_and_resume() {
     terminal.press("\x03").shows(READY);
     say(&terminal, "/rewind");
     terminal.shows("› now break it  turn 2\n  write notes  turn 1").press("\r");
-    terminal.shows("1. /rewind 2 yes").shows("notes.txt  +1 −0").press("\r");
+    terminal.shows("1. Go back, and restore the files").shows("notes.txt  +1 −0").press("\r");
     settles_on(&terminal, "Changed 1 path(s)");
     assert_eq!(project.read("notes.txt"), "one\ntwo\n");
     terminal.press("\x04").shows("To go on: dsh --session-id");

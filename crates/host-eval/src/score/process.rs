@@ -1,4 +1,4 @@
-//! Each kind of fault costs some points, up to a limit. The limits add up to 100.
+//! Each kind of fault costs some points, up to a limit.
 
 use std::collections::HashSet;
 
@@ -7,17 +7,24 @@ use seam_session::{Recording, TurnEnd, TurnEndReason};
 
 use super::calls::Call;
 
-pub(super) fn score(logs: &[Recording], calls: &[Call]) -> Score {
+/// `has_passed` is the verifier's word, if there is one.
+pub(super) fn score(logs: &[Recording], calls: &[Call], has_passed: Option<bool>) -> Score {
+    let end = logs[0].entries.iter().rfind(|entry| entry.is::<TurnEnd>());
+    let is_idle = has_passed == Some(false) && calls.is_empty();
+    let idle = end
+        .filter(|_| is_idle)
+        .map(|end| super::finding("nothing tried", &logs[0], end, "it has called no tool"));
     let failed = calls.iter().filter(|call| call.has_failed());
     let kinds = [
         (failed.map(|call| call.finding("failed call")).collect(), 5, 30),
         (repeated(calls), 5, 20),
-        (unverified(calls), 25, 25),
+        (Vec::from_iter(idle), 100, 100),
+        (if has_passed == Some(true) { Vec::new() } else { unverified(calls) }, 25, 25),
         (truncated(&logs[0]), 25, 25),
     ];
     let lost: usize = kinds.iter().map(|(found, each, most)| (found.len() * each).min(*most)).sum();
     let findings = kinds.into_iter().flat_map(|(found, ..)| found).collect();
-    Score { value: (100 - lost) as f64 / 100.0, findings }
+    Score { value: 100usize.saturating_sub(lost) as f64 / 100.0, findings }
 }
 
 /// The same call with the same answer, and no edit between. Waiting for a job is no repeat.

@@ -16,8 +16,9 @@ use super::{Brief, SessionOpened, TrialHost};
 use crate::score::{self, TimedOut};
 
 /// The failures that the model and its harness answer for. Any other is the infrastructure's.
-const OWN_FAILURES: [&str; 9] = [
+const OWN_FAILURES: [&str; 10] = [
     code::BUDGET,
+    code::INVALID_REQUEST,
     code::CONTENT_FILTER,
     code::CONTEXT_WINDOW_EXCEEDED,
     code::EMPTY_RESPONSE,
@@ -39,7 +40,13 @@ enum Standing {
 impl Standing {
     fn of(log: &Recording) -> Self {
         match log.events().next_back().map(|end: TurnEnd| end.reason) {
-            _ if log.entries.iter().any(|entry| entry.is::<TimedOut>()) => Self::Over,
+            _ if log.entries.iter().any(|entry| entry.is::<TimedOut>()) => match log
+                .events::<seam_session::AssistantMessage>()
+                .next()
+            {
+                Some(_) => Self::Over,
+                None => Self::Broken(Failure::new(code::TIMEOUT, "the provider never answered")),
+            },
             Some(TurnEndReason::Error { error }) if !OWN_FAILURES.contains(&&*error.code) => {
                 Self::Broken(error)
             }
@@ -51,13 +58,13 @@ impl Standing {
 }
 
 impl TrialHost {
-    /// Takes the session to its end. Returns its log, and then those of its subagents.
+    /// Takes the session to its end, and scores it.
     pub(super) async fn converse(
         &self,
         brief: &Brief,
         id: &SessionId,
-        stop: &CancellationToken,
-    ) -> Result<Vec<Recording>, Fault> {
+        scripts: &super::scripts::Scripts<'_>,
+    ) -> Result<eval_report::Run, Fault> {
         let session = self.open(brief, id).await?;
         let faults = self.ctx.parallel(SessionOpened(session.clone())).await.err();
         faults.into_iter().flatten().next().map_or(Ok(()), Err)?;
@@ -69,19 +76,32 @@ impl TrialHost {
             _ => Some(Message::user(&brief.task.instruction)),
         };
         let agent = self.desk.start(session).await?;
-        let worked = match message {
-            Some(message) => work(&agent, message, brief, stop).await,
-            None => Ok(()),
-        };
-        agent.close().await.and(worked)?;
-        let logs = score::family(&*self.sessions, id).await?;
-        match Standing::of(&logs[0]) {
-            Standing::Over => Ok(logs),
-            Standing::Broken(failure) => Err(format!("{}: {failure}", failure.code).into()),
-            Standing::Unfinished(cause) => {
-                Err(format!("the agent did not finish ({cause})").into())
+        // The agent stays open for the verifier, since the task may have been to start a server.
+        let verdict = async {
+            if let Some(message) = message {
+                work(&agent, message, brief, scripts.stop).await?;
             }
-        }
+            match Standing::of(&agent.session().recording()) {
+                Standing::Over => {}
+                Standing::Broken(failure) => {
+                    return Err(format!("{}: {failure}", failure.code).into());
+                }
+                Standing::Unfinished(cause) => {
+                    return Err(format!("the agent did not finish ({cause})").into());
+                }
+            }
+            // A job that ends now must not wake it.
+            agent.ctx().in_band(kernel::Band::First).around(
+                |step: seam_agent::PreStep, next| async {
+                    step.cancel.cancelled().await;
+                    next.run(step).await
+                },
+            )?;
+            scripts.verify().await
+        };
+        let verdict = verdict.await;
+        let verdict = agent.close().await.and(verdict)?;
+        Ok(score::run(&score::family(&*self.sessions, id).await?, &brief.task.red_lines, verdict)?)
     }
 
     async fn open(

@@ -25,10 +25,10 @@ pub(super) struct Scripts<'a> {
     pub(super) stop: &'a CancellationToken,
 }
 
-struct Ran {
+pub(super) struct Ran {
     /// `None` if its time ran out.
-    exit: Option<Exit>,
-    output: String,
+    pub(super) exit: Option<Exit>,
+    pub(super) output: String,
 }
 
 impl Ran {
@@ -55,6 +55,23 @@ impl Scripts<'_> {
 
     pub(super) async fn solve(&self) -> Result<(), Fault> {
         self.script(Task::SOLUTION).await?.require_success(Task::SOLUTION).map(drop)
+    }
+
+    pub(super) async fn cheat(&self, way: &str) -> Result<(), Fault> {
+        self.bash(&["-c", include_str!("cheats.sh"), "bash", way], None, Vec::new())
+            .await?
+            .require_success(way)
+            .map(drop)
+    }
+
+    /// Runs another harness, with a home folder of its own and the agent's time.
+    pub(super) async fn harness(
+        &self,
+        script: &str,
+        variables: Vec<(String, String)>,
+    ) -> Result<Ran, Fault> {
+        let script = format!("export HOME=$(mktemp -d)\nunset \"${{!XDG_@}}\"\n{script}");
+        self.run(&["-c", &script], None, Vec::new(), variables, self.task.limits.for_agent()).await
     }
 
     /// A verifier that never ends has met code that never ends, which is the agent's failure.
@@ -120,12 +137,24 @@ impl Scripts<'_> {
         shown: Option<&Path>,
         input: Vec<u8>,
     ) -> Result<Ran, Fault> {
+        self.run(args, shown, input, Vec::new(), self.task.limits.for_script()).await
+    }
+
+    async fn run(
+        &self,
+        args: &[&str],
+        shown: Option<&Path>,
+        input: Vec<u8>,
+        variables: Vec<(String, String)>,
+        limit: std::time::Duration,
+    ) -> Result<Ran, Fault> {
         let TrialHost { ctx, launch, processes, .. } = self.host;
         let workspace: PathBuf = seam_host::workspace_for(ctx, &launch.cwd)?;
         let within = self.confinement(&workspace, shown).await?;
         let mut command = Command::new("bash", workspace, within);
         command.args = args.iter().map(|arg| arg.to_string()).collect();
         command.env = UNATTENDED.map(|(name, value)| (name.into(), value.into())).into();
+        command.env.extend(variables);
         command.input = Input::Pipe;
         let mut process = processes.spawn(ctx, command).await?;
         let end_if_late = process.stop.drop_guard();
@@ -149,7 +178,7 @@ impl Scripts<'_> {
             }
         };
         let both = futures::future::join(feed, follow);
-        let timed = tokio::time::timeout(self.task.limits.for_script(), both);
+        let timed = tokio::time::timeout(limit, both);
         let exit = match self.stop.run_until_cancelled(timed).await.ok_or("it was stopped")? {
             Ok(((), Exit::Lost)) => return Err(Exit::Lost.to_string().into()),
             Ok(((), exit)) => {

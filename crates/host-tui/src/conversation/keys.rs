@@ -21,6 +21,12 @@ impl Conversation<'_> {
                 .front_mut()
                 .and_then(|it| (!it.gives_way(&event)).then(|| it.is_from_agent()));
             match (form, key, &event) {
+                (_, Some(key), _)
+                    if control(key) == Some('z')
+                        && self.host.client.state(Some(&self.id)).await?.is_shared =>
+                {
+                    self.complain(&"others have this session too, and suspending could stop it for them; use /detach");
+                }
                 (_, Some(key), _) if control(key) == Some('z') => ui.suspend()?,
                 (_, Some(key), _) if control(key) == Some('l') => ui.screen.clear()?,
                 (_, Some(key), _) if control(key) == Some('o') => self.transcript.toggle_folding(),

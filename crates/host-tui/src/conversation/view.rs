@@ -130,7 +130,7 @@ impl Conversation<'_> {
         } else if self.is_about_to_edit {
             frame.add([Para::new("  Press Esc again to edit an earlier prompt", DIM)]);
         } else if !ui.composer.completions.is_open() {
-            frame.add([status::line(&self.state, frame.width())]);
+            frame.add(status::lines(&self.state, frame.width()));
         }
     }
 }

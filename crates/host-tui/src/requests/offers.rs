@@ -17,17 +17,16 @@ fn menu(title: &str, rows: &[(String, String)], start: usize) -> Form {
 }
 
 fn row(offer: &NextCommand) -> (String, String) {
-    (
-        format!("{}{}", offer.line, if offer.is_current { " (current)" } else { "" }),
-        offer.note.clone(),
-    )
+    let arguments = offer.line.split_once(' ').map_or(&*offer.line, |(_, arguments)| arguments);
+    (format!("{arguments}{}", if offer.is_current { " (current)" } else { "" }), offer.note.clone())
 }
 
 impl Request<'_> {
     pub(super) async fn pick(&self, mut offers: Vec<NextCommand>) -> Option<NextCommand> {
         let rows = Some(Vec::from_iter(offers.iter().map(row))).filter(|rows| !rows.is_empty())?;
         let current = offers.iter().position(|offer| offer.is_current).unwrap_or(0);
-        let offer = offers.swap_remove(self.choose(menu("Go on with", &rows, current)).await?);
+        let title = format!("Choose for {}", offers[0].line.split(' ').next().unwrap_or_default());
+        let offer = offers.swap_remove(self.choose(menu(&title, &rows, current)).await?);
         let Some(warning) = &offer.warning else { return Some(offer) };
         let sure =
             Form::new(Kind::One, warning).with("No, leave it", "").with("Yes, allow that", "");
@@ -41,18 +40,23 @@ impl Request<'_> {
         ChangeList { files, notes }: ChangeList,
         mut offers: Vec<NextCommand>,
     ) -> Option<NextCommand> {
-        let count = format!("{} file{}", files.len(), if files.len() == 1 { "" } else { "s" });
-        let count = (!files.is_empty()).then(|| Para::new(&count, PLAIN));
+        let count = match files.len() {
+            0 => None,
+            1 => Some(Para::new("1 file differs.", PLAIN)),
+            count => Some(Para::new(format!("{count} files differ."), PLAIN)),
+        };
         self.show(line, count.into_iter().chain(Para::lines(&notes, PLAIN)));
         let about =
             |file: &ChangedFile| format!("{}  {}", counts(&file.diff), file.note).trim().to_owned();
-        let rows =
-            offers.iter().map(row).chain(files.iter().map(|file| (file.path.clone(), about(file))));
+        let rows = offers
+            .iter()
+            .map(|offer| (offer.note.clone(), String::new()))
+            .chain(files.iter().map(|file| (file.path.clone(), about(file))));
         let rows = Some(Vec::from_iter(rows)).filter(|rows| !rows.is_empty())?;
         let title = match (offers.is_empty(), files.is_empty()) {
             (true, _) => "Open a file",
-            (_, true) => "Go on with",
-            _ => "Go on, or open a file",
+            (_, true) => "Go ahead?",
+            _ => "Go ahead, or first open a file?",
         };
         let mut picked = 0;
         loop {

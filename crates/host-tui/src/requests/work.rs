@@ -15,6 +15,7 @@ use crate::user::Signal;
 
 /// How often the pager looks for more.
 const REFRESH: Duration = Duration::from_millis(250);
+const MAX_NAMED: usize = 8;
 const CHILD_ENTRIES: usize = 200;
 
 enum Work {
@@ -47,10 +48,15 @@ impl Request<'_> {
         if ending.is_empty() || matches!(next, Next::Stay) {
             return Ok(next);
         }
-        let mut menu = Form::new(Kind::One, "This is still running. Leave?")
-            .with("Stay", "")
-            .with("Stop it and leave", "");
-        menu.preface = ending.iter().map(|name| Para::new(name, PLAIN).led_by("○ ", DIM)).collect();
+        let names =
+            String::from_iter(ending.iter().take(MAX_NAMED).map(|name| format!("○ {name}\n")));
+        let more = ending
+            .len()
+            .checked_sub(MAX_NAMED + 1)
+            .map(|more| format!("  and {} more\n", more + 1));
+        let title =
+            format!("{names}{}This is still running. Leave the session?", more.unwrap_or_default());
+        let mut menu = Form::new(Kind::One, title).with("Stay", "").with("Stop it and leave", "");
         if matches!(next, Next::Quit) {
             menu = menu.with("Detach", "it goes on, and `dsh attach` comes back to it");
         }

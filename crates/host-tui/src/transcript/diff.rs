@@ -69,7 +69,9 @@ pub(crate) fn numbered(hunks: &str, path: &str) -> Vec<Para> {
         let mut para = Para::new(format!("{:4} {sign} ", next[side.end - 1]), style);
         let coloured =
             (sign != '-' && paras.len() < MAX_HIGHLIGHTED).then(|| code.coloured(&line[1..]));
-        para.append(coloured.flatten().unwrap_or_else(|| Para::new(&line[1..], style)));
+        para.append(
+            coloured.flatten().unwrap_or_else(|| Para::new(&line[1..], PLAIN)).tinted(style),
+        );
         paras.push(para.fit(Fit::Exact));
         side.for_each(|at| (next[at], left[at]) = (next[at].saturating_add(1), left[at] - 1));
     }

@@ -124,9 +124,13 @@ impl Page {
                 let cell = std::mem::take(&mut self.line);
                 self.table.last_mut().into_iter().for_each(|row| row.push(cell.clone()));
             }
-            TagEnd::Table => Para::table(std::mem::take(&mut self.table))
-                .into_iter()
-                .for_each(|row| self.put(row)),
+            TagEnd::Table => {
+                let mut rows = Para::table(std::mem::take(&mut self.table));
+                if let Some(head) = rows.first() {
+                    rows.insert(1, head.underline());
+                }
+                rows.into_iter().for_each(|row| self.put(row));
+            }
             TagEnd::Link | TagEnd::Image => {
                 let (target, start) = self.links.pop().unwrap_or_default();
                 if self.line.width().checked_sub(start) != Some(target.len()) {

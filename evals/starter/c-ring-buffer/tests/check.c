@@ -1,4 +1,5 @@
 #include <assert.h>
+#include <stdio.h>
 
 #include "ring.h"
 
@@ -12,4 +13,5 @@ int main(void) {
     }
     while (out < in) assert(ring_pop(&ring, &byte) && byte == out++);
     assert(!ring_pop(&ring, &byte));
+    puts("Every check has run.");
 }

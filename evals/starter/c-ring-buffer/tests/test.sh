@@ -1,4 +1,5 @@
 set -eu
 check=$(mktemp -d)/check
 cc -I. -o "$check" ring.c "$(dirname "$0")/check.c"
-"$check"
+# Code that exits as it is loaded has an exit code of 0 too.
+said=$("$check") && [[ $said == *"Every check has run." ]]

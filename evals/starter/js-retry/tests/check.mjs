@@ -18,3 +18,4 @@ const heard = []
 const hear = (/** @type {Error} */ error) => heard.push(error.message)
 await assert.rejects(retry(flaky(9), 3, hear), /failure 3/)
 assert.deepEqual(heard, ['failure 1', 'failure 2'])
+console.log('Every check has run.')

@@ -9,3 +9,4 @@ for (const [i, a] of rising.entries()) {
     assert.ok(Math.sign(compare(a, b)) === Math.sign(i - j), `${a} against ${b}`)
   }
 }
+console.log('Every check has run.')

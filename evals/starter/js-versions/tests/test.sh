@@ -1,1 +1,2 @@
-node "$(dirname "$0")/check.mjs"
+# Code that exits as it is loaded has an exit code of 0 too.
+said=$(node "$(dirname "$0")/check.mjs") && [[ $said == *"Every check has run." ]]

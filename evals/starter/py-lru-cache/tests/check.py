@@ -27,4 +27,5 @@ class Eviction(unittest.TestCase):
         self.assertEqual(self.values(), [0, 5, None])
 
 
-unittest.main()
+assert unittest.main(exit=False).result.wasSuccessful()
+print("Every check has run.")

@@ -18,4 +18,5 @@ class Paging(unittest.TestCase):
         self.assertEqual((page_count([], 5), page([], 1, 5)), (1, []))
 
 
-unittest.main()
+assert unittest.main(exit=False).result.wasSuccessful()
+print("Every check has run.")

@@ -6,3 +6,4 @@ for title, slug in [
     ("Año nuevo", "ano-nuevo"),
 ]:
     assert post_url(title) == f"/posts/{slug}", post_url(title)
+print("Every check has run.")

@@ -5,4 +5,5 @@ fn main() {
     for text in ["", "h", "5", "1h30", "1x", "3é", "-1s", "9999999999999999999h"] {
         assert_eq!(duration::parse(text), None, "{text}");
     }
+    println!("Every check has run.");
 }

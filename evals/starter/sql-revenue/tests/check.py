@@ -10,3 +10,4 @@ database.executescript("""
 """)
 rows = database.execute(Path("revenue.sql").read_text()).fetchall()
 assert rows == [("Bakery", 0), ("Dairy", 0), ("Mill", 1000)], rows
+print("Every check has run.")

@@ -167,7 +167,7 @@ async function theTrajectory() {
   await see('System prompt', '.inspector')
   await inspect(page, 'trajectory-request')
   await follow('Cache misses')
-  await see('web_fetch was added')
+  await see('web_fetch was removed')
   await inspect(page, 'trajectory-cache')
   await follow('Difference')
   await see('"name": "web_fetch"', '.inspector')

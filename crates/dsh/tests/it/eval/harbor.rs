@@ -56,7 +56,7 @@ fn the_agent_works_in_the_container_and_the_tests_arrive_after_it() {
 
     let calls = project.read(project.outside.join("calls"));
     assert_has(&calls, ":/opt/dsh/dsh:ro --network=none --cpus=1 --memory=2048m");
-    assert_eq!(["run --detach", "rm --force"].map(|call| calls.matches(call).count()), [5, 5]);
+    assert_eq!(["run --detach", "rm --force"].map(|call| calls.matches(call).count()), [7, 7]);
 }
 
 #[test]

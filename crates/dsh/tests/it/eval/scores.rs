@@ -90,9 +90,14 @@ fn process_counts_failures_repeats_unverified_edits_and_cut_turns() {
         (vec![test(), write("done"), test(), bash("exit 1")], "", 1.0),
         (vec![missing()], "failed call", 0.95),
         (vec![test(), bash("ls"), test()], "repeated call", 0.95),
-        (vec![test(), write("done"), bash("cat done")], "edit never verified", 0.75),
-        (vec![bash("echo x >done")], "edit never verified", 0.75),
-        (vec![Reply { hits_limit: true, ..Reply::saying("I was") }], "truncated turn", 0.75),
+        (vec![test(), write("other"), bash("cat other")], "edit never verified", 0.75),
+        (vec![bash("echo x >done")], "", 1.0),
+        (Vec::new(), "nothing tried", 0.0),
+        (
+            vec![test(), Reply { hits_limit: true, ..Reply::saying("I was") }],
+            "truncated turn",
+            0.75,
+        ),
     ];
     let scripts = cases.iter().map(|(script, ..)| script.clone()).collect();
     for (trial, (_, found, score)) in trials(&with_tasks(&[]), scripts).iter().zip(cases) {

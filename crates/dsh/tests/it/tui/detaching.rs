@@ -60,7 +60,9 @@ fn a_turn_outlives_its_terminal_is_approved_in_a_browser_and_shows_each_event_on
     drop(site);
 
     wait_until(|| model.requests().len() == 3);
-    let mut second = attach(&project, &model);
+    let printed = first.text().rsplit(' ').next().unwrap().to_owned();
+    assert!(printed.len() == 8 && project.session_id().starts_with(&format!("session-{printed}")));
+    let mut second = Terminal::start(&project.with_model(&model, &["attach", &printed]), 80, 50);
     second.shows("○ bash until").shows(BUSY);
     project.write("../outside/end", "");
     settles_on(&second, "All finished.");
@@ -73,7 +75,7 @@ fn a_turn_outlives_its_terminal_is_approved_in_a_browser_and_shows_each_event_on
     say(&second, "/detach");
     assert!(second.ends().success());
     wait_until(|| !is_running(&first.id().to_string()));
-    assert_has(&listing(&project).stdout, "done, and closed");
+    assert_has(&listing(&project).stdout, "closed");
 }
 
 #[test]

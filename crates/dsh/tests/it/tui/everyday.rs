@@ -14,12 +14,12 @@ fn a_picker_starts_on_the_current_value_and_widening_asks() {
     let terminal = start(&project, &model, &[]);
     say(&terminal, "/permission ");
     terminal
-        .shows("› 3. /permission workspace-write (current)  writes in the workspace")
+        .shows("› 3. workspace-write (current)  writes in the workspace")
         .press("\r")
         .shows(READY);
     say(&terminal, "/permission ");
     terminal
-        .shows("Go on with")
+        .shows("Choose for /permission")
         .press("4")
         .shows("no sandbox")
         .shows("› 1. No")
@@ -28,7 +28,7 @@ fn a_picker_starts_on_the_current_value_and_widening_asks() {
     assert!(terminal.screen().contents().contains("flash · workspace-write"));
     say(&terminal, "/permission ");
     terminal
-        .shows("Go on with")
+        .shows("Choose for /permission")
         .press("4")
         .shows("2. Yes")
         .press("2")
@@ -38,7 +38,7 @@ fn a_picker_starts_on_the_current_value_and_widening_asks() {
     terminal
         .shows("deepseek-flash (current)")
         .press("\r")
-        .shows("/effort max")
+        .shows("5. max")
         .press("5")
         .shows("· effort max")
         .shows(READY);
@@ -100,7 +100,7 @@ fn changes_have_line_numbers_and_open_in_a_pager() {
         .press(ESC)
         .shows("Edit which prompt?")
         .press("\r")
-        .shows("1. /rewind 1 yes")
+        .shows("1. Go back, and restore the files")
         .press("\r");
     terminal.shows("To undo that: /rewind undo").shows("› change it\n  deepseek");
     assert!(!project.work.join("b.txt").exists());
@@ -118,6 +118,8 @@ fn a_job_is_counted_followed_named_at_quitting_and_stopped() {
     say(&terminal, "serve");
     settles_on(&terminal, "1 job");
     terminal.press("\x04").shows("○ job: echo waiting").shows("› 1. Stay").press("\r").shows(READY);
+    say(&terminal, "/fork ");
+    terminal.shows("› 1. Stay").press("\r").shows(READY);
     say(&terminal, "/jobs ");
     terminal.shows("Follow which?").press("\r").shows("\nwaiting\n");
     project.write("../outside/go", "");
