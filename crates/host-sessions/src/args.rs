@@ -110,6 +110,8 @@ pub(crate) enum Format {
     #[value(alias = "md")]
     Markdown,
     Html,
+    /// Harbor's trajectory format
+    Atif,
 }
 
 #[derive(clap::Args)]

@@ -75,6 +75,7 @@ impl SessionsCommand {
         let (log, output) = (self.read(&id).await?, output.map(|file| self.launch.path(&file)));
         let format = match format {
             Some(args::Format::Html) => Format::Html,
+            Some(args::Format::Atif) => Format::Atif,
             Some(args::Format::Markdown) => Format::Markdown,
             None => output.as_deref().map_or(Format::Markdown, Format::of),
         };

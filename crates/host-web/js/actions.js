@@ -109,6 +109,9 @@ async function post(form, submitter) {
     form.reset()
     await refresh()
     form.closest('.welcome')?.remove()
+  } else if (answer.dialog !== undefined && form.hasAttribute('data-clear')) {
+    edited.delete(form)
+    form.reset()
   }
   obey(answer)
 }
@@ -158,4 +161,5 @@ on('click', '[data-copy]', async (button) => {
 on('mousedown', '#dialog', (_, event) => event.target === dialog && dialog.close())
 on('input', '#search', ({ value }) => load('hits', `/search?words=${encodeURIComponent(value)}`))
 setInterval(() => document.querySelector('[data-live]')?.checkVisibility() && !document.hidden && refresh(), LIVE_MS)
+addEventListener('load', () => document.querySelector('#tabs [aria-current]')?.scrollIntoView({ block: 'nearest', inline: 'center' }))
 addEventListener('popstate', () => byId('view') && load('view', location.pathname + location.search))

@@ -90,7 +90,7 @@ if (form) {
   addEventListener('keydown', ({ key, defaultPrevented, isComposing }) => {
     const stops = key === 'Escape' && !defaultPrevented && !isComposing && !document.querySelector('dialog[open]')
     if (stops && document.querySelector('#status[data-running]')) {
-      form.querySelector('[data-post]')?.dispatchEvent(new Event('click', { bubbles: true }))
+      form.querySelector('[data-post]')?.dispatchEvent(new MouseEvent('click', { bubbles: true }))
     }
   })
   let drawn = ''

@@ -199,6 +199,7 @@ impl ModePolicy {
             self.ctx.bail(&seam_sandbox::RulesWanted(workspace)).ok().flatten().unwrap_or_default();
         (confinement.places, confinement.hosts) =
             (Places { writable, protected, secrets, readable, denied }, hosts);
+        confinement.hosts.only = self.config.only_hosts.clone();
         if let Some(footprint) = self.credentials.get().map(|store| store.footprint()) {
             let files = footprint.files.iter().map(|file| file.to_string_lossy().into());
             confinement.places.secrets.extend(files);

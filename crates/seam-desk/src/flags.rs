@@ -30,7 +30,7 @@ pub struct SessionFlags {
     /// Let the agent write in this folder too; can be repeated
     #[arg(long, value_name = "DIR")]
     pub add_dir: Vec<PathBuf>,
-    /// Whether commands may use the network; by default, unless read-only
+    /// Open or close the network for commands; by default they reach the listed hosts, or none if read-only
     #[arg(long, value_parser = ["on", "off"])]
     pub network: Option<String>,
     /// Stop after this many steps

@@ -11,8 +11,9 @@ pub enum Format {
     Markdown,
     /// One page that loads nothing and runs nothing.
     Html,
+    /// JSON in Harbor's Agent Trajectory Interchange Format.
+    Atif,
 }
-
 impl Format {
     /// The kind that a file's name suggests.
     pub fn of(file: &std::path::Path) -> Self {

@@ -52,6 +52,8 @@ pub struct HostRules {
     pub allowed: Vec<String>,
     /// These may not, whatever else says so.
     pub refused: Vec<String>,
+    /// If there are any, they take the place of all that is listed or allowed.
+    pub only: Option<Vec<String>>,
     /// The session to decide for, where there is a listener for [`HostWanted`].
     pub session: Option<String>,
 }

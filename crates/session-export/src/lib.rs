@@ -1,5 +1,6 @@
 //! Transcripts to share. Every word from the log is masked first, and then kept as plain text.
 
+mod atif;
 mod command;
 mod html;
 mod invariant;
@@ -80,6 +81,7 @@ impl SessionExport for Exporter {
         Ok(match format {
             Format::Markdown => markdown::document(&title, &turns),
             Format::Html => html::document(&title, &turns),
+            Format::Atif => format!("{:#}", atif::trajectory(log, &mask)),
         })
     }
 }

@@ -14,7 +14,6 @@ use std::sync::Arc;
 use kernel::{Ctx, Current, Fault, Late, Plugin, Use};
 use seam_fs::{FileSystem, Search};
 use seam_history::Rewind;
-use seam_jobs::Jobs;
 use seam_sandbox::SandboxPolicy;
 use seam_session::Sessions;
 use seam_ui::{PageUpdate, Place, Spec, Visit};

@@ -20,7 +20,7 @@ pub(crate) async fn panel(_: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdat
     let (lang, url) =
         (visit.lang, route_url("shell", visit.session.as_ref().ok_or("name a `session`")?, &[]));
     Ok(PageUpdate::Html(html! {
-        form.stack method="post" action=(url) {
+        form.stack method="post" action=(url) data-clear {
             label.field {
                 span { (lang.tr("Command")) }
                 input.mono name="command" required autocomplete="off" spellcheck="false";

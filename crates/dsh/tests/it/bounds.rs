@@ -11,7 +11,7 @@ fn yaml_aliases_are_refused_in_a_skill_and_a_patch() {
     let aliases = format!("{{a: &a [{}], b: [{}]}}", "1,".repeat(3000), "*a,".repeat(2000));
     project.write(
         ".agents/skills/s/SKILL.md",
-        format!("---\ndescription: d\nmore: {aliases}\n---\nDo it."),
+        format!("---\ndescription: d\nmore:\n  - {aliases}\n---\nDo it."),
     );
     assert_has(
         &Outcome::of(&mut project.with_model(&model, &["doctor"])).stdout,

@@ -253,3 +253,16 @@ fn a_commands_server_is_reached_by_the_user_and_by_a_later_command() {
     assert_has(&model.last().results()[1], "page");
     assert_has(&model.last().results()[2], ":1\n");
 }
+
+#[test]
+fn only_hosts_holds_in_a_remote_world() {
+    let Some(outside) = Outside::enter() else { return };
+    let project = project();
+    crate::world::go_remote(&project, json!({}));
+    let patch = std::fs::read_to_string(project.home.join("cordis.patch.yml")).unwrap();
+    project.patch(&format!("{patch}\n- {{id: sandbox-policy, merge: {{onlyHosts: [good.test]}}}}"));
+    let told = results(&project, &[], &[], vec![get("http://good.test/"), get("http://pypi.org/")]);
+    assert_eq!(told[0], "REACHED\n");
+    assert_has(&told[1], "network access to pypi.org:80 denied");
+    assert!(!outside.has_heard("pypi"));
+}

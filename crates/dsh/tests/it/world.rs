@@ -8,7 +8,7 @@ use crate::live::launch;
 use crate::{assert_has, is_running, project};
 
 /// Points `project` at a far side whose workspace is `outside/far`.
-fn go_remote(project: &Project, more: serde_json::Value) {
+pub(crate) fn go_remote(project: &Project, more: serde_json::Value) {
     let (workspace, home) = (project.outside.join("far"), project.outside.join("far-home"));
     std::fs::create_dir_all(&workspace).unwrap();
     let command = ["env", "-u", "DSH_HOME", &format!("HOME={}", home.display()), "SIDE=far"];

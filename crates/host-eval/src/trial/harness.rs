@@ -37,6 +37,7 @@ impl TrialHost {
         let variables = [
             ("TASK", brief.task.instruction.clone()),
             ("MODEL", config.model),
+            ("MODEL_PROVIDER", config.provider),
             ("MODEL_URL", proxy.url.clone()),
             ("MODEL_KEY", proxy.key.clone()),
             ("MODEL_WINDOW", model.context_window.to_string()),

@@ -215,12 +215,13 @@ fn usage_in(reply: &str) -> Usage {
         "/input_tokens_details/cached_tokens",
         "/prompt_cache_hit_tokens",
     ]);
-    let mut usage = Usage::default();
-    usage.input_tokens = most(&["/prompt_tokens", "/input_tokens"]).saturating_sub(included);
-    usage.cache_read_tokens = included.max(most(&["/cache_read_input_tokens"]));
-    usage.cache_write_tokens = most(&["/cache_creation_input_tokens"]);
-    usage.output_tokens = most(&["/completion_tokens", "/output_tokens"]);
-    usage
+    Usage {
+        input_tokens: most(&["/prompt_tokens", "/input_tokens"]).saturating_sub(included),
+        cache_read_tokens: included.max(most(&["/cache_read_input_tokens"])),
+        cache_write_tokens: most(&["/cache_creation_input_tokens"]),
+        output_tokens: most(&["/completion_tokens", "/output_tokens"]),
+        ..Usage::default()
+    }
 }
 
 #[cfg(test)]

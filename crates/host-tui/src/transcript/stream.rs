@@ -162,6 +162,7 @@ mod tests {
             "│ quoted",
             "",
             "a     你好",
+            "────  ────",
             "long  b",
             "",
             "\\u{1b}[2J end",

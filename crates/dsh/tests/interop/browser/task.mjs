@@ -47,6 +47,8 @@ export const fix = (held) => [
   },
 ]
 
+export const endless = bash('sleep 601')
+
 export const explore = [
   { calls: [['read', { file_path: 'CHANGELOG.md' }], ['glob', { pattern: '*.py' }]] },
   call('subagent', { description: 'Find other divisions', prompt: ERRAND }),

@@ -211,6 +211,14 @@ async function aForkAPlanAndARewind() {
   await page.goto(original)
 }
 
+async function anInterruption() {
+  model.script.push(task.endless)
+  await say('Wait for the build.')
+  await see('sleep 601')
+  await page.keyboard.press('Escape')
+  await idle()
+}
+
 async function searchAndChinese() {
   await follow('Manage this session')
   await see('Pin to the top')
@@ -249,6 +257,7 @@ try {
   await aQuestionAndThePanels()
   await theTrajectory()
   await aForkAPlanAndARewind()
+    await anInterruption()
   await searchAndChinese()
 } catch (error) {
   problems.push(`${error.stack}\nThe page said:\n${await page.locator('body').innerText()}`)

@@ -148,3 +148,44 @@ fn wasted_steps_are_counted_by_cause() {
     }));
     assert_eq!(causes, [("bash: refused", 1, true), ("read: read again, unchanged", 1, true)]);
 }
+
+#[test]
+fn a_session_is_exported_as_a_trajectory_with_each_result_at_its_call() {
+    let project = project();
+    project.run(&Model::scripted([bash("echo hi")]), &[&format!("use {API_KEY}")]).succeeds();
+    let export = ["sessions", "export", &project.session_id(), "--format", "atif"];
+    let text = Outcome::of(project.dsh(&export).env("DEEPSEEK_API_KEY", API_KEY)).succeeds().stdout;
+    let trajectory: serde_json::Value = serde_json::from_str(&text).unwrap();
+    let step =
+        trajectory["steps"].as_array().unwrap().iter().find(|it| it["source"] == "agent").unwrap();
+    assert_eq!(
+        step["observation"]["results"],
+        json!([{ "source_call_id": step["tool_calls"][0]["tool_call_id"], "content": "hi\n" }])
+    );
+    assert!(step["tool_calls"][0]["arguments"]["command"] == "echo hi" && !text.contains(API_KEY));
+}
+
+#[test]
+fn swe_bench_rows_become_predictions() {
+    let (project, model) =
+        (project(), acting(|_| vec![bash("git log --all --format=%s > seen; echo 2 > a")]));
+    let base = sh(
+        &project,
+        "git init -q repos/o/r; cd repos/o/r; echo 1 > a; git add a; git commit -qm base; git rev-parse HEAD; echo 9 > a; git commit -qam answer",
+    );
+    project.write("rows.jsonl", json!({ "instance_id": "o__r-1", "repo": "o/r", "base_commit": base.trim(), "problem_statement": "Fix a." }).to_string());
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../evals/swe_bench.py");
+    Outcome::of(&mut crate::through(
+        &["python3", script, "rows.jsonl", "repos", "out.jsonl"],
+        &project.with_model(&model, &["headless"]),
+    ))
+    .succeeds();
+    let prediction: serde_json::Value = serde_json::from_str(&project.read("out.jsonl")).unwrap();
+    let patch = prediction["model_patch"].as_str().unwrap();
+    assert!(
+        prediction["instance_id"] == "o__r-1"
+            && patch.contains("-1\n+2")
+            && !patch.contains("answer"),
+        "{patch}"
+    );
+}

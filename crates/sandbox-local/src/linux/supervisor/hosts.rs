@@ -126,7 +126,7 @@ impl Gate {
                 .block_on(self.ctx.serial(wanted))
                 .unwrap_or_else(|fault| Some(Err(fault.to_string())))
         };
-        let is_allowed = is_listed && !fits(&rules.refused);
+        let is_allowed = rules.only.as_deref().map_or(is_listed, fits) && !fits(&rules.refused);
         rules
             .session
             .clone()
