@@ -14,14 +14,33 @@ const GENERATED: [(&str, &str); 4] = [
     ("share/doc/dsh/completions.zsh", "zsh"),
 ];
 
+/// Cargo's `verb`, with the settings of the archive's binary. On Linux that is static, so that it
+/// starts in any container.
+pub(crate) fn cargo(root: &Path, verb: &str) -> Result<Command> {
+    let mut cargo = crate::cargo(root);
+    cargo.args([
+        verb,
+        "--locked",
+        "--profile",
+        "archive",
+        "--target",
+        &crate::host()?,
+        "-p",
+        "dsh",
+    ]);
+    if cfg!(target_os = "linux") {
+        cargo.env("RUSTFLAGS", "-C target-feature=+crt-static");
+    }
+    Ok(cargo)
+}
+
 pub(crate) fn run(root: &Path) -> Result<()> {
-    let built =
-        crate::cargo(root).args(["build", "--release", "--locked", "-p", "dsh"]).status()?;
+    let built = cargo(root, "build")?.status()?;
     ensure!(built.success(), "the build has failed");
     let metadata = cargo_metadata::MetadataCommand::new().current_dir(root).no_deps().exec()?;
     let (target, platform) = (metadata.target_directory.as_std_path(), std::env::consts::OS);
     let name = format!("dsh-{}-{}-{platform}", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
-    let (binary, dist) = (target.join("release/dsh"), target.join("dist"));
+    let (binary, dist) = (target.join(crate::host()?).join("archive/dsh"), target.join("dist"));
     let folder = dist.join(&name);
     if folder.exists() {
         fs::remove_dir_all(&folder)?;
@@ -45,7 +64,7 @@ pub(crate) fn run(root: &Path) -> Result<()> {
     Ok(())
 }
 
-fn output_of(command: &mut Command) -> Result<Vec<u8>> {
+pub(crate) fn output_of(command: &mut Command) -> Result<Vec<u8>> {
     let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
     ensure!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     Ok(output.stdout)

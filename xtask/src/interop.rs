@@ -13,7 +13,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use packages::Packages;
+pub(crate) use packages::Packages;
 
 const LIST: &str = "crates/dsh/tests/interop/suites.yml";
 const FOLDER: &str = "target/interop";

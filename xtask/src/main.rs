@@ -2,7 +2,9 @@
 #![allow(clippy::print_stdout)]
 
 mod catalog;
+mod cross;
 mod dist;
+mod fuzz;
 mod interop;
 mod reference;
 mod scaffold;
@@ -41,6 +43,20 @@ enum Task {
     Catalog,
     /// Build the release archive for this kind of machine, in target/dist
     Dist,
+    /// Lint the code for macOS and for Linux on Arm, and run the latter's demo under emulation
+    Cross {
+        /// Take only these steps
+        #[arg(value_enum)]
+        steps: Vec<cross::Step>,
+    },
+    /// Fuzz the parsers; it needs a C++ compiler
+    Fuzz {
+        /// Only these folders of crates/fuzz-targets/seeds
+        targets: Vec<String>,
+        /// How long to run each
+        #[arg(long, default_value_t = 180)]
+        seconds: u32,
+    },
     /// Install real outside programs under target/, and test against them
     Interop {
         /// Run only these suites of crates/dsh/tests/interop/suites.yml
@@ -66,6 +82,10 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Reference => reference::write(&repository()).map(|()| ExitCode::SUCCESS),
         Task::Catalog => catalog::write(&repository()).map(|()| ExitCode::SUCCESS),
         Task::Dist => dist::run(&repository()).map(|()| ExitCode::SUCCESS),
+        Task::Cross { steps } => cross::run(&repository(), &steps).map(|()| ExitCode::SUCCESS),
+        Task::Fuzz { targets, seconds } => {
+            fuzz::run(&repository(), targets, seconds).map(|()| ExitCode::SUCCESS)
+        }
         Task::Bench { names } => bench(&names),
     }
 }
@@ -76,9 +96,16 @@ fn bench(names: &[String]) -> anyhow::Result<ExitCode> {
         cargo.args(["bench", "-p", "dsh-fleet", "--features", "interop", "--bench", "overhead"]);
         cargo.env("DSH_INTEROP", interop::install(&repository(), "temporal")?);
     } else {
-        cargo.args(["bench", "-p", "dsh", "--bench", "bench", "--"]).args(names);
+        cargo = dist::cargo(&repository(), "bench")?;
+        cargo.args(["--bench", "bench", "--"]).args(names);
     }
     Ok(u8::from(!cargo.status()?.success()).into())
+}
+
+/// This machine's target. Naming it keeps `RUSTFLAGS` from build scripts and macros.
+fn host() -> anyhow::Result<String> {
+    let printed = dist::output_of(Command::new("rustc").args(["--print", "host-tuple"]))?;
+    Ok(String::from_utf8(printed)?.trim().into())
 }
 
 fn repository() -> PathBuf {

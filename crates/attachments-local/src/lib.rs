@@ -49,7 +49,7 @@ impl LocalAttachments {
             if let Block::Image { attachment } = block
                 && let Some(name) = file_name(&attachment)
             {
-                asked.add(self.folder.join(name));
+                asked.add(self.folder.join(name), name);
             }
         }
     }

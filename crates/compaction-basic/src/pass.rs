@@ -129,8 +129,7 @@ impl Pass<'_> {
         session
             .append(&Prune { shadowed, shadowed_token_count: layout.occupancy.count(&**whole) })?;
         message.source = message.source.with("row", &*self.compactor.row);
-        let result =
-            CallResult { at: session.step(), message, error: None, status: None, change: None };
+        let result = CallResult::plain(session.step(), message);
         session.append_at(&result, Placement::replacing(*seq, *seq))?;
         Ok(())
     }

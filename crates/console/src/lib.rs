@@ -2,6 +2,7 @@
 //! outside text.
 
 mod invariant;
+mod progress;
 pub mod terminal;
 
 use std::fmt::Display;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use launch::Launch;
 use parking_lot::Mutex;
+pub use progress::Progress;
 
 /// Writes a line to stdout. A pipe or a file gets the text exactly.
 pub fn out(line: &str) -> io::Result<()> {

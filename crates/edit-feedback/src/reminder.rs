@@ -65,7 +65,9 @@ impl Plugin for CheckReminder {
             let mut outcome = Ok(());
             if turns.unchecked == turn && turns.reminded != turn && !agent.is_held() && can_run() {
                 turns.reminded = turn;
-                outcome = agent.steer(Message::notice(Source::new(Self::NAME), REMINDER));
+                let source = Source::new(Self::NAME)
+                    .with(Source::TOLD, "The agent is reminded to run what it has changed.");
+                outcome = agent.steer(Message::notice(source, REMINDER));
             }
             std::future::ready(outcome.map(|()| None).map_err(Fault::from))
         })?;

@@ -1,5 +1,6 @@
 //! `dsh usage`: adds up what the logs say that each request took.
 
+mod cache;
 mod table;
 mod totals;
 
@@ -7,16 +8,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::{StreamExt, stream};
 use jiff::civil::Date;
-use jiff::tz::Offset;
 use kernel::{CancellationToken, Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
 use seam_host::Host;
-use seam_session::{Failure, Sessions};
+use seam_session::{Failure, Sessions, Summary};
 use serde_json::{Value, json};
 
+use cache::{Cache, Counted};
 use totals::Totals;
 
+const READS_AT_ONCE: usize = 4;
 const GROUPINGS: [&str; 3] = ["day", "model", "project"];
 
 /// Total the tokens, cost, time and failures of all sessions.
@@ -75,31 +78,54 @@ impl Host for UsageCommand {
 }
 
 impl UsageCommand {
+    async fn count(&self, sessions: &[Summary]) -> Cache {
+        let file = self.launch.home.join(cache::FILE);
+        let (mut earlier, mut counted, mut changed) =
+            (cache::read(&file), Cache::new(), Vec::new());
+        for session in sessions {
+            match earlier.remove(&session.id).filter(|it| it.is_current(session)) {
+                Some(known) => drop(counted.insert(session.id.clone(), known)),
+                None => changed.push(session.clone()),
+            }
+        }
+        if changed.is_empty() && earlier.is_empty() {
+            return counted;
+        }
+        let mut progress = console::Progress::new("counting sessions", changed.len());
+        let read = |session: Summary| {
+            let sessions = self.sessions.clone();
+            async move { (sessions.read(&session.id).await, session) }
+        };
+        let mut logs = stream::iter(changed).map(read).buffer_unordered(READS_AT_ONCE);
+        while let Some((log, session)) = logs.next().await {
+            progress.step();
+            match log {
+                Ok(log) => drop(counted.insert(session.id.clone(), Counted::of(&session, &log))),
+                Err(error) => console::warn(format!("{} is not counted: {error}", session.id)),
+            }
+        }
+        // Without it, the next run only takes longer.
+        let _ = cache::write(&file, &counted);
+        counted
+    }
+
     async fn report(&self, args: Args) -> Result<String, Failure> {
         let (mut groups, mut total) =
             (GROUPINGS.map(|_| BTreeMap::<_, Totals>::new()), Totals::default());
-        for session in self.sessions.list().await? {
-            let uncounted =
-                |error: &_| console::warn(format!("{} is not counted: {error}", session.id));
-            let Ok(log) = self.sessions.read(&session.id).await.inspect_err(uncounted) else {
-                continue;
-            };
-            let project = log.workspace().display().to_string();
-            totals::count(&log, |time, model, amount| {
-                let day = Offset::UTC
-                    .to_datetime(
-                        jiff::Timestamp::from_millisecond(time.cast_signed()).unwrap_or_default(),
-                    )
-                    .date();
-                if args.since.is_none_or(|since| day >= since) {
-                    total += amount;
-                    for (group, name) in
-                        groups.iter_mut().zip([day.to_string(), model.into(), project.clone()])
-                    {
-                        *group.entry(name).or_default() += amount;
-                    }
+        let sessions = self.sessions.list().await?;
+        let counted = self.count(&sessions).await;
+        for session in &sessions {
+            let rows = counted.get(&session.id).into_iter().flat_map(|it| &it.rows);
+            for (day, model, amount) in
+                rows.filter(|row| args.since.is_none_or(|since| row.0 >= since))
+            {
+                total += *amount;
+                let names =
+                    [day.to_string(), model.clone(), session.workspace.display().to_string()];
+                for (group, name) in groups.iter_mut().zip(names) {
+                    *group.entry(name).or_default() += *amount;
                 }
-            });
+            }
         }
         let shown = GROUPINGS
             .into_iter()

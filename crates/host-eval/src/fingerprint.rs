@@ -1,7 +1,9 @@
 //! A digest of all that can change a trial. A stored trial is kept only while that is the same.
 
 use std::collections::BTreeMap;
+use std::fs::Metadata;
 use std::path::Path;
+use std::time::SystemTime;
 
 use eval_suite::{Packing, digest};
 use kernel::Fault;
@@ -33,6 +35,7 @@ pub(crate) async fn of(jobs: &[Job], venue: &Venue, launch: &Launch) -> Result<V
             profiles[&arm.profile],
             tasks[&task.name],
             task.limits,
+            arm.harness.as_ref().map(|harness| of_script(&harness.script, launch)),
             arm
         ]);
         all.push(digest(facts.to_string()));
@@ -71,6 +74,18 @@ fn of_rows(rows: &str, launch: &Launch) -> String {
         files.filter(|file| file.is_file()).map(|file| std::fs::read(file).map(digest).ok()),
     );
     digest(json!([rows, variables, files]).to_string())
+}
+
+/// The size and time of each program that a harness's script names, directly or by a variable.
+fn of_script(script: &str, launch: &Launch) -> Vec<(u64, Option<SystemTime>)> {
+    let folders = Vec::from_iter(std::env::split_paths(launch.var("PATH").unwrap_or_default()));
+    let words = script.split(|c: char| !(c.is_alphanumeric() || "_./-".contains(c)));
+    // As in `${PI:-pi}`.
+    let names = words.map(|word| launch.var(word).unwrap_or(word.trim_start_matches('-')));
+    let file = |name| {
+        folders.iter().find_map(|it| it.join(name).metadata().ok().filter(Metadata::is_file))
+    };
+    names.filter_map(file).map(|file| (file.len(), file.modified().ok())).collect()
 }
 
 fn content(folder: &Path) -> Option<String> {

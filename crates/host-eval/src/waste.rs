@@ -22,7 +22,10 @@ impl EvalCommand {
                     .for_each(|log| waste::add(&mut all, log));
             }
         } else if args.sessions.is_empty() {
-            for session in self.sessions.list().await? {
+            let sessions = self.sessions.list().await?;
+            let mut progress = console::Progress::new("reading sessions", sessions.len());
+            for session in sessions {
+                progress.step();
                 match self.sessions.read(&session.id).await {
                     Ok(log) => waste::add(&mut all, &log),
                     Err(error) => console::warn(format!("{} is left out: {error}", session.id)),

@@ -59,6 +59,9 @@ impl Plugin for Sdk {
     }
 }
 
+/// How long requests may go on after the input has ended. A `session/wait` could take for ever.
+const LAST_ANSWERS: std::time::Duration = std::time::Duration::from_secs(5);
+
 /// The one connection.
 struct Server<'a> {
     host: &'a Sdk,
@@ -91,10 +94,14 @@ impl Host for Sdk {
             .take_until(Box::pin(server.shut_down.cancelled()));
         let serving = connection
             .serve(StreamReader::new(input), tokio::io::stdout(), |request| server.handle(request));
+        let abandoned = async {
+            server.peer.closed().cancelled().await;
+            tokio::time::sleep(LAST_ANSWERS).await;
+        };
         tokio::select! {
             () = serving => {}
+            () = abandoned => {}
             () = stop.cancelled() => {}
-
         }
         self.client
             .close_all()

@@ -14,7 +14,9 @@ impl SessionsCommand {
             None => self.sessions.list().await?.into_iter().map(|session| session.id).collect(),
         };
         let (mut text, mut reports, mut unsound) = (String::new(), Vec::new(), 0);
+        let mut progress = console::Progress::new("verifying sessions", ids.len());
         for id in &ids {
+            progress.step();
             let findings = self.findings(id).await;
             text.extend(findings.iter().map(|finding| format!("{}: {finding}\n", short(id))));
             unsound += usize::from(!findings.is_empty());

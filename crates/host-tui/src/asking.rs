@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use seam_approval::{Action, Answer, ApprovalPrompt, Span};
+use seam_approval::{Action, Answer, ApprovalPrompt, Outcome, Span};
 use seam_client::{Response, Subject};
 use seam_question::{Question, UserAnswer};
 
@@ -22,19 +22,15 @@ pub(crate) async fn put(
         Subject::Questions(questions) => questions,
         Subject::Approval(question) => {
             let answer = approve(&user, &question, describe(&question, is_delegated, &cwd)).await;
-            let record = match answer {
-                Some(Answer::Allow(Span::Once)) => Some("You have allowed it once."),
-                Some(Answer::Allow(Span::Session)) => Some("You have allowed it for this session."),
-                Some(Answer::Allow(Span::Similar)) => {
-                    Some("You have allowed it, and its like, for this session.")
-                }
-                Some(Answer::Allow(Span::Always)) => {
-                    Some("You have allowed it always, in this project.")
-                }
-                Some(Answer::Reject(_)) => Some("You have refused it."),
-                None => None,
-            };
-            user.say(record.map(|words| Para::new(words, DIM)));
+            // The session's own answers are printed from its log.
+            user.say(answer.as_ref().filter(|_| is_delegated).and_then(|answer| {
+                record(match answer {
+                    Answer::Allow(Span::Once) => Outcome::AllowedOnce,
+                    Answer::Allow(Span::Session | Span::Similar) => Outcome::AllowedForSession,
+                    Answer::Allow(Span::Always) => Outcome::AllowedAlways,
+                    Answer::Reject(_) => Outcome::Rejected,
+                })
+            }));
             return Response::Verdict(answer.unwrap_or(Answer::Reject(None)));
         }
     };
@@ -46,6 +42,18 @@ pub(crate) async fn put(
         answers.push(answer);
     }
     Response::Answers(answers)
+}
+
+/// What stays in the scrollback of an approval.
+pub(crate) fn record(outcome: Outcome) -> Option<Para> {
+    let words = match outcome {
+        Outcome::AllowedOnce => "You have allowed it once.",
+        Outcome::AllowedForSession => "You have allowed it for this session.",
+        Outcome::AllowedAlways => "You have allowed it always, in this project.",
+        Outcome::Rejected => "It is refused.",
+        Outcome::Allowed | Outcome::Cancelled | Outcome::Unavailable => return None,
+    };
+    Some(Para::new(words, DIM))
 }
 
 fn form(kind: Kind, title: &str) -> Form {

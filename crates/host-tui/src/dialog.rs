@@ -239,7 +239,7 @@ impl Dialog {
         }
         frame.add(Para::lines(&self.form.title, BOLD));
         if self.takes_text() {
-            self.field.draw(frame, "");
+            self.field.draw(frame, if self.form.kind == Kind::Search { "Search" } else { "" });
         }
         let first = (self.highlighted + 1).saturating_sub(VISIBLE_CHOICES);
         let shown = self.offered.iter().enumerate().skip(first).take(VISIBLE_CHOICES);

@@ -204,7 +204,7 @@ impl Tui {
         drop(ui);
         match conversation.close(closing(keeps_running)).await? {
             Some(id) if keeps_running => console::note(&format!(
-                "\nThe session goes on. To come back: dsh attach {}",
+                "\nThe session goes on, even if your shell says \"Stopped\".\nTo come back: dsh attach {}",
                 attach::short(&id)
             )),
             Some(id) => console::note(&format!("\nTo go on: dsh --session-id {id}")),

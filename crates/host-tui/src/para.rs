@@ -23,12 +23,14 @@ pub(crate) enum Fit {
     /// It breaks between words.
     #[default]
     Words,
-    /// It breaks anywhere, and keeps every space.
+    /// It keeps every space, and breaks after one if that is near the end of the row.
     Exact,
     /// In scrollback the terminal breaks it, so that it is copied as one line.
     Copyable,
-    /// It is cut.
+    /// It is cut, and ends in an ellipsis.
     Clip,
+    /// It is cut with no sign.
+    Cut,
 }
 
 /// One logical line.
@@ -38,6 +40,8 @@ pub(crate) struct Para {
     lead: Span<'static>,
     spans: Vec<Span<'static>>,
     fit: Fit,
+    /// How much more than the first the further rows are indented.
+    hang: usize,
     /// For a row of a table: each cell, and the width of its column's widest.
     cells: Vec<(Para, usize)>,
 }
@@ -45,9 +49,8 @@ pub(crate) struct Para {
 impl Para {
     /// For a row of a table, a line as wide as each of its columns.
     pub(crate) fn underline(&self) -> Self {
-        let rule = |(_, width): &(Self, usize)| {
-            (Self::new("─".repeat(*width), DIM).fit(Fit::Clip), *width)
-        };
+        let rule =
+            |(_, width): &(Self, usize)| (Self::new("─".repeat(*width), DIM).fit(Fit::Cut), *width);
         Self { cells: self.cells.iter().map(rule).collect(), ..Self::default() }
     }
 
@@ -90,6 +93,11 @@ impl Para {
         self
     }
 
+    /// Indents its further rows past the text that it has so far.
+    pub(crate) fn hanging(self) -> Self {
+        Self { hang: self.width(), ..self }
+    }
+
     /// Gives `style` to the text that has none.
     pub(crate) fn tinted(mut self, style: Style) -> Self {
         self.spans
@@ -123,8 +131,9 @@ impl Para {
             let graphemes = span.styled_graphemes(PLAIN);
             graphemes.map(|it| Glyph::new(it.symbol, it.style))
         }));
-        let (room, mut rest) = (width - lead.width(), &glyphs[..]);
+        let mut rest = &glyphs[..];
         loop {
+            let room = width - lead.width();
             let (mut row, count) = (Line::from(lead.clone()), self.break_after(rest, room));
             for run in rest[..count].chunk_by(|a, b| a.style == b.style) {
                 row.push_span(Span::styled(
@@ -141,8 +150,11 @@ impl Para {
                 rest = after;
             }
             rows.push(row);
-            if rest.is_empty() {
+            if rest.is_empty() || self.fit == Fit::Cut {
                 return rows;
+            }
+            if rows.len() == 1 && self.hang <= room / 3 {
+                lead.content.to_mut().push_str(&" ".repeat(self.hang));
             }
             lead.content = lead.content.replace(|c| c != '│', " ").into();
         }
@@ -160,11 +172,15 @@ impl Para {
         let most = fitting(room);
         // Scripts with wide characters have no spaces, and may break anywhere.
         let is_gap = |at: &usize| glyphs[*at].text == " " || glyphs[*at].width > 1;
+        let after = |sign: &str| (most / 2 + 1..=most).rev().find(|at| glyphs[at - 1].text == sign);
         match self.fit {
             _ if most == glyphs.len() => most,
             Fit::Clip => fitting(room.saturating_sub(1)),
-            Fit::Words => (1..=most).rev().find(is_gap).unwrap_or(most.max(1)),
-            Fit::Exact | Fit::Copyable => most.max(1),
+            Fit::Words => {
+                (1..=most).rev().find(is_gap).or_else(|| after("/")).unwrap_or(most.max(1))
+            }
+            Fit::Exact => after(" ").unwrap_or(most.max(1)),
+            Fit::Copyable | Fit::Cut => most.max(1),
         }
     }
 }
@@ -220,6 +236,13 @@ pub(crate) mod tests {
         let table = Para::table(vec![cells(["/a", "one two three four"]), cells(["/bbb", "five"])]);
         assert_eq!(shown(&table, 16), ["/a    one two", "      three four", "/bbb  five"]);
         assert_eq!(shown(&table[1..], 9), ["/bbb", "five", ""]);
+        assert_eq!(shown(&[table[0].underline()], 16), ["────  ──────────"]);
+    }
+
+    #[test]
+    fn code_breaks_after_a_space_and_hangs_past_its_number() {
+        let line = Para::new("6 + ", DIM).hanging().and("return total(a, long_name)", PLAIN);
+        assert_eq!(shown(&[line.fit(Fit::Exact)], 24), ["6 + return total(a,", "    long_name)"]);
     }
 
     #[test]

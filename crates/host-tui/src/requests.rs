@@ -81,7 +81,7 @@ impl Request<'_> {
 
     /// Gives the session `line`, and each line that the user then picks.
     async fn send(&self, mut line: String) -> Result<Next, Fault> {
-        let mut then = None;
+        let (mut then, mut may_leave) = (None, false);
         loop {
             let mut input = Input { delivery: self.delivery, ..Input::typed(&line) };
             input.parts.extend(images::named_in(&line, &self.host.launch)?);
@@ -96,9 +96,15 @@ impl Request<'_> {
                 }
                 Submitted::Switched { text, session } => {
                     self.show(&line, Para::lines(&text, PLAIN));
-                    return self.leave(Next::Open(Some(session))).await;
+                    let next = Next::Open(Some(session));
+                    return if may_leave { Ok(next) } else { self.leave(next).await };
                 }
             };
+            // The question comes before the command has changed anything.
+            may_leave = picked.as_ref().is_some_and(|offer| offer.leaves);
+            if may_leave && matches!(self.leave(Next::Open(None)).await?, Next::Stay) {
+                return Ok(Next::Stay);
+            }
             (line, then) = match (picked, then) {
                 (Some(offer), _) => (offer.line, offer.then),
                 (None, Some(then)) => (then, None),

@@ -11,9 +11,12 @@ mod team;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use seam_approval::Decided;
 use seam_client::{Fact, Todo, TodoStatus};
 use seam_llm::RetryScheduled;
-use seam_session::{AssistantMessage, Block, CallId, CallStatus, Entry, Message, TurnEndReason};
+use seam_session::{
+    AssistantMessage, Block, CallId, CallStatus, Entry, Message, Source, TurnEndReason,
+};
 use seam_tools::{NestedEnded, NestedStarted};
 use stream::Stream;
 
@@ -152,6 +155,8 @@ impl Transcript {
             self.owner_of(&call.call_id).into_iter().for_each(|card| card.nest(&call));
         } else if let Some(call) = entry.read::<NestedEnded>() {
             self.owner_of(&call.call_id).into_iter().for_each(|card| card.end_nested(&call));
+        } else if let Some(Decided { outcome, .. }) = entry.read::<Decided>() {
+            self.say(crate::asking::record(outcome));
         } else if let Some(seam_session::Titled { title }) = entry.read() {
             self.title = Some(title);
         } else if let Some(phase @ ("start" | "end")) = entry.kind().strip_prefix("compaction/") {
@@ -165,7 +170,10 @@ impl Transcript {
     }
 
     fn heard(&mut self, message: &Message) {
-        let Some(text) = typed(message) else { return };
+        let Some(text) = typed(message) else {
+            let told = message.source.details.get(Source::TOLD).and_then(|it| it.as_str());
+            return self.say(told.map(|words| Para::new(words, DIM)));
+        };
         let images = message.content.iter().filter_map(|block| match block {
             Block::Image { attachment: it } => Some(format!("  image, {}×{}", it.width, it.height)),
             _ => None,

@@ -158,6 +158,15 @@ on('click', '[data-copy]', async (button) => {
   await navigator.clipboard.writeText(button.dataset.copy)
   toast(button.dataset.done)
 })
+// Before the composer's listener, so that the key which closes a part does not stop the turn too.
+document.addEventListener('keydown', (event) => {
+  const closer = document.querySelector('[data-escape]')
+  if (event.key !== 'Escape' || event.defaultPrevented || dialog.open || !(closer instanceof HTMLElement)) return
+  event.preventDefault()
+  const opener = document.querySelector('#view a[aria-current]:not(nav *, .chip)')
+  if (opener instanceof HTMLElement) opener.focus()
+  closer.click()
+})
 on('mousedown', '#dialog', (_, event) => event.target === dialog && dialog.close())
 on('input', '#search', ({ value }) => load('hits', `/search?words=${encodeURIComponent(value)}`))
 setInterval(() => document.querySelector('[data-live]')?.checkVisibility() && !document.hidden && refresh(), LIVE_MS)

@@ -6,10 +6,10 @@ const list = document.querySelector('#sidebar .lists')
 list?.scrollTo(0, Number(sessionStorage.getItem('dsh-sidebar')))
 list?.addEventListener('scroll', () => sessionStorage.setItem('dsh-sidebar', String(list.scrollTop)))
 
-/** Selects the last `word` of the items up to the entry `at`. @type {(at: number, word: string) => void} */
+/** Selects the `word` nearest to the entry `at`, which need not have an item of its own. @type {(at: number, word: string) => void} */
 function show(at, word) {
-  const items = [...document.querySelectorAll('#thread > .item')].filter((item) => Number(item.id.slice(1)) <= at)
-  for (const item of items.reverse()) {
+  const distance = (/** @type {Element} */ item) => Math.abs(Number(item.id.slice(1)) - at)
+  for (const item of [...document.querySelectorAll('#thread > .item')].sort((a, b) => distance(a) - distance(b))) {
     const texts = document.createTreeWalker(item, NodeFilter.SHOW_TEXT)
     for (let text = texts.nextNode(); text; text = texts.nextNode()) {
       const start = text.nodeValue?.toLowerCase().indexOf(word) ?? -1

@@ -73,6 +73,7 @@ pub(crate) fn setup(req: &Req, workspaces: &[Workspace]) -> Markup {
 fn permission_label(name: &str, lang: Lang) -> &str {
     match name {
         "read-only" => lang.tr("Read only"),
+        "workspace-ask" => lang.tr("Ask first"),
         "workspace-write" => lang.tr("Workspace write"),
         "danger-full-access" => lang.tr("Full access"),
         own => own,

@@ -224,10 +224,7 @@ fn masked(message: &Message, mask: Mask) -> Message {
 fn replace(session: &Session, seq: Seq, message: Message) -> Result<Seq, SessionError> {
     let place = Placement::replacing(seq, seq);
     match message.role {
-        Role::Tool => session.append_at(
-            &CallResult { at: session.step(), message, error: None, status: None, change: None },
-            place,
-        ),
+        Role::Tool => session.append_at(&CallResult::plain(session.step(), message), place),
         _ => session.append_at(&UserMessage(message), place),
     }
 }

@@ -96,13 +96,7 @@ impl Ask {
                 Role::Assistant => {
                     session.append(&AssistantMessage { at, message, usage: None, cut: None })
                 }
-                Role::Tool => session.append(&CallResult {
-                    at,
-                    message,
-                    error: None,
-                    status: None,
-                    change: None,
-                }),
+                Role::Tool => session.append(&CallResult::plain(at, message)),
             }?;
         }
         session.append(&HeaderLogged {

@@ -81,7 +81,11 @@ impl LocalRewind {
 }
 
 fn preview(changes: &Changes, to: RewindTo) -> Outcome {
-    let offer = |to, ending, note| NextCommand::new(format!("{} {ending}", line(to)), note);
+    let offer = |to: RewindTo, ending, note| {
+        let mut offer = NextCommand::new(format!("{} {ending}", line(to)), note);
+        offer.leaves = to.conversation;
+        offer
+    };
     let mut lines = match changes.has_conflict() {
         true => vec![
             offer(to, "keep yes", "Go back, but leave the files that are in conflict"),

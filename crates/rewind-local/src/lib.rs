@@ -3,8 +3,10 @@
 
 mod apply;
 mod authors;
+mod bulk;
 mod changed;
 mod commands;
+mod content;
 mod describe;
 mod head;
 mod invariant;
@@ -42,7 +44,7 @@ pub struct Config {
     max_bytes: u64,
     /// A larger file is left out.
     max_file_bytes: u64,
-    /// A workspace with more files and folders gets no snapshots.
+    /// With more files and folders, the large folders that git does not track are left out.
     max_files: usize,
 }
 
@@ -83,7 +85,7 @@ impl Plugin for LocalRewind {
         with.sessions.enforce::<invariant::Paired>(&ctx)?;
         let (home, git) =
             (with.launch.home.clone(), source_files::Git::on(with.launch.var("PATH")));
-        let vault = Arc::new(Vault { ctx: ctx.clone(), home, config, git });
+        let vault = Arc::new(Vault { ctx: ctx.clone(), home, config, git, bulk: Mutex::default() });
         let this = Arc::new(Self { ctx: ctx.clone(), with, vault, queues: Mutex::default() });
         this.watch_turns()?;
         this.register_commands()?;

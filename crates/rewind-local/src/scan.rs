@@ -16,11 +16,15 @@ use rayon::prelude::*;
 use seam_sandbox::{Access, Rules};
 use source_files::{RuleFiles, Sources};
 
+use crate::bulk::{Bulk, has_more_than};
 use crate::vault::Vault;
 use crate::version::{Kind, LEFT_OUT};
 
 /// A file that changed more recently could change again and keep its times, on a coarse clock.
 const SETTLING_SECONDS: i64 = 2;
+
+/// Of a crowded workspace, an untracked folder may fill one part in so many.
+const FOLDER_SHARE: usize = 25;
 
 static THREADS: LazyLock<Result<rayon::ThreadPool, rayon::ThreadPoolBuildError>> =
     LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(4).build());
@@ -59,6 +63,7 @@ struct Scanner<'a> {
     /// dsh's own home, should it lie in the workspace.
     home: Option<PathBuf>,
     has_secrets: bool,
+    bulk: Bulk,
     stop: &'a CancellationToken,
     settled_before: i64,
     found: Mutex<Scan>,
@@ -89,9 +94,17 @@ pub(crate) fn scan(vault: &Vault, scope: &Scope, stop: &CancellationToken) -> Re
     let settled_before =
         SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs().cast_signed() - SETTLING_SECONDS;
     let has_secrets = scope.rules.hides_below(root);
-    let scanner =
-        Scanner { vault, scope, home, has_secrets, stop, settled_before, found: Mutex::default() };
-    scanner.folder(Path::new(""), Sources::of(root, RuleFiles::Git, &vault.git))?;
+    let (bulk, found) = (vault.bulk_of(root), Mutex::default());
+    let mut scanner =
+        Scanner { vault, scope, home, has_secrets, bulk, stop, settled_before, found };
+    let mut sources = Sources::of(root, RuleFiles::Git, &vault.git);
+    let mut walked = scanner.folder(Path::new(""), sources.clone());
+    if scanner.found.get_mut().len() > vault.config.max_files && bulk.max_entries.is_none() {
+        scanner.found.get_mut().clear();
+        scanner.bulk.max_entries = Some(vault.config.max_files / FOLDER_SHARE);
+        walked = scanner.folder(Path::new(""), sources.clone());
+    }
+    walked?;
     let elsewhere = scope.covered.iter().filter(|path| path.is_absolute()).filter_map(|path| {
         let file = path.symlink_metadata().ok()?;
         Some((path.into(), scanner.seen(path, &file, !file.is_dir() && !scope.hides(path))))
@@ -99,12 +112,10 @@ pub(crate) fn scan(vault: &Vault, scope: &Scope, stop: &CancellationToken) -> Re
     let elsewhere = Vec::from_iter(elsewhere);
     let mut found = scanner.found.into_inner();
     found.extend(elsewhere);
-    if found.values().map(|seen| seen.bytes).sum::<u64>() > vault.config.max_bytes / 2 {
-        return Err(
-            "its files are over half of `maxBytes`; raise that, or ignore some in .gitignore"
-                .into(),
-        );
+    if !scanner.bulk.trim(&mut found, vault.config.max_bytes / 2, scope, &mut sources) {
+        return Err("the files that git tracks are over half of `maxBytes`; raise that".into());
     }
+    vault.leave_out(root, scanner.bulk);
     Ok(found)
 }
 
@@ -159,8 +170,17 @@ impl Scanner<'_> {
             return None;
         }
         let file = child.metadata().ok()?;
-        let is_kept = !sources.is_ignored(path, file.is_dir()) || self.scope.leads_to_covered(path);
-        Some(self.seen(path, &file, is_kept))
+        let is_source =
+            !sources.is_ignored(path, file.is_dir()) && !self.is_bulk(path, &file, sources);
+        Some(self.seen(path, &file, is_source || self.scope.leads_to_covered(path)))
+    }
+
+    fn is_bulk(&self, path: &Path, file: &Metadata, sources: &mut Sources) -> bool {
+        self.bulk.max_entries.is_some_and(|most| {
+            file.is_dir()
+                && !sources.tracks(path)
+                && has_more_than(&self.scope.root.join(path), most)
+        })
     }
 
     /// What is left out still has a stamp, so that a change to it can be named.

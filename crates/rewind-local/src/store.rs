@@ -12,14 +12,18 @@ use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use kernel::{CancellationToken, Fault};
-use rusqlite::{Connection, OptionalExtension, Result, Row, TransactionBehavior, params};
+use rusqlite::{Connection, Result, Row, TransactionBehavior, params};
 
+use crate::content;
 use crate::scan::{Scan, Seen};
 use crate::version::{Kind, LEFT_OUT, Listing, Version, hash};
 
 /// The `until` of what is still so.
 const OPEN: i64 = i64::MAX;
 
+const FORMAT: u32 = 2;
+
+/// It also brings the first format up to date, which had no chunks and no number.
 const SCHEMA: &str = "
     PRAGMA auto_vacuum = FULL;
     BEGIN IMMEDIATE;
@@ -29,17 +33,27 @@ const SCHEMA: &str = "
         until INTEGER, path BLOB, since INTEGER, mode INTEGER, hash BLOB, stamp INTEGER,
         PRIMARY KEY (until, path)
     ) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS chunk (hash BLOB PRIMARY KEY, bytes BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS part (
+        whole BLOB, position INTEGER, chunk BLOB, PRIMARY KEY (whole, position)
+    ) WITHOUT ROWID;
+    CREATE INDEX IF NOT EXISTS part_by_chunk ON part (chunk);
+    PRAGMA user_version = 2;
     COMMIT;";
 
 pub(crate) struct Store(Connection);
 
 impl Store {
-    pub(crate) fn open(file: &Path) -> Result<Self> {
+    pub(crate) fn open(file: &Path) -> Result<Self, Fault> {
         let db = Connection::open(file)?;
         db.busy_timeout(Duration::from_secs(3))?;
         db.pragma_update(None, "synchronous", "NORMAL")?;
-        if !db.table_exists(None, "version")? {
-            db.execute_batch(SCHEMA)?;
+        match db.pragma_query_value(None, "user_version", |row| row.get(0))? {
+            ..FORMAT => db.execute_batch(SCHEMA)?,
+            FORMAT => {}
+            later => {
+                return Err(format!("{} has format {later}; upgrade dsh", file.display()).into());
+            }
         }
         Ok(Self(db))
     }
@@ -62,7 +76,7 @@ impl Store {
         let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_micros() as i64;
         let (id, mut has_changed) = (now.max(last.unwrap_or(0) + 1), false);
         {
-            let mut keep = db.prepare("INSERT OR IGNORE INTO content VALUES (?, ?)")?;
+            let mut progress = console::Progress::new("keeping files for rewind", unknown.len());
             let mut add = db.prepare("INSERT INTO version VALUES (?, ?, ?, ?, ?, ?)")?;
             let mut close =
                 db.prepare("UPDATE version SET until = ? WHERE until = ? AND path = ?")?;
@@ -73,7 +87,8 @@ impl Store {
                 if stop.is_cancelled() {
                     return Err("it was cancelled".into());
                 }
-                let (version, content) = read(&root.join(path), *seen);
+                progress.step();
+                let (version, bytes) = read(&root.join(path), *seen);
                 let is_sure = seen.is_settled && version.mode == seen.mode;
                 let (stamp, old, path) =
                     (is_sure.then_some(seen.stamp), stale.remove(path), path.as_bytes());
@@ -81,7 +96,7 @@ impl Store {
                     restamp.execute(params![stamp, OPEN, path])?;
                     continue;
                 }
-                content.map(|content| keep.execute(params![version.hash, content])).transpose()?;
+                bytes.map(|bytes| content::keep(&db, &version.hash, &bytes)).transpose()?;
                 close.execute(params![id, OPEN, path])?;
                 add.execute(params![OPEN, path, id, version.mode, version.hash, stamp])?;
                 has_changed = true;
@@ -115,16 +130,28 @@ impl Store {
     }
 
     pub(crate) fn content(&self, hash: &[u8]) -> Result<Option<Vec<u8>>> {
-        self.0
-            .query_row("SELECT bytes FROM content WHERE hash = ?", [hash], |row| row.get(0))
-            .optional()
+        content::read(&self.0, hash)
     }
 
     /// The size of what the snapshot `id` is the last to have.
     pub(crate) fn share(&self, id: i64) -> Result<u64> {
-        let sum = "SELECT coalesce(sum(length(bytes)), 0) FROM version JOIN content USING (hash)
-            WHERE since <= ?1 AND ?1 < until AND until <= (SELECT min(id) FROM snapshot WHERE id > ?1)";
-        self.0.query_row(sum, [id], |row| row.get(0)).map(i64::cast_unsigned)
+        self.bytes_where(
+            "since <= ?1 AND ?1 < until AND until <= (SELECT min(id) FROM snapshot WHERE id > ?1)",
+            id,
+        )
+    }
+
+    /// The sum of every snapshot's [share](Self::share).
+    pub(crate) fn shares(&self) -> Result<u64> {
+        self.bytes_where("until < ?1", OPEN)
+    }
+
+    fn bytes_where(&self, condition: &str, value: i64) -> Result<u64> {
+        let sum = format!(
+            "SELECT coalesce(sum({}), 0) FROM version JOIN content USING (hash) WHERE {condition}",
+            content::OWN_BYTES
+        );
+        self.0.query_row(&sum, [value], |row| row.get(0)).map(i64::cast_unsigned)
     }
 
     /// Deletes snapshots, and all that only they have. The newest stays, as the next builds on it.
@@ -137,9 +164,9 @@ impl Store {
             )?;
         }
         db.execute_batch(
-            "DELETE FROM version WHERE NOT EXISTS (SELECT 1 FROM snapshot WHERE since <= id AND id < until);
-             DELETE FROM content WHERE hash NOT IN (SELECT hash FROM version);",
+            "DELETE FROM version WHERE NOT EXISTS (SELECT 1 FROM snapshot WHERE since <= id AND id < until)",
         )?;
+        content::delete_unused(&db)?;
         db.commit()
     }
 }

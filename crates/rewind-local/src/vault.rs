@@ -24,6 +24,8 @@ pub(crate) struct Vault {
     pub(crate) git: source_files::Git,
     pub(crate) home: PathBuf,
     pub(crate) config: Config,
+    /// For each workspace with more than fits, what has been left out.
+    pub(crate) bulk: parking_lot::Mutex<std::collections::HashMap<PathBuf, crate::bulk::Bulk>>,
 }
 
 impl Vault {
@@ -44,7 +46,7 @@ impl Vault {
         let Some(file) = Some(self.file(root)).filter(|file| file.exists()) else {
             return Ok(None);
         };
-        match self.patiently(root, &self.ctx.closing(), || Ok(Store::open(&file)?)) {
+        match self.patiently(root, &self.ctx.closing(), || Store::open(&file)) {
             Err(fault) if fault.is::<rusqlite::Error>() => Ok(None),
             opened => opened.map(Some),
         }
@@ -153,15 +155,12 @@ impl Vault {
         }
         for (root, ids) in by_root {
             let (file, Some(store)) = (self.file(&root), self.open(&root)?) else { continue };
-            let mut rest = size(&file);
-            for id in store.ids()? {
-                let share = store.share(id)?;
-                rest = rest.saturating_sub(share);
-                if ids.contains(&id) {
-                    asked.add_sized(file.join(id.to_string()), share);
-                }
+            let stored = store.ids()?;
+            for id in ids.into_iter().filter(|id| stored.binary_search(id).is_ok()) {
+                asked.add_sized(file.join(id.to_string()), id, store.share(id)?);
             }
-            asked.add_sized(file, rest);
+            let rest = size(&file).saturating_sub(store.shares()?);
+            asked.add_sized(file, root.display(), rest);
         }
         Ok(())
     }

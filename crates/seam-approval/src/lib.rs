@@ -2,6 +2,7 @@
 //! logs the outcome; a UI answers by listening for [`ApprovalRequest`]. Anything but a clear yes
 //! is a no.
 
+mod decision;
 mod invariant;
 mod request;
 
@@ -13,6 +14,7 @@ use seam_session::CallId;
 use seam_tools::Declaration;
 use serde::{Deserialize, Serialize};
 
+pub use decision::{Decided, Outcome};
 pub use request::{Action, Answer, ApprovalPrompt, ApprovalRequest, Span};
 
 /// What a write would make of a file, given its content or `None` if it is new.

@@ -16,6 +16,8 @@ pub struct NextCommand {
     pub warning: Option<String>,
     /// A command that a picker runs afterwards.
     pub then: Option<String>,
+    /// Whether it goes on in another session.
+    pub leaves: bool,
 }
 
 impl NextCommand {

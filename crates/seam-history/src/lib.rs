@@ -14,7 +14,7 @@ mod transcript;
 pub use export::{Format, SessionExport};
 pub use replay::{Difference, Replayed, SessionReplay};
 pub use requests::{RecordedRequest, requests};
-pub use retention::{FilesNeeded, FilesReleased, Limits, Needs, Pruned, Retention};
+pub use retention::{FilesNeeded, FilesReleased, Limits, Need, Needs, Pruned, Retention};
 pub use rewind::{Action, Changes, FileChange, OnConflict, Rewind, RewindTo, Rewound};
 pub use search::{Hit, SessionSearch};
 pub use transcript::{Passage, Voice, transcript};

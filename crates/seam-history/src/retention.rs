@@ -46,8 +46,18 @@ pub struct Pruned {
     pub bytes: u64,
 }
 
-/// Absolute paths, each with its size if that is not simply its size on disk.
-pub type Needs = BTreeMap<PathBuf, Option<u64>>;
+/// By absolute path.
+pub type Needs = BTreeMap<PathBuf, Need>;
+
+/// What is known of a file or folder that a session needs. It need not exist.
+#[derive(Debug, Clone, Default)]
+pub struct Need {
+    /// Its size, if that is not simply its size on disk. A path below a file stands for a part
+    /// of that file, which the listener deletes itself at [`FilesReleased`].
+    pub bytes: Option<u64>,
+    /// Text that is in the log of every session that needs it, so that the others are not read.
+    pub mark: String,
+}
 
 /// Asks what a stored session needs besides its log. Each path is deleted with the last session
 /// that needs it. A listener's error stops the deletion.
@@ -59,15 +69,14 @@ pub struct FilesNeeded {
 }
 
 impl FilesNeeded {
-    /// Adds a file or folder. It need not exist.
-    pub fn add(&self, path: PathBuf) {
-        self.needs.lock().insert(path, None);
+    /// Adds a file or folder, with [its mark](Need::mark).
+    pub fn add(&self, path: PathBuf, mark: impl ToString) {
+        self.needs.lock().insert(path, Need { bytes: None, mark: mark.to_string() });
     }
 
-    /// Adds something that accounts for `bytes`. A path below a file stands for a part of that
-    /// file, which the listener deletes itself at [`FilesReleased`].
-    pub fn add_sized(&self, path: PathBuf, bytes: u64) {
-        self.needs.lock().insert(path, Some(bytes));
+    /// Adds something that accounts for [`bytes`](Need::bytes).
+    pub fn add_sized(&self, path: PathBuf, mark: impl ToString, bytes: u64) {
+        self.needs.lock().insert(path, Need { bytes: Some(bytes), mark: mark.to_string() });
     }
 }
 

@@ -163,6 +163,15 @@ pub struct Usage {
     pub reasoning_tokens: u64,
 }
 
+impl Usage {
+    /// The three kinds of input together.
+    pub fn all_input(&self) -> u64 {
+        self.input_tokens
+            .saturating_add(self.cache_read_tokens)
+            .saturating_add(self.cache_write_tokens)
+    }
+}
+
 fn is_zero(count: &u64) -> bool {
     *count == 0
 }
@@ -220,6 +229,16 @@ pub struct CallResult {
     /// What it has done to a file, for its card.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<crate::LineChange>,
+    /// Whether the middle of a long result was left out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut: bool,
+}
+
+impl CallResult {
+    /// One that has nothing but its message.
+    pub fn plain(at: Step, message: Message) -> Self {
+        Self { at, message, error: None, status: None, change: None, cut: false }
+    }
 }
 
 /// The kind of a failed call.
@@ -244,6 +263,7 @@ impl CallResult {
         let message =
             Message::tool_result(call, vec![Block::text(format!("Error: {failure}"))], true);
         Self {
+            cut: false,
             at,
             message,
             error: Some(failure.into()),

@@ -71,6 +71,19 @@ pub trait SessionLibrary: SessionSource {
     /// Whether a run has the session open.
     async fn is_live(&self, id: &SessionId) -> bool;
 
+    /// The sessions, of `among` or else of all, whose logs may have one of `words`. It can name
+    /// too many, but never too few. A word has only ASCII that JSON does not escape.
+    async fn mentioning(
+        &self,
+        _words: Vec<String>,
+        among: Option<Vec<SessionId>>,
+    ) -> Result<Vec<SessionId>, SessionError> {
+        match among {
+            Some(ids) => Ok(ids),
+            None => Ok(self.list().await?.into_iter().map(|session| session.id).collect()),
+        }
+    }
+
     /// Deletes a log. Fails with [`SessionError::Locked`] while a run has it open.
     async fn remove(&self, id: &SessionId) -> Result<(), SessionError>;
 }

@@ -144,6 +144,9 @@ impl Source {
     /// The detail that marks a tool's result as instructions, which pruning leaves whole.
     pub const STANDING: &str = "standing";
 
+    /// The detail with a line for the user, of a notice whose effect they would not understand.
+    pub const TOLD: &str = "told";
+
     /// A source with no details.
     pub fn new(kind: &str) -> Self {
         Self { kind: kind.into(), details: Map::new() }

@@ -105,6 +105,8 @@ pub struct Output {
     pub concludes_turn: bool,
     /// Whether the tool has bounded the content, and told the model how to get the rest.
     pub is_paged: bool,
+    /// Whether the middle of the content was left out for its length. That is logged.
+    pub is_cut: bool,
     /// What it has done to a file. That is logged, and the model does not see it.
     pub change: Option<seam_session::LineChange>,
     /// Whether the content is instructions, which pruning must leave whole.

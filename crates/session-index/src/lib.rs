@@ -85,13 +85,15 @@ impl SessionIndex {
         let (mut stamps, mut index) =
             blocking(move || Index::open(&path).and_then(|index| Ok((index.stamps()?, index))))
                 .await?;
-        for session in self.sessions.list().await? {
-            if stamps.remove(&session.id) != Some(index::stamp(&session)) {
-                // One that cannot be read has nothing to find.
-                let log = self.sessions.read(&session.id).await;
-                let passages = move || log.as_ref().map(transcript).unwrap_or_default();
-                index = blocking(move || index.put(&session, &passages()).map(|()| index)).await?;
-            }
+        let mut changed = self.sessions.list().await?;
+        changed.retain(|session| stamps.remove(&session.id) != Some(index::stamp(session)));
+        let mut progress = console::Progress::new("indexing sessions", changed.len());
+        for session in changed {
+            progress.step();
+            // One that cannot be read has nothing to find.
+            let log = self.sessions.read(&session.id).await;
+            let passages = move || log.as_ref().map(transcript).unwrap_or_default();
+            index = blocking(move || index.put(&session, &passages()).map(|()| index)).await?;
         }
         blocking(move || stamps.keys().try_for_each(|gone| index.remove(gone)).map(|()| index))
             .await

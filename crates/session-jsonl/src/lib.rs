@@ -5,6 +5,7 @@ mod format;
 mod invariant;
 mod label;
 mod library;
+mod mentions;
 mod parse;
 mod tail;
 mod writer;

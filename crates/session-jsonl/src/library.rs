@@ -1,8 +1,9 @@
 //! Lists, reads, copies and removes logs.
 
+use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -12,6 +13,7 @@ use seam_session::{
 };
 
 use crate::label::Labeller;
+use crate::mentions::Finder;
 use crate::parse::{Parsed, parse};
 use crate::{JsonlStore, blocking, format, label, open_error, open_locked, storage_error, tail};
 
@@ -19,17 +21,8 @@ use crate::{JsonlStore, blocking, format, label, open_error, open_locked, storag
 impl SessionSource for JsonlStore {
     async fn list(&self) -> Result<Vec<Summary>, SessionError> {
         let root = self.root.clone();
-        let summarize = |file: io::Result<fs::DirEntry>| {
-            let file = file.ok()?;
-            let id = SessionId::from_file_stem(file.file_name().to_str()?.strip_suffix(".jsonl")?)?;
-            label::summarize(id, &file.path())
-        };
-        blocking(move || match fs::read_dir(&root) {
-            Ok(files) => Ok(files.filter_map(summarize).collect()),
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-            Err(error) => Err(storage_error(&root, &error)),
-        })
-        .await
+        let summarize = |(id, path): (_, PathBuf)| label::summarize(id, &path);
+        blocking(move || Ok(logs_in(&root)?.into_iter().filter_map(summarize).collect())).await
     }
 
     async fn read(&self, id: &SessionId) -> Result<Recording, SessionError> {
@@ -75,12 +68,44 @@ impl SessionLibrary for JsonlStore {
         file.is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
+    async fn mentioning(
+        &self,
+        words: Vec<String>,
+        among: Option<Vec<SessionId>>,
+    ) -> Result<Vec<SessionId>, SessionError> {
+        let (root, among) = (self.root.clone(), among.map(HashSet::<_>::from_iter));
+        blocking(move || {
+            let mut finder =
+                Finder::new(&words).map_err(|error| SessionError::Storage(error.to_string()))?;
+            let mut logs = logs_in(&root)?;
+            logs.retain(|(id, path)| {
+                among.as_ref().is_none_or(|ids| ids.contains(id))
+                    && finder.is_in(path).unwrap_or(true)
+            });
+            Ok(logs.into_iter().map(|(id, _)| id).collect())
+        })
+        .await
+    }
+
     async fn remove(&self, id: &SessionId) -> Result<(), SessionError> {
         let path = self.path_of(id)?;
         let _held = open_locked(&path, id, &mut File::options())?;
         // Most sessions have no label file.
         let _ = fs::remove_file(label::path_beside(&path));
         fs::remove_file(&path).map_err(|error| storage_error(&path, &error))
+    }
+}
+
+fn logs_in(root: &Path) -> Result<Vec<(SessionId, PathBuf)>, SessionError> {
+    let log = |file: io::Result<fs::DirEntry>| {
+        let file = file.ok()?;
+        let id = SessionId::from_file_stem(file.file_name().to_str()?.strip_suffix(".jsonl")?)?;
+        Some((id, file.path()))
+    };
+    match fs::read_dir(root) {
+        Ok(files) => Ok(files.filter_map(log).collect()),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        Err(error) => Err(storage_error(root, &error)),
     }
 }
 

@@ -90,6 +90,7 @@ impl SessionReplay for Replayer {
         let comparer =
             Comparer::new([std::slice::from_ref(&script.scratch), &script.roots].concat())?;
         let state = State {
+            progress: console::Progress::new("replaying requests", script.requests.len()),
             script,
             comparer,
             turn_offset: 0,

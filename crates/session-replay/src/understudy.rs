@@ -26,6 +26,7 @@ pub(crate) struct Understudy {
 }
 
 pub(crate) struct State {
+    pub(crate) progress: console::Progress,
     pub(crate) script: Script,
     pub(crate) comparer: Comparer,
     /// How far the recorded turn numbers are ahead, since a turn that got no input is skipped.
@@ -37,7 +38,7 @@ impl Understudy {
     /// The recorded reply if `request` is the recorded one. Any failure ends the turn.
     pub(crate) fn answer(&self, agent: &Agent, request: &Request) -> Result<ChunkStream, Fault> {
         self.check.check(request)?;
-        let State { script, comparer, turn_offset, outcome } = &mut *self.state.lock();
+        let State { script, comparer, turn_offset, outcome, progress } = &mut *self.state.lock();
         let mut at = request.session.step();
         at.turn = at.turn.wrapping_add(*turn_offset);
         let over = || Failure::new(CODE, "the recording has no reply to this request");
@@ -64,6 +65,7 @@ impl Understudy {
             }
             return Err(over().into());
         };
+        progress.step();
         outcome.difference = comparer.difference(&recorded, request);
         outcome.matched += usize::from(outcome.difference.is_none());
         let reply = recorded.reply.filter(|_| outcome.difference.is_none()).ok_or_else(over)?;

@@ -24,7 +24,7 @@ mod tests {
 
     #[test]
     fn fires_on_a_folder_that_holds_a_needed_file() {
-        let needed = Needs::from([("/a/b".into(), None)]);
+        let needed = Needs::from([("/a/b".into(), Default::default())]);
         assert_eq!(SparesTheNeeded::check("/a/c".as_ref(), &needed), Ok(()));
         assert!(
             SparesTheNeeded::check("/a".as_ref(), &needed)

@@ -80,9 +80,8 @@ impl Plugin for Keeper {
 #[async_trait]
 impl Retention for Keeper {
     async fn delete(&self, id: &SessionId, dry_run: bool) -> Result<Pruned, Fault> {
-        let mut all = self.library.list().await?;
-        all.sort_by_key(|session| session.id == *id);
-        if all.last().is_none_or(|last| last.id != *id) {
+        let log = self.library.read(id).await;
+        if matches!(log, Err(SessionError::NotFound(_))) {
             let cause =
                 format!("session \"{id}\" is not in dsh's own store, and no other is ever changed");
             return Err(Failure::new("SESSION_NOT_FOUND", cause).into());
@@ -90,8 +89,8 @@ impl Retention for Keeper {
         if self.library.is_live(id).await {
             return Err(SessionError::Locked(id.clone()).into());
         }
-        let sweep = self.plan(all, |session, _| session.id == *id).await?;
-        if dry_run { Ok(sweep.outcome()) } else { self.carry_out(sweep).await }
+        let sweep = self.plan_one(id, log.ok()).await?;
+        if dry_run { self.foresee(sweep).await } else { self.carry_out(sweep).await }
     }
 
     async fn prune(&self, limits: Limits, dry_run: bool) -> Result<Pruned, Fault> {
@@ -100,7 +99,7 @@ impl Retention for Keeper {
         let fix =
             "there is no limit; give an age or a size, or set one on the row `session-retention`";
         let sweep = self.plan_within(limits.ok_or_else(|| Failure::new("USAGE", fix))?).await?;
-        if dry_run { Ok(sweep.outcome()) } else { self.carry_out(sweep).await }
+        if dry_run { self.foresee(sweep).await } else { self.carry_out(sweep).await }
     }
 }
 

@@ -65,6 +65,11 @@ impl Sources {
         self.fits_a_rule(path, is_folder) && !self.is_tracked(&self.root.join(path))
     }
 
+    /// Whether git tracks `path`, from the root, or anything below it.
+    pub fn tracks(&mut self, path: &Path) -> bool {
+        self.is_tracked(&self.root.join(path))
+    }
+
     fn fits_a_rule(&mut self, path: &Path, is_folder: bool) -> bool {
         self.rules.as_mut().is_some_and(|rules| rules.matched(path, is_folder).is_ignore())
     }

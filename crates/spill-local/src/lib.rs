@@ -52,8 +52,10 @@ impl Plugin for LocalSpills {
         ctx.on_serial(move |asked: Arc<FilesNeeded>| {
             // A fork's log names the spills of the sessions that it was copied through.
             let header = &asked.log.header;
-            let stems = header.ancestors.iter().chain([&header.id]).map(SessionId::file_stem);
-            stems.filter(|stem| !stem.is_empty()).for_each(|stem| asked.add(root.join(stem)));
+            let ids = header.ancestors.iter().chain([&header.id]);
+            for id in ids.filter(|id| !id.as_str().is_empty()) {
+                asked.add(root.join(id.file_stem()), id);
+            }
             std::future::ready(Ok(None))
         })?;
         Ok(())

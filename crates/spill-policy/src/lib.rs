@@ -51,6 +51,7 @@ async fn cap(
     let (head, tail) = (text::head(&whole, limit / 2), text::tail(&whole, limit / 2));
     let omitted = whole.len() - head.len() - tail.len();
     let place = save(&spills, call.agent.session().id(), &whole).await.unwrap_or_default();
+    output.is_cut = true;
     output.content.retain(|block| !matches!(block, Block::Text { .. }));
     output.content.insert(
         0,

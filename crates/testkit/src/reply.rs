@@ -47,6 +47,8 @@ pub struct Reply {
     pub raw: Option<String>,
     /// The sizes, in turn, of the pieces in which the body is sent; by default it is one piece.
     pub piece_bytes: Vec<usize>,
+    /// How many more tokens of input it reports, as written to the cache.
+    pub cache_writes: u64,
 }
 
 /// A reply with one call.

@@ -17,6 +17,11 @@ pub struct Ends {
 }
 
 impl Ends {
+    /// Whether the whole text is here, in at most `bytes`.
+    pub fn fits(&self, bytes: usize) -> bool {
+        self.skipped == 0 && self.start.len() <= bytes
+    }
+
     /// The length of the whole text.
     pub fn bytes(&self) -> u64 {
         (self.start.len() + self.end.len()) as u64 + self.skipped
@@ -24,7 +29,7 @@ impl Ends {
 
     /// About `bytes` of it, cut between lines where that costs little. `remark` goes into the mark for the rest.
     pub fn within(&self, bytes: usize, remark: &str) -> String {
-        if self.skipped == 0 && self.start.len() <= bytes {
+        if self.fits(bytes) {
             return self.start.clone();
         }
         let end = if self.skipped == 0 { &self.start } else { &self.end };

@@ -108,6 +108,8 @@ impl Report<'_> {
             () if has_failed || end.timed_out => CallStatus::Failed,
             () => CallStatus::Completed,
         });
+        let is_cut = |one: &Captured, other| !one.shown.fits(room(one, other));
+        output.is_cut = is_cut(&self.stdout, &self.stderr) || is_cut(&self.stderr, &self.stdout);
         output.failure = (end.exit == Exit::Lost).then(|| Failure::new("LINK_LOST", end.exit));
         output
     }
@@ -120,19 +122,20 @@ fn add_line(text: &mut String, line: &str) {
     text.push_str(line);
 }
 
-/// It gets the room that the `other` leaves, and at least half.
-fn stream(Captured { shown, room, spill, .. }: &Captured, other: &Captured) -> String {
-    let saved = spill.as_ref().map(|spill| {
+/// A stream gets the room that the `other` leaves, and at least half.
+fn room(one: &Captured, other: &Captured) -> usize {
+    one.room - other.shown.bytes().min(one.room as u64 / 2) as usize
+}
+
+fn stream(one: &Captured, other: &Captured) -> String {
+    let saved = one.spill.as_ref().map(|spill| {
         format!(
             "; {} of the output is in {}",
             if spill.whole { "all" } else { "the start" },
             spill.path.display()
         )
     });
-    shown.within(
-        room - other.shown.bytes().min(*room as u64 / 2) as usize,
-        &saved.unwrap_or_default(),
-    )
+    one.shown.within(room(one, other), &saved.unwrap_or_default())
 }
 
 fn stream_value(captured: &Captured) -> Value {

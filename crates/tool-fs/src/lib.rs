@@ -16,6 +16,7 @@ mod read_image;
 mod replace;
 mod search;
 
+pub use patch::patched;
 pub use search::SearchTools;
 
 use std::num::NonZeroUsize;

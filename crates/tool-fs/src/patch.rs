@@ -277,3 +277,11 @@ fn changed(
         .map_err(|cause| format!("no file has been changed, since in {} {cause}", file.path))?,
     })
 }
+
+/// `file` after every update in `patch`, whichever file that names. It touches no disk, for the fuzzer.
+pub fn patched(file: &[u8], patch: &str) -> Result<Vec<u8>, String> {
+    parse::patch(patch)?.iter().try_fold(file.to_vec(), |file, one| match &one.action {
+        Action::Update(changes) => hunks::apply(&file, changes, &mut drop),
+        _ => Ok(file),
+    })
+}

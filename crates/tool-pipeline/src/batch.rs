@@ -137,7 +137,7 @@ async fn finish(
     let ready = ResultReady { agent: agent.clone(), call: pending.written, output };
     agent.ctx().emit(&ready);
     let status = Some(ready.output.status());
-    let Output { content, failure, context, concludes_turn, change, is_standing, .. } =
+    let Output { content, failure, context, concludes_turn, change, is_standing, is_cut, .. } =
         ready.output;
     let mut message = Message::tool_result(&ready.call.id, content, failure.is_some());
     if is_standing {
@@ -145,7 +145,7 @@ async fn finish(
     }
     let (at, error) = (agent.session().step(), failure.as_ref().map(Into::into));
     agent.session().append_at(
-        &CallResult { at, message, error, status, change },
+        &CallResult { at, message, error, status, change, cut: is_cut },
         Placement::caused_by(logged),
     )?;
     context.into_iter().try_for_each(|message| agent.inject(message))?;

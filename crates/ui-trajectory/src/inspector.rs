@@ -24,7 +24,7 @@ pub(crate) fn draw(log: &Recording, step: &Step, row: &Row, query: &Query) -> Ma
                         (label)
                     }
                 } }
-                a.icon-button href=(Query { at: None, show: "", ..*query }.url())
+                a.icon-button data-escape href=(Query { at: None, show: "", ..*query }.url())
                     aria-label=(lang.tr("Close the inspector")) { (Icon::Close) }
             }
             .scroller.stack id={ "inspected" (seq) (query.show) } tabindex="0" {
@@ -56,6 +56,9 @@ fn event(step: &Step, row: &Row, lang: Lang) -> Markup {
                 }
                 dt { (lang.tr("Input")) }
                 dd { (count(step.input())) " · " (count(usage.cache_read_tokens)) (lang.tr(" cached")) }
+                @if usage.cache_write_tokens > 0 {
+                    dt { (lang.tr("Written to the cache")) } dd { (count(usage.cache_write_tokens)) }
+                }
                 dt { (lang.tr("Output")) } dd { (count(usage.output_tokens)) }
                 dt { (lang.tr("Cost")) } dd { (ui_kit::money(step.usd)) }
             }

@@ -136,7 +136,7 @@ fn row(row: &Row, step: &Step, span: (u64, u64), query: &Query) -> Markup {
                 span.figure { (count(step.input())) " / " (count(step.usage.output_tokens)) }
                 span.figure { (money(step.usd)) }
             } @else if let Some(cost) = &row.cost {
-                span.figure { (count(cost.usage.input_tokens.saturating_add(cost.usage.cache_read_tokens))) " / " (count(cost.usage.output_tokens)) }
+                span.figure { (count(cost.usage.all_input())) " / " (count(cost.usage.output_tokens)) }
                 span.figure { (money(cost.usd)) }
             }
         }

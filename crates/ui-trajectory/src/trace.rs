@@ -114,8 +114,7 @@ impl Step {
 
     /// All the tokens of its request.
     pub(crate) fn input(&self) -> u64 {
-        let Usage { input_tokens, cache_read_tokens, cache_write_tokens, .. } = self.usage;
-        input_tokens.saturating_add(cache_read_tokens).saturating_add(cache_write_tokens)
+        self.usage.all_input()
     }
 
     pub(crate) fn title(&self, lang: Lang) -> String {

@@ -1,25 +1,12 @@
 //! What is logged, and the consents that follow from it.
 
-use std::collections::BTreeMap;
-
 use seam_sandbox::ModeSet;
 use seam_session::{CallId, Entry, Projection, Resumed};
 use serde::{Deserialize, Serialize};
 
 use crate::rule::{Rules, Verdict};
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Outcome {
-    /// By rules.
-    Allowed,
-    AllowedOnce,
-    AllowedForSession,
-    AllowedAlways,
-    Rejected,
-    Cancelled,
-    Unavailable,
-}
+pub(crate) use seam_approval::Outcome;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,18 +16,7 @@ pub(crate) struct Asked {
     pub(crate) reason: String,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Decided {
-    pub(crate) call_id: CallId,
-    pub(crate) outcome: Outcome,
-    /// What the person said in rejecting.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) reason: Option<String>,
-    /// What they have allowed from now on.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) rules: BTreeMap<String, Verdict>,
-}
+pub(crate) type Decided = seam_approval::Decided<Verdict>;
 
 /// Rules have settled a call, and nobody was asked.
 #[derive(Serialize, Deserialize)]
@@ -54,7 +30,7 @@ pub(crate) struct Ruled {
     pub(crate) host: Option<String>,
 }
 
-seam_session::log_events!(Asked => "approval/asked", Decided => "approval/decided", Ruled => "approval/ruled");
+seam_session::log_events!(Asked => "approval/asked", Ruled => "approval/ruled");
 
 /// What the person has allowed for the session. Saved rules are read from their file each time,
 /// so that removing one takes effect at once.

@@ -12,7 +12,7 @@ use super::execute;
 /// Packages that share a folder, whose `bin` then holds their programs.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Packages {
+pub(crate) enum Packages {
     Conda(Vec<String>),
     Npm(Vec<String>),
     Pypi(Vec<String>),
@@ -20,7 +20,7 @@ pub(super) enum Packages {
 
 impl Packages {
     /// An install that was cut short, or of other versions, is done again.
-    pub(super) fn install(&self, prefix: &Path) -> Result<()> {
+    pub(crate) fn install(&self, prefix: &Path) -> Result<()> {
         let (stamp, wanted) = (prefix.join(".installed"), format!("{self:?}"));
         if fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
             return Ok(());

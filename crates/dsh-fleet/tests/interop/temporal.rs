@@ -17,6 +17,7 @@ use testkit::{API_KEY, Model, Outcome, Reply, Request, bash, wait_until};
 use crate::cluster::Cluster;
 
 mod tls;
+mod uploads;
 
 const STARTER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../evals/starter");
 
@@ -170,6 +171,28 @@ fn a_sweep_has_the_same_scores_here_and_on_the_fleet() {
     assert_eq!(here, there);
     assert!(here[0].contains("[0.0,0.5,1.0]") && here[1].contains("[1.0,1.0,0.75]"), "{here:#?}");
     assert!(cluster.project.read("there/report.html").contains("run git push *"));
+}
+
+#[test]
+fn harnesses_are_arms_on_the_fleet_too() {
+    let cluster = Cluster::start();
+    let model = Model::answering(|request| match request.results().len() {
+        0 => bash("touch done"),
+        _ => Reply::saying("DONE"),
+    });
+    let idle = r#"curl -s -H "Authorization: Bearer $MODEL_KEY" -d '{"model":"m","stream":true,"messages":[{"role":"user","content":"hi"}]}' "$MODEL_URL/chat/completions""#;
+    cluster.project.write("suite/suite.yml", json!({ "harnesses": { "idle": idle } }).to_string());
+    cluster
+        .project
+        .write("suite/a/instruction.md", "Do it.")
+        .write("suite/a/tests/test.sh", "test -e done");
+    let _worker = cluster.worker("a", 2, &model);
+    cluster.run("submit --suite suite --harnesses dsh,idle --name arms").succeeds();
+    let report = cluster.run("results arms --wait --json --out out").succeeds().stdout;
+    let report: Value = serde_json::from_str(&report).unwrap();
+    let figures =
+        |at: usize| json!([report["arms"][at]["passed"], report["trials"][at]["requests"]]);
+    assert_eq!([0, 1].map(figures), [json!([1, 2]), json!([0, 1])], "{report}");
 }
 
 #[test]

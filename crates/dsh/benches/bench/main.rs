@@ -1,10 +1,11 @@
-//! The benchmarks that `cargo xtask bench` runs. Each drives the release binary against a model
+//! The benchmarks that `cargo xtask bench` runs. Each drives the archive's binary against a model
 //! on loopback that answers at once. To add one, write a module and list it here.
 #![allow(clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr)]
 
 mod code_mode;
 mod crowd;
 mod grep;
+mod library;
 mod measure;
 mod node;
 mod peers;
@@ -26,6 +27,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("code", code_mode::run),
     ("crowd", crowd::run),
     ("grep", grep::run),
+    ("library", library::run),
     ("node", node::run),
     ("resume", resume::run),
     ("sandbox", sandbox::run),

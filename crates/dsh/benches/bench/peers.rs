@@ -36,6 +36,7 @@ impl Harness {
     pub(crate) fn evict(self) {
         let binary = std::fs::File::open(self.binary().unwrap()).unwrap();
         binary.sync_all().unwrap();
+        #[cfg(target_os = "linux")]
         rustix::fs::fadvise(binary, 0, None, rustix::fs::Advice::DontNeed).unwrap();
     }
 

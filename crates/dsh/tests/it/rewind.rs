@@ -12,6 +12,7 @@ use crate::sessions::{json, sessions, turn};
 use crate::{assert_has, project, sh};
 
 mod safety;
+mod size;
 
 /// Each path's mode, and its content or target.
 fn tree(path: &Path) -> BTreeMap<PathBuf, (u32, String)> {
@@ -237,7 +238,8 @@ fn snapshots_are_bounded_and_a_turn_without_one_is_named() {
     assert!(snapshot_bytes(&project) <= 300_000);
 
     let model = Model::scripted([bash("true"), bash("true")]);
-    let told = project.write("huge", [0; 200_000]).run(&model, &["go"]).succeeds().stderr;
+    sh(project.write("huge", [0; 200_000]), "git init -q; git add huge");
+    let told = project.run(&model, &["go"]).succeeds().stderr;
     assert_eq!(told.matches("files cannot be rewound").count(), 1, "{told}");
 }
 

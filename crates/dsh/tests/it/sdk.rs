@@ -1,5 +1,8 @@
 //! The SDK protocol.
 
+use std::io::Write;
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 use testkit::{Model, Project, Reply, bash, tool, wait_until};
 
@@ -181,4 +184,26 @@ fn a_child_is_announced_before_its_events() {
         (&finished["params"]["agentId"], &finished["params"]["status"]),
         (&child, &json!("ok"))
     );
+}
+
+#[test]
+fn the_end_of_the_input_ends_the_server_though_a_request_is_waiting() {
+    let (project, model) = (project(), Model::answering(|_| bash("touch begun; sleep 600")));
+    let mut dsh = project.with_model(&model, &["--profile", "sdk"]);
+    let mut dsh = dsh.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let setup = json!({ "cwd": project.work, "provider": "deepseek-official", "model": "deepseek-v4-flash" });
+    let calls = [
+        ("initialize", setup),
+        ("session/prompt", saying("s", "go")),
+        ("session/wait", json!({ "sessionId": "s" })),
+    ];
+    for (id, (method, params)) in calls.into_iter().enumerate() {
+        let line = json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params });
+        writeln!(dsh.stdin.as_ref().unwrap(), "{line}").unwrap();
+    }
+    wait_until(|| project.work.join("begun").exists());
+    drop(dsh.stdin.take());
+    wait_until(|| dsh.try_wait().unwrap().is_some());
+    assert!(dsh.wait().unwrap().success());
+    assert_eq!(project.logged("turn/end")[0]["reason"]["kind"], "aborted");
 }

@@ -236,4 +236,11 @@ fn usage_counts_each_request_once_and_never_guesses_a_price() {
     assert_eq!(report["project"][project.outside.to_str().unwrap()]["requests"], 1);
     assert_has(&usage(&["--by", "model"]).stdout, "$0.0400 + unknown");
     assert_eq!(usage(&["--since", "9000-01-01", "--json"]).events()[0]["day"], json!({}));
+
+    turn(&project, &["--session-id", &id, "more"], []);
+    assert_eq!(usage(&["--json"]).events()[0]["total"]["requests"], 4);
+    sessions(&project, &["delete", &id]).succeeds();
+    assert_eq!(usage(&["--json"]).events()[0]["total"]["requests"], 1);
+    project.write(project.home.join("cache/usage-v1.json"), "{junk");
+    assert_eq!(usage(&["--json"]).events()[0]["total"]["requests"], 1);
 }

@@ -194,7 +194,7 @@ impl Talk<'_> {
                 vec![Block::text(format!("{STOCK} in stock"))],
                 false,
             );
-            session.append(&CallResult { at, message, error: None, status: None, change: None })?;
+            session.append(&CallResult::plain(at, message))?;
         }
         session.append(&StepEnd(at))?;
         Ok(Answer { text: event.message.text(), calls, usage: event.usage })

@@ -8,9 +8,9 @@ use seam_session::{
     AssistantMessage, CallResult, Recording, StepStart, SurfaceOp, TurnEnd, TurnEndReason,
     TurnStart, Usage,
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Totals {
     pub(crate) turns: u64,

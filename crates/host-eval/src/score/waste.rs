@@ -85,7 +85,7 @@ impl Calls {
             {
                 Some("read again, unchanged".into())
             }
-            _ => None,
+            _ => result.cut.then(|| "output cut".into()),
         }
     }
 }

@@ -12,6 +12,8 @@ use crate::para::{ACCENT, BAD, BOLD, DIM, Fit, GOOD, PLAIN, Para};
 
 const OUTPUT_LINES: usize = 5;
 const DIFF_LINES: usize = 24;
+/// A longer changed line is generated, and nobody reads it.
+const MAX_CHANGED_WIDTH: usize = 400;
 const NESTED_CALLS: usize = 6;
 const MAX_SUBJECT_BYTES: usize = 300;
 
@@ -145,12 +147,16 @@ impl Card {
             Some(seam_session::Body::Script { argument }) => self.arguments[argument].as_str(),
             _ => None,
         };
-        let cut = if has_failed || self.room == usize::MAX { Fit::Words } else { Fit::Clip };
+        let cut = |line: &Para| match () {
+            () if has_failed || self.room == usize::MAX => Fit::Words,
+            () if !note.is_empty() && line.width() <= MAX_CHANGED_WIDTH => Fit::Exact,
+            () => Fit::Clip,
+        };
         let more = |count: usize| {
             (count > 0 && !shown.is_empty())
                 .then(|| Para::new(format!("… {count} more (Ctrl-O)"), DIM))
         };
-        let kept = body[shown.clone()].iter().map(|line| line.clone().fit(cut));
+        let kept = body[shown.clone()].iter().map(|line| line.clone().fit(cut(line)));
         let brief = more(shown.start).into_iter().chain(kept).chain(more(body.len() - shown.end));
         let brief = heading.iter().cloned().chain(brief.map(inset)).collect();
         let is_folded = shown.len() < body.len() || code.is_some();

@@ -66,7 +66,7 @@ pub(crate) fn numbered(hunks: &str, path: &str) -> Vec<Para> {
                 continue;
             }
         };
-        let mut para = Para::new(format!("{:4} {sign} ", next[side.end - 1]), style);
+        let mut para = Para::new(format!("{:4} {sign} ", next[side.end - 1]), style).hanging();
         let coloured =
             (sign != '-' && paras.len() < MAX_HIGHLIGHTED).then(|| code.coloured(&line[1..]));
         para.append(

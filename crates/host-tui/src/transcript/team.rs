@@ -47,8 +47,9 @@ impl Team {
                 Err(failure) => ("✗ ", BAD, failure.message),
             };
             let title = child.map_or_else(|| Para::new("subagent", BOLD), |child| child.title());
-            let said = Para::new(text::excerpt(&said, WORDS_BYTES), DIM).led_by("  │ ", DIM);
-            return vec![title.led_by(sign, style), said];
+            let said = super::markdown(&text::excerpt(&said, WORDS_BYTES)).into_iter();
+            let said = said.map(|line| line.tinted(DIM).led_by("  │ ", DIM));
+            return std::iter::once(title.led_by(sign, style)).chain(said).collect();
         }
         Vec::new()
     }

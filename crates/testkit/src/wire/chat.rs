@@ -60,8 +60,8 @@ pub(super) fn events(reply: &Reply, _: &Request, tokens: Tokens) -> Events {
         (false, false) => "tool_calls",
     };
     let usage = json!({
-        "prompt_tokens": tokens.input,
-        "prompt_tokens_details": { "cached_tokens": tokens.cached },
+        "prompt_tokens": tokens.input + reply.cache_writes,
+        "prompt_tokens_details": { "cached_tokens": tokens.cached, "cache_write_tokens": reply.cache_writes },
         "completion_tokens": tokens.output,
     });
     let finish = json!({ "choices": [{ "delta": {}, "finish_reason": reason }] });

@@ -112,7 +112,7 @@ pub(super) fn events(reply: &Reply, request: &Request, tokens: Tokens) -> Events
         blocks.push((opening, deltas("input_json_delta", "partial_json", &call.arguments)));
     }
 
-    let usage = json!({ "input_tokens": tokens.input - tokens.cached, "cache_read_input_tokens": tokens.cached, "output_tokens": 1 });
+    let usage = json!({ "input_tokens": tokens.input - tokens.cached, "cache_read_input_tokens": tokens.cached, "cache_creation_input_tokens": reply.cache_writes, "output_tokens": 1 });
     let mut events = vec![
         json!({ "type": "message_start", "message": { "usage": usage } }),
         json!({ "type": "ping" }),

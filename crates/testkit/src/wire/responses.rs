@@ -94,7 +94,8 @@ pub(super) fn events(reply: &Reply, request: &Request, tokens: Tokens) -> Events
         );
         events.push(json!({ "type": "response.output_item.done", "item": item }));
     }
-    let usage = json!({ "input_tokens": tokens.input, "input_tokens_details": { "cached_tokens": tokens.cached }, "output_tokens": tokens.output, "total_tokens": tokens.input + tokens.output });
+    let input = tokens.input + reply.cache_writes;
+    let usage = json!({ "input_tokens": input, "input_tokens_details": { "cached_tokens": tokens.cached, "cache_write_tokens": reply.cache_writes }, "output_tokens": tokens.output, "total_tokens": input + tokens.output });
     let (kind, details) = match reply.hits_limit {
         true => ("response.incomplete", json!({ "reason": "max_output_tokens" })),
         false => ("response.completed", Value::Null),

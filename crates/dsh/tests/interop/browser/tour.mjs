@@ -1,4 +1,4 @@
-// One user's way through the whole UI. The arguments are dsh, Chromium and a dummy key.
+// One user's way through the whole UI. The arguments are dsh, Chromium or Firefox, and a dummy key.
 
 import assert from 'node:assert/strict'
 import { spawn } from 'node:child_process'
@@ -20,7 +20,11 @@ const env = { ...process.env, DEEPSEEK_BASE_URL: model.url }
 const server = spawn(dsh, ['web', '--port', '0', '--no-open'], { cwd: 'ledger', env, stdio: ['ignore', 'pipe', 2] })
 process.on('exit', () => server.kill())
 const entrance = String(await once(server.stdout, 'data')).match(/http\S+/)[0]
-const browser = await createRequire(import.meta.url)('playwright-core').chromium.launch({ executablePath })
+const { chromium, firefox } = createRequire(import.meta.url)('playwright-core')
+// That channel drives a stock Firefox, over WebDriver BiDi.
+const browser = await (/firefox[^/]*$/.test(executablePath)
+  ? firefox.launch({ executablePath, channel: 'moz-firefox' })
+  : chromium.launch({ executablePath }))
 const context = await browser.newContext({ viewport: DESKTOP })
 const page = await context.newPage()
 watch(context, new URL(entrance).origin)
@@ -166,6 +170,8 @@ async function theTrajectory() {
   await page.locator('.inspector').getByRole('link', { name: 'Request' }).click()
   await see('System prompt', '.inspector')
   await inspect(page, 'trajectory-request')
+  await page.keyboard.press('Escape')
+  await page.locator('.inspector').waitFor({ state: 'detached' })
   await follow('Cache misses')
   await see('web_fetch was removed')
   await inspect(page, 'trajectory-cache')
@@ -257,7 +263,7 @@ try {
   await aQuestionAndThePanels()
   await theTrajectory()
   await aForkAPlanAndARewind()
-    await anInterruption()
+  await anInterruption()
   await searchAndChinese()
 } catch (error) {
   problems.push(`${error.stack}\nThe page said:\n${await page.locator('body').innerText()}`)

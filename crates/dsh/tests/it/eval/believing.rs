@@ -133,7 +133,7 @@ fn wasted_steps_are_counted_by_cause() {
     let (project, read) = (project(), || tool("read", json!({ "file_path": "a" })));
     project.write("a", "1").patch("- {id: approval, config: {rules: {'bash(rm *)': deny}}}");
     project
-        .run(&Model::scripted([read(), bash("rm a"), read(), bash("false")]), &["go"])
+        .run(&Model::scripted([read(), bash("rm a"), read(), bash("seq 99999; false")]), &["go"])
         .succeeds();
     let found: serde_json::Value = serde_json::from_str(
         &Outcome::of(&mut project.dsh(&["eval", "waste", "--json"])).succeeds().stdout,
@@ -146,7 +146,14 @@ fn wasted_steps_are_counted_by_cause() {
             it["usd"].as_f64() > Some(0.0),
         )
     }));
-    assert_eq!(causes, [("bash: refused", 1, true), ("read: read again, unchanged", 1, true)]);
+    assert_eq!(
+        causes,
+        [
+            ("bash: output cut", 1, true),
+            ("bash: refused", 1, true),
+            ("read: read again, unchanged", 1, true)
+        ]
+    );
 }
 
 #[test]
@@ -188,4 +195,19 @@ fn swe_bench_rows_become_predictions() {
             && !patch.contains("answer"),
         "{patch}"
     );
+}
+
+#[test]
+fn a_trial_runs_again_after_its_harness_is_upgraded() {
+    let (project, model) = (with_tasks(&["a"]), Model::scripted([]));
+    let script = r#"curl -s -H "Authorization: Bearer $MODEL_KEY" -d '{"model":"m","stream":true,"messages":[{"role":"user","content":"hi"}]}' "$MODEL_URL/chat/completions"; bash "$AGENT""#;
+    let suite = json!({ "harnesses": { "mine": script } });
+    let rewards = ["true", "touch done"].map(|agent| {
+        project.write("suite/suite.yml", suite.to_string()).write("../outside/agent", agent);
+        let mut dsh =
+            command(&project, &model, &["run", "suite", "--out", "out", "--harnesses", "mine"]);
+        Outcome::of(dsh.env("AGENT", project.outside.join("agent"))).succeeds();
+        report(&project)["trials"][0]["verdict"]["reward"].as_f64()
+    });
+    assert_eq!(rewards, [Some(0.0), Some(1.0)]);
 }

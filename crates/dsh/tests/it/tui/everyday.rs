@@ -228,3 +228,17 @@ fn a_side_question_uses_the_context_even_in_mid_call_and_leaves_it_as_it_is() {
     settles_on(&terminal, "DONE");
     assert!(!model.last().raw.contains("what runs") && !model.last().raw.contains("a loop"));
 }
+
+#[test]
+fn a_rewind_asks_about_running_jobs_before_it_changes_a_file() {
+    let server = json!({ "command": "sleep 600", "run_in_background": true });
+    let (project, model) = (project(), Model::scripted([bash("touch made"), tool("bash", server)]));
+    let terminal = start(&project, &model, &[]);
+    say(&terminal, "serve");
+    settles_on(&terminal, "1 job");
+    for (answer, shown, is_kept) in [("1", READY, true), ("2", "Changed 1 path", false)] {
+        say(&terminal, "/rewind ");
+        terminal.shows("Go ahead").press("\r").shows("› 1. Stay").press(answer).shows(shown);
+        assert_eq!(project.work.join("made").exists(), is_kept);
+    }
+}

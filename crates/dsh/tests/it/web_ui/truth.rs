@@ -1,7 +1,7 @@
 //! What a page claims is so.
 
 use serde_json::json;
-use testkit::{Model, Reply, Site, bash, tool, wait_until};
+use testkit::{Model, Reply, Site, Wire, bash, tool, wait_until};
 
 use super::{assert_has, finished, site};
 use crate::{delegating, project};
@@ -219,4 +219,42 @@ fn a_cache_miss_is_on_the_request_that_has_paid_for_it() {
         misses.contains("<h2>Turn 3, step 1") && !misses.contains("<h2>Turn 2, step 1"),
         "{misses}"
     );
+}
+
+#[test]
+fn cache_writes_and_costs_are_right_on_every_wire() {
+    let raw = |body: String| Reply { raw: Some(body), ..Reply::default() };
+    let gemini = json!({
+        "candidates": [{ "content": { "parts": [{ "text": "hi" }] }, "finishReason": "STOP" }],
+        "usageMetadata": { "promptTokenCount": 120, "cachedContentTokenCount": 100, "candidatesTokenCount": 10 },
+    });
+    let ollama = json!({ "message": { "content": "hi" }, "done": true, "done_reason": "stop", "prompt_eval_count": 120, "eval_count": 10 });
+    let writing = || Reply { cache_writes: 300, ..Reply::saying("hi") };
+    let mut cases = Vec::from(Wire::ALL.map(|wire| (wire.api(), writing(), 420, "$8.00")));
+    // These two have no count of what is written.
+    cases.push(("google-generative-ai", raw(format!("data: {gemini}\n\n")), 120, "$2.00"));
+    cases.push(("ollama-chat", raw(format!("{ollama}\n")), 120, "$2.20"));
+    for (api, reply, input, cost) in cases {
+        let (project, is_written) = (project(), reply.cache_writes > 0);
+        let model = Model::answering(move |_| reply.clone()).lenient();
+        let prices = "{input: 10000, cacheRead: 8000, cacheWrite: 20000, output: 100000}";
+        project.patch(&format!(
+            "{}- {{id: cost-meter, merge: {{prices: {{test/model: {prices}}}}}}}",
+            model.patch(Wire::Chat).replace(Wire::Chat.api(), api)
+        ));
+        let site = site(&project, &model);
+        let session = finished(&site, "go");
+        let log = project.log();
+        let seq = &log.iter().find(|it| it["type"] == "assistant/message").unwrap()["seq"];
+        let page = site.get(&format!("{session}/trajectory?at={seq}")).body;
+        let (total, row) =
+            (format!("<dt>Tokens in</dt><dd>{input}</dd>"), format!(">{input} / 10<"));
+        assert_has(&page, &[&total, &row]);
+        assert_eq!(
+            page.matches(&format!("<dt>Cost</dt><dd>{cost}</dd>")).count(),
+            2,
+            "{api}: {page}"
+        );
+        assert_eq!(page.contains("<dt>Written to the cache</dt><dd>300</dd>"), is_written, "{api}");
+    }
 }
