@@ -79,11 +79,16 @@ fn clippy(root: &Path, folder: &Path, target: &str) -> Result<()> {
 }
 
 fn demo(root: &Path, folder: &Path) -> Result<()> {
-    let mut build = cargo(root, folder, "build", ARM)?;
-    build.env(format!("CC_{ARM}"), ARM_CC);
+    let mut build = cargo(root, folder, "rustc", ARM)?;
+    build.env(format!("CC_{ARM}"), ARM_CC).args([
+        "--bin",
+        "dsh",
+        "--",
+        "-Ctarget-feature=+crt-static",
+    ]);
     ensure!(build.status()?.success(), "the build has failed; is {ARM_CC} installed?");
     let mut qemu = Command::new("qemu-aarch64");
-    qemu.args(["-L", "/usr/aarch64-linux-gnu"]).arg(folder.join(ARM).join("debug/dsh"));
+    qemu.arg(folder.join(ARM).join("debug/dsh"));
     // The emulator has neither Landlock nor seccomp.
     qemu.arg("demo")
         .env("DSH_PERMISSION_MODE", "danger-full-access")

@@ -7,6 +7,7 @@ import { request, save } from './server.js'
 
 const TOAST_MS = 3000
 const ERROR_MS = 9000
+const DOUBLE_CLICK_MS = 500
 /** How often a part is drawn again that shows work in progress. */
 const LIVE_MS = 1000
 const dialog = /** @type {HTMLDialogElement} */ (byId('dialog'))
@@ -109,9 +110,6 @@ async function post(form, submitter) {
     form.reset()
     await refresh()
     form.closest('.welcome')?.remove()
-  } else if (answer.dialog !== undefined && form.hasAttribute('data-clear')) {
-    edited.delete(form)
-    form.reset()
   }
   obey(answer)
 }
@@ -124,11 +122,21 @@ on('submit', 'form:not(#composer, [method=dialog])', (form, event) => {
   if (form.getAttribute('method') === 'get') navigate(form, `?${fieldsOf(form)}`)
   else post(form, event.submitter)
 })
+/** @type {MouseEvent | undefined} */
+let lastClick
+/** Not every browser counts on once the first click's target has gone. @type {(click: MouseEvent) => boolean} */
+function isRepeated(click) {
+  const last = lastClick
+  lastClick = click
+  if (click.detail !== 1 || !last) return click.detail > 1
+  return click.timeStamp - last.timeStamp < DOUBLE_CLICK_MS && Math.hypot(click.x - last.x, click.y - last.y) < 4
+}
+
 // By the second click of a double click, another thing may lie under the pointer.
 addEventListener(
   'click',
   (event) => {
-    if (event.detail < 2 || !(event.target instanceof Element) || !event.target.closest('button, a[data-fetch]')) return
+    if (!isRepeated(event) || !(event.target instanceof Element) || !event.target.closest('button, a[data-fetch]')) return
     event.preventDefault()
     event.stopPropagation()
   },

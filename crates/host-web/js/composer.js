@@ -7,7 +7,7 @@ import { closeMenu, menuTakes } from './menu.js'
 const form = /** @type {HTMLFormElement | null} */ (byId('composer'))
 const input = /** @type {HTMLTextAreaElement} */ (byId('text'))
 const draftKey = `dsh-draft:${location.pathname}`
-const hasKeyboard = matchMedia('(hover: hover)').matches
+const hasKeyboard = !matchMedia('(pointer: coarse)').matches
 /** What has been sent and not yet answered. @type {string | undefined} */
 let unanswered
 /** The uploads that a send has to wait for. */

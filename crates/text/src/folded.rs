@@ -54,7 +54,7 @@ enum State {
 }
 
 /// Takes in output in pieces of any size.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Folded {
     half: usize,
     bytes: Vec<u8>,

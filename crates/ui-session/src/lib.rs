@@ -8,6 +8,7 @@ mod files;
 mod invariant;
 mod jobs;
 mod shell;
+mod terminal;
 
 use std::sync::Arc;
 
@@ -28,6 +29,9 @@ kernel::needs! {
         rewind: Late<dyn Rewind>,
         fs: Late<dyn FileSystem>,
         search: Late<dyn Search>,
+        processes: Late<dyn seam_process::Processes>,
+        credentials: Late<dyn seam_credentials::Credentials>,
+        desk: Late<seam_desk::Desk>,
         client: Current<dyn seam_client::Client>,
     }
 }
@@ -45,7 +49,7 @@ impl Plugin for Panels {
         this.add(&ctx, panel("agents", "Agents", "子智能体"), agents::panel)?;
         this.add(&ctx, panel("jobs", "Jobs", "任务"), jobs::panel)?;
         this.add(&ctx, panel("shell", "Shell", "命令行"), shell::panel)?;
-        this.add(&ctx, Spec::new(Place::Action, "shell"), shell::run)?;
+        this.add(&ctx, Spec::new(Place::Action, "shell"), shell::act)?;
         this.add(&ctx, Spec::new(Place::Action, "stop-agent"), agents::stop)?;
         this.add(&ctx, Spec::new(Place::Route, "file"), files::preview)?;
         this.add(&ctx, Spec::new(Place::Action, "kill-job"), jobs::kill)

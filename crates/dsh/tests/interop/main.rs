@@ -5,6 +5,7 @@ mod acp_client;
 mod actionlint;
 mod browser;
 mod codex;
+mod firefox;
 mod language_server;
 mod llama_cpp;
 mod llama_server;

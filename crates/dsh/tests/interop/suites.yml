@@ -53,6 +53,12 @@ browser:
   # It also needs `chromium` on PATH.
   programs:
     playwright: !npm [playwright-core@1.66.1, axe-core@4.14.1]
+firefox:
+  programs:
+    firefox: !conda [firefox=157.0]
+    # Later versions send a command that this Firefox does not know.
+    playwright-bidi: !npm [playwright-core@1.58.2, axe-core@4.14.1]
+  heavy: true
 toolchains:
   # Cargo also needs `cc` on PATH.
   programs:

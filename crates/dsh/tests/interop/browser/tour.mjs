@@ -1,7 +1,7 @@
 // One user's way through the whole UI. The arguments are dsh, Chromium or Firefox, and a dummy key.
 
 import assert from 'node:assert/strict'
-import { spawn } from 'node:child_process'
+import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
@@ -22,7 +22,8 @@ process.on('exit', () => server.kill())
 const entrance = String(await once(server.stdout, 'data')).match(/http\S+/)[0]
 const { chromium, firefox } = createRequire(import.meta.url)('playwright-core')
 // That channel drives a stock Firefox, over WebDriver BiDi.
-const browser = await (/firefox[^/]*$/.test(executablePath)
+const isFirefox = /firefox[^/]*$/.test(executablePath)
+const browser = await (isFirefox
   ? firefox.launch({ executablePath, channel: 'moz-firefox' })
   : chromium.launch({ executablePath }))
 const context = await browser.newContext({ viewport: DESKTOP })
@@ -37,6 +38,24 @@ const press = (name) => page.getByRole('button', { name, exact: true }).last().c
 const follow = (name) => page.getByRole('link', { name }).last().click()
 const idle = () => page.locator('#controls select').first().waitFor().then(() => page.locator('#status:empty').waitFor({ state: 'attached' }))
 const source = () => readFileSync('ledger/src/split.py', 'utf8')
+
+const drawImage = () => document.createElement('canvas').toDataURL().split(',')[1]
+
+/** The text of the file that a link saves. @param {string} name */
+async function downloaded(name) {
+  if (!isFirefox) {
+    const [download] = await Promise.all([page.waitForEvent('download'), follow(name)])
+    return readFileSync(await download.path(), 'utf8')
+  }
+  // Its driver has no event for this.
+  await follow(name)
+  for (let tries = 0; tries < 300; tries++) {
+    const { stdout } = spawnSync('sh', ['-c', 'cat ~/Downloads/*.md'], { encoding: 'utf8' })
+    if (stdout) return stdout
+    await page.waitForTimeout(100)
+  }
+  return ''
+}
 
 /** @param {string} text */
 async function say(text) {
@@ -132,7 +151,7 @@ async function aLiveChangeOfSettings() {
 
 async function aQuestionAndThePanels() {
   model.script.push(...task.explore)
-  await page.locator('#picker').setInputFiles({ name: 'a.png', mimeType: 'image/png', buffer: await page.screenshot({ caret: 'initial' }) })
+  await page.locator('#picker').setInputFiles({ name: 'a.png', mimeType: 'image/png', buffer: Buffer.from(await page.evaluate(drawImage), 'base64') })
   await page.getByRole('button', { name: 'Remove the image' }).waitFor()
   await page.reload()
   await page.locator('#images img').evaluate((/** @type {any} */ image) => image.decode())
@@ -147,6 +166,13 @@ async function aQuestionAndThePanels() {
   for (const [name, text] of [['Changes', 'divmod'], ['Files', 'test_split.py'], ['Agents', 'Find other'], ['Shell', 'outside the sandbox'], ['Jobs', 'sleep 600']]) {
     await page.locator('#panels').getByRole('link', { name }).click()
     await see(text, '#panel')
+    if (name === 'Shell') {
+      await press('Start a terminal')
+      await page.getByLabel('A line for the terminal').fill('seq 200; sleep 1; echo $((6 * 7))-ran')
+      await page.keyboard.press('Enter')
+      await see('42-ran', '#screen')
+      await page.locator('#typing input:focus').waitFor()
+    }
     await inspect(page, `panel-${name.toLowerCase()}`)
   }
   await press('Stop')
@@ -241,8 +267,7 @@ async function searchAndChinese() {
   await page.locator('#hits a').first().click()
   await page.waitForFunction(() => String(getSelection()) === 'divmod')
   await follow('Manage this session')
-  const [download] = await Promise.all([page.waitForEvent('download'), follow('Markdown')])
-  assert.match(readFileSync(await download.path(), 'utf8'), /loses a cent/)
+  assert.match(await downloaded('Markdown'), /loses a cent/)
   await page.keyboard.press('Escape')
   const session = page.url()
   // On a slow link too, a choice that is made as soon as it shows is not lost.

@@ -123,11 +123,27 @@ fn any_file_is_uploaded_and_the_user_runs_commands_and_follows_jobs() {
     assert!(stored["done"].as_str().unwrap().ends_with("/_a_b.csv"), "{stored}");
     let session = finished(&site, "go");
     wait_until(|| site.get(&format!("{session}/panel/jobs")).body.contains("uploaded,1"));
-    let ran = site.post(
-        &format!("/x/shell?session={}", &session[3..]),
-        &[("command", "echo $((6 * 7))-ran")],
-    );
-    assert_has(&ran.body, &["42-ran"]);
+
+    let act = |wish, line| {
+        site.post(&format!("/x/shell?session={}", &session[3..]), &[("do", wish), ("line", line)])
+    };
+    let shows =
+        |text: &str| wait_until(|| site.get(&format!("{session}/panel/shell")).body.contains(text));
+    act("start", "").succeeds();
+    act("type", "test -t 0 && echo $((1 + 1))-asks && read n; echo $((n * 7))-ran; sleep 600")
+        .succeeds();
+    shows("2-asks");
+    act("type", "6").succeeds();
+    shows("42-ran");
+    act("interrupt", "").succeeds();
+    act("type", "echo $((n + 1))-kept").succeeds();
+    shows("7-kept");
+    act("share", "").succeeds();
+    site.post(&session, &[("text", "see")]).succeeds();
+    wait_until(|| model.last().raw.contains("7-kept"));
+    act("type", "exit").succeeds();
+    shows("Start a terminal");
+    assert_has(&act("type", "true").body, &["The terminal has ended."]);
 }
 
 #[test]
