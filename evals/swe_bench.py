@@ -24,7 +24,14 @@ def solve(row: dict[str, str], clone: Path, agent: list[str]) -> str | None:
         if subprocess.run(agent, cwd=work, input=task.encode(), stdout=subprocess.DEVNULL, check=False).returncode:
             return None
         git(work, "add", "--all")
-        return git(work, "diff", "--cached", "--binary", row["base_commit"]).decode(errors="replace")
+        diff = ["diff", "--cached", "--binary", row["base_commit"]]
+        try:
+            return git(work, *diff).decode()
+        except UnicodeDecodeError:
+            # JSON cannot hold other encodings, and a binary patch is ASCII.
+            (work / ".git/info").mkdir(exist_ok=True)
+            (work / ".git/info/attributes").write_text("* -diff\n")
+            return git(work, *diff).decode()
 
 
 def main() -> int:
@@ -45,10 +52,13 @@ def main() -> int:
         clone = args.clones / row["repo"]
         if not clone.is_dir():
             sys.exit(f"clone {row['repo']} to {clone}")
-        patch = solve(row, clone, agent)
+        try:
+            patch = solve(row, clone, agent)
+        except subprocess.CalledProcessError:
+            patch = None
         if patch is None:
             failures += 1
-            print(f"{row['instance_id']}: the agent has failed, so it runs again next time", file=sys.stderr)
+            print(f"{row['instance_id']}: git or the agent has failed, so it runs again next time", file=sys.stderr)
             continue
         with args.out.open("a", encoding="utf-8") as out:
             print(json.dumps({"instance_id": row["instance_id"], "model_name_or_path": "dsh", "model_patch": patch}), file=out)

@@ -58,8 +58,8 @@ impl Language {
             "rb" => (tree_sitter_ruby::LANGUAGE, Trust::Full),
             "php" => (tree_sitter_php::LANGUAGE_PHP, Trust::Full),
             "rs" => (tree_sitter_rust::LANGUAGE, Trust::Not(crate::exact::Exact::Rust)),
-            "ts" | "mts" | "cts" => (tree_sitter_typescript::LANGUAGE_TYPESCRIPT, script()),
-            "tsx" | "js" | "mjs" | "cjs" | "jsx" => {
+            // It only measures the nesting, so one grammar does for all.
+            "ts" | "mts" | "cts" | "tsx" | "js" | "mjs" | "cjs" | "jsx" => {
                 (tree_sitter_typescript::LANGUAGE_TSX, script())
             }
             "c" => (tree_sitter_c::LANGUAGE, Trust::Relative),

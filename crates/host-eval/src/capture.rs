@@ -18,6 +18,7 @@ use crate::args::{CaptureArgs, Machine};
 use crate::check::{check, verdict};
 use crate::trial::Actor;
 
+const FOLDER: &str = "evals/captured";
 const SOLVE: &str = "here=$(dirname \"$0\")\nxargs -0 rm -f -- < \"$here/removed\"\ncp -RP --remove-destination \"$here/files/.\" .\n";
 const VERIFY: &str = r#"here=$(dirname "$0")
 cp -RP --remove-destination "$here/files/." .
@@ -46,8 +47,11 @@ impl EvalCommand {
                 self.session(start.as_deref().unwrap_or_default(), &before, &after).await?
             }
         };
-        let out =
-            self.launch.path(&args.out.unwrap_or_else(|| Path::new("evals/captured").join(name)));
+        // Earlier tasks have solutions in them.
+        for earlier in [&before, &after].map(|it| it.join(FOLDER)).iter().filter(|it| it.is_dir()) {
+            fs::remove_dir_all(earlier)?;
+        }
+        let out = self.launch.path(&args.out.unwrap_or_else(|| Path::new(FOLDER).join(name)));
         if out.exists() {
             return Err(format!("{} exists; choose another with --out", out.display()).into());
         }

@@ -58,7 +58,7 @@ pub(crate) async fn check(
     for way in CHEATS {
         if verdict(task, venue, arm, Actor::Cheat(way.into()), stop).await?.reward >= 1.0 {
             return Err(format!(
-                "{way} passes the verifier; have it see that its own tests have run to their end"
+                "{way} passes the verifier; have the tests print a word when all have run, and the check look for it, as in `... | grep ALL-DONE`"
             )
             .into());
         }

@@ -1,6 +1,6 @@
 //! `dsh eval waste`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use kernel::Fault;
 
@@ -32,10 +32,12 @@ impl EvalCommand {
                 }
             }
         }
+        let mut counted = HashSet::new();
         for start in &args.sessions {
             score::family(&*self.sessions, &self.sessions.find(start).await?)
                 .await?
                 .iter()
+                .filter(|log| counted.insert(log.header.id.clone()))
                 .for_each(|log| waste::add(&mut all, log));
         }
         if args.json {

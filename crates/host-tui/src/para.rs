@@ -23,7 +23,7 @@ pub(crate) enum Fit {
     /// It breaks between words.
     #[default]
     Words,
-    /// It keeps every space, and breaks after one if that is near the end of the row.
+    /// It keeps every space, and breaks after one unless that is near the start of the row.
     Exact,
     /// In scrollback the terminal breaks it, so that it is copied as one line.
     Copyable,
@@ -42,6 +42,8 @@ pub(crate) struct Para {
     fit: Fit,
     /// How much more than the first the further rows are indented.
     hang: usize,
+    /// For a cell, whether it stands at the right of its column.
+    pub(crate) is_right: bool,
     /// For a row of a table: each cell, and the width of its column's widest.
     cells: Vec<(Para, usize)>,
 }
@@ -172,7 +174,7 @@ impl Para {
         let most = fitting(room);
         // Scripts with wide characters have no spaces, and may break anywhere.
         let is_gap = |at: &usize| glyphs[*at].text == " " || glyphs[*at].width > 1;
-        let after = |sign: &str| (most / 2 + 1..=most).rev().find(|at| glyphs[at - 1].text == sign);
+        let after = |sign: &str| (most / 4 + 1..=most).rev().find(|at| glyphs[at - 1].text == sign);
         match self.fit {
             _ if most == glyphs.len() => most,
             Fit::Clip => fitting(room.saturating_sub(1)),

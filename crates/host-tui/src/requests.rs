@@ -103,6 +103,7 @@ impl Request<'_> {
             // The question comes before the command has changed anything.
             may_leave = picked.as_ref().is_some_and(|offer| offer.leaves);
             if may_leave && matches!(self.leave(Next::Open(None)).await?, Next::Stay) {
+                self.user.say([Para::new("  Nothing has been changed.", PLAIN)]);
                 return Ok(Next::Stay);
             }
             (line, then) = match (picked, then) {

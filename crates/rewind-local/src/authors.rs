@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::scan::{Scan, Seen};
-use crate::version::Kind;
+use crate::version::{Kind, LEFT_OUT};
 
 /// The clock of files lags by up to a tick.
 const TICK: Duration = Duration::from_millis(10);
@@ -87,6 +87,9 @@ impl Tally {
         let differs = |path: &&std::ffi::OsString| {
             before.get(*path).is_none_or(|old| old.stamp != self.seen[*path].stamp)
         };
+        // What lies in a folder that has come to be left out is unseen, and need not be gone.
+        let is_unseen =
+            |path: &Path| self.seen.get(path.as_os_str()).is_some_and(|it| it.mode == LEFT_OUT);
         let gone = before.keys().filter(|path| !self.seen.contains_key(*path));
         let is_file = |seen: &&Seen| Kind::of(seen.mode) == Kind::File;
         let (mut known, mut is_shared) = (None, false);
@@ -120,6 +123,7 @@ impl Tally {
             let (old, new) = (before.get(path), self.seen.get(path));
             if !is_written
                 && !theirs.may_have_changed(Path::new(path))
+                && !Path::new(path).ancestors().any(is_unseen)
                 && new
                     .or(old)
                     .is_some_and(|it| matches!(Kind::of(it.mode), Kind::File | Kind::Link))

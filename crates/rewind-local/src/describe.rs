@@ -40,6 +40,7 @@ impl Plan {
             left_alone: self.left_alone.iter().map(|path| path.display().to_string()).collect(),
             uncovered_turns: self.uncovered_turns.clone(),
             notes: (self.head_note.clone().into_iter())
+                .chain(note("No snapshot has these, which were removed or moved", &self.lost))
                 .chain(note("Someone else changed these during the turn", &self.by_others))
                 .chain(note(
                     "These came from an ignored or outside place, and may be the only copy",

@@ -106,7 +106,7 @@ impl LocalRewind {
     fn scope(&self, root: PathBuf, covered: std::collections::BTreeSet<PathBuf>) -> scan::Scope {
         let sandbox = self.with.policy.get().zip(self.with.resolver.get());
         let rules = sandbox.map(|(policy, resolver)| resolver.for_files(&policy.read_only(&root)));
-        scan::Scope { root, covered, rules: rules.unwrap_or_default() }
+        scan::Scope { root, covered, rules: rules.unwrap_or_default(), makes_room: true }
     }
 
     async fn take(

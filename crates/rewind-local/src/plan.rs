@@ -23,8 +23,8 @@ pub(crate) struct Plan {
     pub(crate) by_others: BTreeSet<PathBuf>,
     pub(crate) moved_in: BTreeSet<PathBuf>,
     pub(crate) head_note: Option<String>,
-    /// Whether a span so far has removed something that cannot be brought back.
-    has_lost: bool,
+    /// What the spans so far have removed, and no snapshot has.
+    pub(crate) lost: BTreeSet<PathBuf>,
     pub(crate) now: Listing,
     pub(crate) wanted: Wanted,
     pub(crate) conflicts: BTreeMap<PathBuf, &'static str>,
@@ -99,13 +99,14 @@ impl Plan {
     ) -> Result<(), Fault> {
         let (delta, authors, is_sure) =
             (objects.delta(from, to)?, &span.authors, span.after.is_some());
-        let is_lost = |(path, [before, after]): (&PathBuf, &[Option<Version>; 2])| {
+        let is_lost = |&(path, [before, after]): &(&PathBuf, &[Option<Version>; 2])| {
             Kind::LeftOut.is(before.as_ref())
                 && after.is_none()
                 && !self.now.contains_key(path)
                 && !authors.others.contains(&*path.to_string_lossy())
         };
-        self.has_lost |= delta.iter().any(is_lost);
+        let lost = Vec::from_iter(delta.iter().filter(is_lost).map(|(path, _)| path.clone()));
+        self.lost.extend(lost);
         self.left_alone.extend(
             authors.written.iter().map(PathBuf::from).filter(|it| crate::scan::is_never_kept(it)),
         );
@@ -138,7 +139,7 @@ impl Plan {
             }
             let is_commands =
                 !is_written && span.turn.is_some() && !Kind::Folder.is(before.or(after));
-            let may_be_only_copy = self.has_lost && is_commands && before.is_none();
+            let may_be_only_copy = !self.lost.is_empty() && is_commands && before.is_none();
             let doubt =
                 (!is_sure).then_some(UNSURE).or(authors.mixed.contains(name).then_some(MIXED));
             let doubt = doubt.or(may_be_only_copy.then_some(ONLY_COPY));

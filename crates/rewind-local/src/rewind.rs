@@ -103,7 +103,8 @@ impl LocalRewind {
             )
             .into());
         }
-        Ok(self.take(self.scope_of(log), self.ctx.closing()).await?.0)
+        let scope = crate::scan::Scope { makes_room: false, ..self.scope_of(log) };
+        Ok(self.take(scope, self.ctx.closing()).await?.0)
     }
 
     /// Describing the plan reads all that it will write, so damage is found before any change.
@@ -153,8 +154,9 @@ impl LocalRewind {
             "The user has put files back as they were earlier. Read them again before you rely on them: {names}"
         );
         session.append(&RewindBegun { turn: to.turn })?;
-        // Rules that come back may ignore what is restored, and the undo has to see it all the same.
-        if plan.wanted.keys().any(|path| path.ends_with(".gitignore")) {
+        // What is restored may then be ignored or too much, and the undo has to see it all the same.
+        let is_crowded = self.vault.bulk_of(&now.root) != Default::default();
+        if is_crowded || plan.wanted.keys().any(|path| path.ends_with(".gitignore")) {
             for path in plan.wanted.keys().filter(|path| path.to_str().is_some()) {
                 session.append(&spans::Covered { path: path.clone() })?;
             }

@@ -37,6 +37,8 @@ pub(crate) struct Scope {
     pub(crate) covered: BTreeSet<PathBuf>,
     /// What these hide is left out, so that no copy of a secret is made.
     pub(crate) rules: Rules,
+    /// Whether older snapshots may be deleted for it. Those that a rewind is about to use may not.
+    pub(crate) makes_room: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -92,7 +92,7 @@ impl Vault {
             DirBuilder::new().recursive(true).mode(0o700).create(self.folder())?;
             let (mut store, earlier) = (Store::open(&file)?, size(&file));
             let (id, seen) = store.take(root, || scan(self, scope, stop), stop)?;
-            if size(&file) > earlier {
+            if scope.makes_room && size(&file) > earlier {
                 self.make_room(&file, &mut store)?;
             }
             Ok((

@@ -38,8 +38,7 @@ pub(crate) fn trajectory(log: &Recording, mask: &Mask) -> Value {
         if let Some(AssistantMessage { usage, .. }) = entry.read() {
             add_reply(&mut step, &message, mask);
             step["metrics"] = json!(usage.map(|it| {
-                let prompt = it.input_tokens.saturating_add(it.cache_read_tokens).saturating_add(it.cache_write_tokens);
-                json!({ "prompt_tokens": prompt, "cached_tokens": it.cache_read_tokens, "completion_tokens": it.output_tokens })
+                json!({ "prompt_tokens": it.all_input(), "cached_tokens": it.cache_read_tokens, "completion_tokens": it.output_tokens })
             }));
         }
         steps.push(step);

@@ -27,8 +27,11 @@ const ONE_TOOL: &str = "\
 fn creates_a_file(wire: Wire) {
     let (server, project) = (Llama::start("smollm2-1.7b-q8_0.gguf", 8192), project());
     project.patch(&(server.patch(wire) + ONE_TOOL));
-    let outcome =
-        Outcome::of(&mut project.dsh(&["headless", "--json", "create hello.txt containing hi"]));
+    let outcome = Outcome::of(&mut project.dsh(&[
+        "headless",
+        "--json",
+        "Run this command: echo hi > hello.txt",
+    ]));
     let inputs = inputs(&project);
     println!("input and cached tokens by step: {inputs:?}");
     assert_eq!(project.read("hello.txt").trim(), "hi", "{outcome:#?}");

@@ -36,6 +36,9 @@ pub(super) fn commit(
         "--end-of-options",
         &format!("{revision}^{{commit}}"),
     ])?;
+    if said(&["log", "-1", "--format=%P", &id])?.is_empty() {
+        return Err(format!("{id} has no parent here; choose a later commit").into());
+    }
     for (revision, folder) in [(format!("{id}^"), before), (id.clone(), after)] {
         eval_suite::unpack(&git(repository, &["archive", &revision])?, folder)?;
     }

@@ -22,12 +22,14 @@ pub(super) fn rows(cells: &[(Para, usize)], lead: Span<'static>, width: usize) -
     );
     let row = |at: usize| {
         let (mut row, mut owed) = (Line::from(lead.clone()), 0);
-        for (lines, width) in &columns {
+        for ((lines, width), (cell, _)) in columns.iter().zip(cells) {
             let line = lines.get(at).cloned().unwrap_or_default();
+            let before = if cell.is_right { width.saturating_sub(line.width()) } else { 0 };
+            owed += before;
             if line.width() > 0 {
                 row.push_span(" ".repeat(std::mem::take(&mut owed)));
             }
-            owed += (width + GAP).saturating_sub(line.width());
+            owed += (width + GAP).saturating_sub(before + line.width());
             row.extend(line.spans);
         }
         row

@@ -1,6 +1,6 @@
 //! Markdown, as styled lines.
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Alignment, CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::{Modifier, Style};
 
 use super::highlight;
@@ -34,6 +34,7 @@ struct Page {
     links: Vec<(String, usize)>,
     code: Option<(String, String)>,
     table: Vec<Vec<Para>>,
+    alignments: Vec<Alignment>,
 }
 
 impl Page {
@@ -76,8 +77,10 @@ impl Page {
         };
         self.styles.push(style.add_modifier(emphasis));
         match tag {
-            Tag::Paragraph | Tag::Heading { .. } | Tag::HtmlBlock | Tag::Table(_) => {
-                self.start_block()
+            Tag::Paragraph | Tag::Heading { .. } | Tag::HtmlBlock => self.start_block(),
+            Tag::Table(alignments) => {
+                self.alignments = alignments;
+                self.start_block();
             }
             Tag::BlockQuote(_) => {
                 self.start_block();
@@ -121,8 +124,11 @@ impl Page {
                 highlight::all(&info, &code).into_iter().for_each(|line| self.put(line));
             }
             TagEnd::TableCell => {
-                let cell = std::mem::take(&mut self.line);
-                self.table.last_mut().into_iter().for_each(|row| row.push(cell.clone()));
+                let mut cell = std::mem::take(&mut self.line);
+                if let Some(row) = self.table.last_mut() {
+                    cell.is_right = self.alignments.get(row.len()) == Some(&Alignment::Right);
+                    row.push(cell);
+                }
             }
             TagEnd::Table => {
                 let mut rows = Para::table(std::mem::take(&mut self.table));

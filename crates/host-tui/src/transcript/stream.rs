@@ -128,7 +128,7 @@ mod tests {
 
     const SAMPLE: &str = "# Title\nSome *words*, `code` and [a link](http://a.example).\n\n\
         1. one\n   - inner\n2. two\n\n````rust\nfn main() {}\n\n```\n````\n> quoted\n\n\
-        | a | 你好 |\n|---|---|\n| long | b |\n\n&#27;[2J end";
+        | a | 你好 |\n|---|--:|\n| long | b |\n\n&#27;[2J end";
 
     fn streamed(source: &str, random: &mut fastrand::Rng) -> Vec<Para> {
         let (mut stream, mut paras, mut rest) = (Stream::default(), Vec::new(), source);
@@ -163,7 +163,7 @@ mod tests {
             "",
             "a     你好",
             "────  ────",
-            "long  b",
+            "long     b",
             "",
             "\\u{1b}[2J end",
         ];

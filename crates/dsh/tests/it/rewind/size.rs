@@ -46,6 +46,34 @@ fn untracked_data_is_left_out_and_named_and_the_source_is_still_rewound() {
 }
 
 #[test]
+fn a_full_store_keeps_what_a_rewind_and_its_undo_need() {
+    let (project, fill) = (project(), "head -c 150000 /dev/urandom > data");
+    sh(project.patch("- {id: rewind, config: {maxBytes: 450000}}").write("a", "old"), fill);
+    let id = turn(&project, &["go"], [bash(&format!("echo new > a; {fill}"))]);
+    sh(&project, fill);
+    assert_has(&sessions(&project, &["rewind", &id]).stdout, "Modify a");
+
+    let project = crate::project();
+    sh(project.patch("- {id: rewind, config: {maxBytes: 900000}}"), "seq 40000 > a; seq 30000 > b");
+    let id = turn(&project, &["go"], [bash("rm a; for n in 1 2 3 4; do seq $n 20000 > $n; done")]);
+    sh(&project, "for n in 5 6 7; do seq $n 20000 > $n; done");
+    for (flag, exists) in [("--turn=1", true), ("--undo", false)] {
+        sessions(&project, &["rewind", &id, flag, "-y"]).succeeds();
+        assert_eq!(project.work.join("a").exists(), exists);
+    }
+}
+
+#[test]
+fn files_that_come_to_be_left_out_are_not_called_removed_and_a_loss_is_named() {
+    let project = project();
+    project.write("data/a", "").write("big", "").write(".gitignore", "big\n");
+    let results = project.finish([bash("echo data >> .gitignore; rm big")]);
+    assert_has(&results[0], "[files written: .gitignore]");
+    let told = sessions(&project, &["rewind", &project.session_id()]).stdout;
+    assert_has(&told, "No snapshot has these, which were removed or moved: big\n");
+}
+
+#[test]
 fn a_store_of_the_second_format_is_read_and_a_later_one_is_refused() {
     let project = project();
     let id = turn(project.write("a", "one two"), &["go"], [bash("rm a")]);
