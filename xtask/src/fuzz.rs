@@ -32,6 +32,8 @@ pub(crate) fn run(root: &Path, mut targets: Vec<String>, seconds: u32) -> Result
         fuzzer.args([
             format!("-max_total_time={seconds}"),
             "-timeout=10".into(),
+            "-verbosity=0".into(),
+            "-print_final_stats=1".into(),
             "-rss_limit_mb=1024".into(),
         ]);
         // What fails becomes a seed, and so a test.

@@ -1,1 +1,1 @@
-//! No runtime invariant: it is one pure function.
+//! No runtime invariant: it counts what aliases add before any value is built, and keeps no state.

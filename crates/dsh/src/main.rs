@@ -19,18 +19,7 @@ fn use_built_in_name_services() {
     }
 }
 
-/// By default each of the many short-lived threads would grow a heap of its own.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code)]
-fn share_heaps() {
-    let heaps = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
-    // SAFETY: the call takes two numbers, and no other thread has started.
-    unsafe { libc::mallopt(libc::M_ARENA_MAX, heaps.try_into().unwrap_or(1)) };
-}
-
 fn main() -> std::process::ExitCode {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    share_heaps();
     #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
     use_built_in_name_services();
     dsh_boot::main(&dsh::product(), |invocation| {

@@ -169,7 +169,7 @@ fn a_sweep_has_the_same_scores_here_and_on_the_fleet() {
         report["trials"].as_array().unwrap().iter().map(figures).collect::<Vec<_>>()
     });
     assert_eq!(here, there);
-    assert!(here[0].contains("[0.0,0.5,1.0]") && here[1].contains("[1.0,1.0,0.75]"), "{here:#?}");
+    assert!(here[0].contains("[0.0,0.5,1.0]") && here[1].contains("[1.0,1.0,1.0]"), "{here:#?}");
     assert!(cluster.project.read("there/report.html").contains("run git push *"));
 }
 

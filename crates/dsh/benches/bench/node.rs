@@ -6,14 +6,12 @@ use std::time::{Duration, Instant};
 use testkit::{Model, Project, Reply, bash};
 
 use crate::measure::{Report, median, medians, memory, project, time_to_request};
+use crate::peers::Harness;
 
 const GUARD: &str = "import 'node:fs'
 export const inject = ['tools']
 export const apply = (ctx) => ctx.tools.guard((exec) => (exec.arguments.command === 'rm' ? 'no' : undefined))";
 const STEPS: usize = 200;
-/// DeepSeek Harness's figures in `steps`.
-const THEIR_START: Duration = Duration::from_millis(1744);
-const THEIR_MB: f64 = 383.0;
 
 /// The process and all below it.
 fn family(id: u32) -> Vec<u32> {
@@ -58,7 +56,10 @@ pub(crate) fn run(report: &mut Report) {
         .patch("- insert: [{name: ./guard.mjs, optional: false}]");
     let [start] = medians(11, [&|| time_to_request(&guarded, &model, &["go"])]);
     report.time("start to first request", start);
-    report.ratio("against DeepSeek Harness", [start, THEIR_START], 0.25);
+    let theirs = Harness::peers().find(|it| *it == Harness::Original).map(crate::steps::start_of);
+    if let Some((their_start, _)) = theirs {
+        report.ratio("against DeepSeek Harness", [start, their_start], 0.25);
+    }
     let rounds = Vec::from_iter((0..5).map(|_| (task(&plain), task(&guarded))));
     let added =
         median(rounds.iter().map(|((without, _), (with, _))| with.saturating_sub(*without)));
@@ -67,6 +68,6 @@ pub(crate) fn run(report: &mut Report) {
         "peak memory of all processes",
         median(rounds.iter().map(|(_, (_, mb))| *mb)),
         "MB",
-        Some(THEIR_MB / 3.0),
+        theirs.map(|(_, mb)| mb / 3.0),
     );
 }

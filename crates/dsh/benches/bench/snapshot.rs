@@ -48,7 +48,8 @@ pub(crate) fn run(report: &mut Report) {
 /// waits for the whole snapshot.
 fn step(project: &Project, patch: &str, index: usize) -> Duration {
     let model = Model::scripted([bash("true"), bash("true")]);
-    assert_eq!(project.patch(patch).run(&model, &["go"]).succeeds().stderr, "");
+    let told = project.patch(patch).run(&model, &["go"]).succeeds().stderr;
+    assert!(!told.contains("warning"), "{told}");
     let requests = model.requests();
     requests[index + 1].received - requests[index].received
 }

@@ -62,6 +62,13 @@ fn task(harness: Harness, project: &Project, steps: usize) -> Vec<Visit> {
     visits
 }
 
+/// The time to the first request, and the peak memory by then.
+pub(crate) fn start_of(harness: Harness) -> (Duration, f64) {
+    let project = project();
+    let starts = Vec::from_iter((0..=STARTS).flat_map(|_| task(harness, &project, 0)).skip(1));
+    (median(starts.iter().map(|it| it.wait)), median(starts.iter().map(|it| it.peak_mb)))
+}
+
 fn measure(harness: Harness, report: &mut Report) -> Figures {
     let project = project();
     harness.evict();

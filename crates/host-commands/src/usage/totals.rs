@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::ops::AddAssign;
 
-use seam_llm::{HeaderLogged, RequestCost, RetryScheduled};
+use seam_llm::{CallConfig, HeaderLogged, RequestCost, RetryScheduled};
 use seam_session::{
-    AssistantMessage, CallResult, Recording, StepStart, SurfaceOp, TurnEnd, TurnEndReason,
-    TurnStart, Usage,
+    AssistantMessage, CallResult, Entry, LogEvent, Recording, StepStart, SurfaceOp, TurnEnd,
+    TurnEndReason, TurnStart, Usage,
 };
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -53,6 +54,27 @@ impl Totals {
     }
 }
 
+/// The few fields that count, of the large entries. Building the rest would be most of the work.
+#[derive(Deserialize)]
+struct Brief {
+    #[serde(default)]
+    turn: u32,
+    #[serde(default)]
+    step: u32,
+    usage: Option<Usage>,
+    error: Option<IgnoredAny>,
+    header: Option<BriefHeader>,
+}
+
+#[derive(Deserialize)]
+struct BriefHeader {
+    config: CallConfig,
+}
+
+fn brief<E: LogEvent>(entry: &Entry) -> Option<Brief> {
+    entry.is::<E>().then(|| serde_json::from_str(entry.data()).ok())?
+}
+
 /// Gives `add` the time, the model and the amount of each thing that counts. What a fork has
 /// copied is its parent's.
 pub(crate) fn count(log: &Recording, mut add: impl FnMut(u64, &str, Totals)) {
@@ -65,7 +87,7 @@ pub(crate) fn count(log: &Recording, mut add: impl FnMut(u64, &str, Totals)) {
     let (mut model, mut active, none) = (String::from("unknown"), 0..0, Totals::default());
     for entry in entries {
         let (time, is_new) = (entry.time(), entry.surface_op() == Some(SurfaceOp::Append));
-        if let Some(HeaderLogged { header, .. }) = entry.read() {
+        if let Some(header) = brief::<HeaderLogged>(entry).and_then(|it| it.header) {
             model = format!("{}/{}", header.config.provider, header.config.model);
         } else if let Some(cost) = entry.read::<RequestCost>() {
             add(
@@ -73,12 +95,13 @@ pub(crate) fn count(log: &Recording, mut add: impl FnMut(u64, &str, Totals)) {
                 &format!("{}/{}", cost.provider, cost.model),
                 Totals::of_request(cost.usage, cost.usd),
             );
-        } else if let Some(reply) = entry.read::<AssistantMessage>().filter(|_| is_new) {
+        } else if let Some(reply) = brief::<AssistantMessage>(entry).filter(|_| is_new) {
             active.end = time;
-            if !priced.contains(&(reply.at.turn, reply.at.step)) {
+            if !priced.contains(&(reply.turn, reply.step)) {
                 add(time, &model, Totals::of_request(reply.usage.unwrap_or_default(), None));
             }
-        } else if entry.read().is_some_and(|result: CallResult| is_new && result.error.is_some()) {
+        } else if brief::<CallResult>(entry).is_some_and(|result| is_new && result.error.is_some())
+        {
             add(time, &model, Totals { failed_calls: 1, ..none });
         } else if entry.is::<RetryScheduled>() {
             add(time, &model, Totals { retries: 1, ..none });

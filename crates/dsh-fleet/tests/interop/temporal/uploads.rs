@@ -8,7 +8,7 @@ use testkit::{Model, bash};
 
 use crate::cluster::Cluster;
 
-/// Relays to `target`, and stalls each connection after its first megabyte.
+/// Relays to `target`, and passes on less than 2 MiB in a second.
 fn slow_link(target: String) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -18,9 +18,9 @@ fn slow_link(target: String) -> String {
             let (mut from, mut to) = (far.try_clone().unwrap(), near.try_clone().unwrap());
             std::thread::spawn(move || io::copy(&mut from, &mut to));
             std::thread::spawn(move || {
-                io::copy(&mut (&near).take(1 << 20), &mut &far)?;
-                std::thread::sleep(Duration::from_secs(35));
-                io::copy(&mut &near, &mut &far)
+                while io::copy(&mut (&near).take(1 << 20), &mut &far).is_ok_and(|bytes| bytes > 0) {
+                    std::thread::sleep(Duration::from_millis(600));
+                }
             });
         }
     });
