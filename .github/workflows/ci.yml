@@ -26,7 +26,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: cargo test --locked -p sandbox-local
-      - run: cargo test --locked -p dsh --test it sandbox::
+      - run: "cargo test --locked -p dsh --test it sandbox::"
 
   cross:
     runs-on: ubuntu-24.04
