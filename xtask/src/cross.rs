@@ -60,7 +60,6 @@ fn cargo(root: &Path, folder: &Path, verb: &str, target: &str) -> Result<Command
         format!("--config=profile.dev.package.{name}.rustflags=['-Zcrate-attr=feature({feature})']")
     }));
     cargo.env("RUSTC_BOOTSTRAP", "1").env("RUSTFLAGS", SINCE);
-    cargo.env("CARGO_INCREMENTAL", "0").env("CARGO_PROFILE_DEV_DEBUG", "0");
     cargo.env("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER", "cc");
     cargo.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", ARM_CC);
     Ok(cargo)

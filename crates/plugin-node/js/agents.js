@@ -2,6 +2,7 @@
 import { Service } from '@deepseek-ai/cordis'
 import { emitAgentEvent } from '@deepseek-ai/dsh-agent'
 import { createScope, scopeTarget } from '@deepseek-ai/dsh-scope'
+import { isHeard } from './events.js'
 import { deferred, describe, methods, request, warn } from './link.js'
 import { textOf, toPlugin } from './messages.js'
 import { root, settled } from './mirror.js'
@@ -109,7 +110,7 @@ class Agent {
     const status = { 'turn/start': 'running', 'turn/end': 'idle' }[/** @type {string} */ (type)]
     this.status = status ?? this.status
     if (!this.leave) return
-    root.parallel(scopeTarget(this.session, this), 'session/event', this.session, event).catch(complain)
+    if (isHeard('session/event')) root.parallel(scopeTarget(this.session, this), 'session/event', this.session, event).catch(complain)
     if (status) emitAgentEvent(root, this, 'agent/status', { status })
     if (type !== 'turn/end') return
     if (data.reason.error) emitAgentEvent(root, this, 'agent/error', { ...this.at, error: data.reason.error })

@@ -26,6 +26,8 @@ export const ENFORCING = LACKING.slice(0, 4)
 
 /** The events that each row listens for. @type {Map<string | undefined, Set<string>>} */
 export const heard = new Map()
+/** Lets a frequent event go unsent, since sending takes time even if nobody listens. @type {(name: string) => boolean} */
+export const isHeard = (name) => [...heard.values()].some((names) => names.has(name))
 
 /** What `this` is for the listeners of `row` that `agent` can see. @type {(row: string | undefined, agent: any) => object} */
 const carrier = (row, agent) => scopeTarget({ [Context.filter]: (/** @type {any} */ ctx) => ctx[ROW] === row }, agent)

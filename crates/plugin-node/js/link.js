@@ -17,6 +17,8 @@ export const invocation = new AsyncLocalStorage()
 const waiting = new Map()
 /** @type {Map<number, AbortController>} */
 const running = new Map()
+/** For notifications, which have no id to be cancelled by. */
+const UNCANCELLED = new AbortController()
 let lastId = 0
 
 /** @returns {PromiseWithResolvers<any>} */
@@ -64,7 +66,7 @@ async function receive({ id, method, params, result, error }) {
     return waiting.get(id)?.reject(Object.assign(new Error(error.message), { code: error.data?.code }))
   }
   if (method === '$/cancelRequest') return running.get(params.id)?.abort()
-  const controller = new AbortController()
+  const controller = id === undefined ? UNCANCELLED : new AbortController()
   running.set(id, controller)
   try {
     const answer = await methods[method]?.(params, controller.signal)
