@@ -120,19 +120,21 @@ impl Booted {
             }
             std::future::pending().await
         };
+        let run = async |host: &dyn Host| {
+            let code = host.run(stop.clone()).await;
+            let ended = seam_host::HostEnded { stop: stop.clone() };
+            if let Err(fault) = self.kernel.ctx().serial(ended).await {
+                self.kernel.ctx().warn(fault);
+            }
+            code
+        };
         let outcome = match self.service::<dyn Host>().await {
             Ok(host) => tokio::select! {
-                            code = kernel::contain(async {
-                let code = host.run(stop.clone()).await;
-                if let Err(fault) = self.kernel.ctx().serial(seam_host::HostEnded { stop }).await {
-                    self.kernel.ctx().warn(fault);
+                code = kernel::contain(run(&*host)) => {
+                    code.map(|code| (code, host.wants_restart())).map_err(Fault::from)
                 }
-                code
-            }) => {
-                                code.map(|code| (code, host.wants_restart())).map_err(Fault::from)
-                            }
-                            never = watch(host.is_long_running()) => never,
-                        },
+                never = watch(host.is_long_running()) => never,
+            },
             Err(fault) => Err(fault),
         };
         self.kernel.shutdown().await;
