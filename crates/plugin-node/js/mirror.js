@@ -1,5 +1,5 @@
 // Repeats in dsh what a plugin has registered here.
-import { Context } from '@deepseek-ai/cordis'
+import { Context, symbols } from '@deepseek-ai/cordis'
 import { scopeOf } from '@deepseek-ai/dsh-scope'
 import { describe, invocation, methods, notify, request, warn } from './link.js'
 
@@ -15,6 +15,8 @@ export const refusals = new Map()
 /** @type {Set<Promise<unknown>>} */
 const unanswered = new Set()
 let lastId = 0
+/** The registry of agents, without the proxies that each use of a service would build. @type {any} */
+let agents
 
 /**
  * Registers `spec` for as long as `ctx` lives, or until the result is called.
@@ -58,8 +60,9 @@ export async function settled() {
 }
 
 methods.invoke = ({ id, token, session, input }, signal) => {
-  const [agent, handler] = [session && root.agents.get(session.id), registered.get(id)?.handler]
+  agents ??= root.agents[symbols.original]
+  const [agent, handler] = [session && agents.get(session.id), registered.get(id)?.handler]
   if (!handler) throw new Error('the plugin has been unloaded')
   const run = () => invocation.run(token, () => handler(input, agent, signal))
-  return agent ? root.agents.withInitiator(agent, run) : run()
+  return agent ? agents.withInitiator(agent, run) : run()
 }
