@@ -19,6 +19,7 @@ const SINCE: &str = "-Zcrate-attr=feature(cfg_select,ptr_as_ref_unchecked,if_let
 const SINCE_IN: [(&str, &str); 2] =
     [("oxc_allocator", "push_mut"), ("oxc_ecmascript", "stdarch_aarch64_jscvt")];
 const ARM_CC: &str = "aarch64-linux-gnu-gcc";
+const ARM_LIB: &str = "/usr/aarch64-linux-gnu/lib";
 /// Clippy links nothing, so the dependencies' C code only has to seem built. That spares an SDK.
 /// A compiler that takes `-?` would be taken for MSVC.
 const EMPTY_CC: &str =
@@ -79,12 +80,10 @@ fn clippy(root: &Path, folder: &Path, target: &str) -> Result<()> {
 
 fn demo(root: &Path, folder: &Path) -> Result<()> {
     let mut build = cargo(root, folder, "rustc", ARM)?;
-    build.env(format!("CC_{ARM}"), ARM_CC).args([
-        "--bin",
-        "dsh",
-        "--",
-        "-Ctarget-feature=+crt-static",
-    ]);
+    // The emulator's own `-L` would also redirect the paths that dsh opens.
+    let libraries =
+        format!("-Clink-arg=-Wl,--dynamic-linker={ARM_LIB}/ld-linux-aarch64.so.1,-rpath={ARM_LIB}");
+    build.env(format!("CC_{ARM}"), ARM_CC).args(["--bin", "dsh", "--", &libraries]);
     ensure!(build.status()?.success(), "the build has failed; is {ARM_CC} installed?");
     let mut qemu = Command::new("qemu-aarch64");
     qemu.arg(folder.join(ARM).join("debug/dsh"));
