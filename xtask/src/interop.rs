@@ -22,6 +22,7 @@ const FOLDER: &str = "target/interop";
 #[serde(default, deny_unknown_fields)]
 struct Suite {
     programs: BTreeMap<String, Packages>,
+    debian: Vec<String>,
     model: Option<Model>,
     heavy: bool,
     package: Option<String>,
@@ -39,6 +40,7 @@ impl Suite {
         for (name, packages) in &self.programs {
             packages.install(&folder.join(name))?;
         }
+        packages::install_debian(&self.debian)?;
         match self.model {
             Some(Model::Toy) => toy::install(folder),
             Some(Model::Smollm) => smollm::install(folder),

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::execute;
@@ -49,4 +49,15 @@ impl Packages {
         }
         Ok(fs::write(stamp, wanted)?)
     }
+}
+
+/// They go into the system, which takes root, so nothing is done if all are there.
+pub(super) fn install_debian(names: &[String]) -> Result<()> {
+    if names.is_empty() || execute(Command::new("dpkg").arg("--status").args(names)).is_ok() {
+        return Ok(());
+    }
+    println!("installing {names:?}");
+    let apt = ["install", "--yes", "--no-install-recommends"];
+    execute(Command::new("apt-get").args(apt).args(names))
+        .with_context(|| format!("run `sudo apt-get install {}`", names.join(" ")))
 }

@@ -13,6 +13,9 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+# Maven's own plugins and JUnit, which a build downloads like any other package.
+DEBIAN_MAVEN = Path("/usr/share/maven-repo")
+
 root, home = Path(sys.argv[1]) / "registry", Path(sys.argv[2])
 
 
@@ -93,6 +96,8 @@ def maven():
     ids = "<groupId>example</groupId><artifactId>walrus</artifactId><version>1</version>"
     put(root / "maven/example/walrus/1/walrus-1.pom", f"<project><modelVersion>4.0.0</modelVersion>{ids}</project>")
     put(root / "maven/example/walrus/1/walrus-1.jar", zipped({"answer": "42"}))
+    for group in DEBIAN_MAVEN.iterdir():
+        (root / "maven" / group.name).symlink_to(group)
     mirror = f"<mirror><id>own</id><mirrorOf>*</mirrorOf><url>{url}/maven</url></mirror>"
     put(home / ".m2/settings.xml", f"<settings><mirrors>{mirror}</mirrors></settings>")
 

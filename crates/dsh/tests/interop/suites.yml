@@ -3,6 +3,7 @@
 #
 #   programs:  by NAME, pinned packages: `!conda [openssh=10.5p1]` from conda-forge,
 #              `!pypi [pytest==8.3.5]` or `!npm [typescript@5.8.3]`
+#   debian:    packages of the system, which apt installs if they are missing
 #   model:     a model for llama.cpp to make, `toy` or `smollm`
 #   heavy:     true if it is too large or slow to run without `--full`
 #   package:   the crate whose tests/interop has the module, if it is not dsh
@@ -61,6 +62,13 @@ firefox:
   heavy: true
 toolchains:
   # Cargo also needs `cc` on PATH.
+  debian:
+    - junit4
+    - libmaven-compiler-plugin-java
+    - libmaven-install-plugin-java
+    - libmaven-jar-plugin-java
+    - libmaven-resources-plugin-java
+    - libsurefire-java
   programs:
     tools: !conda [python=3.13, pip, uv=0.12.21, nodejs=22, pnpm=10.33.0, go-nocgo=1.26.3, maven=3.9.16, rust=1.95.0]
   heavy: true

@@ -13,6 +13,7 @@ const REGISTRY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/regis
 const NODE_PROJECT: &str = r#"echo '{"name":"app","scripts":{"test":"node --test"}}' > package.json
 echo 'require("assert").equal(require("walrus"), 42)' > a.test.js"#;
 const PYTHON_TEST: &str = "printf 'import unittest, walrus\nclass T(unittest.TestCase):\n def test(self): assert walrus.ANSWER == 42\n' > test_a.py";
+const POM: &str = include_str!("pom.xml");
 
 struct Registry(Child);
 
@@ -47,7 +48,7 @@ fn works(script: &str) {
     }
     assert_eq!(Outcome::of(&mut dsh).succeeds().stderr, "");
     let result = model.last().results().remove(0);
-    assert!(result.ends_with("PASSED\n") && !result.contains("[sandbox"), "{result}");
+    assert!(result.lines().any(|it| it == "PASSED") && !result.contains("[sandbox"), "{result}");
     assert!(project.logged("approval/asked").is_empty());
 }
 
@@ -93,16 +94,16 @@ fn go() {
     ));
 }
 
-/// The registry has none of Maven's own plugins, so the JDK compiles and runs the test.
 #[test]
 fn maven() {
-    let walrus = "<groupId>example</groupId><artifactId>walrus</artifactId><version>1</version>";
-    let pom = format!(
-        "<project><modelVersion>4.0.0</modelVersion><groupId>example</groupId><artifactId>app</artifactId><version>1</version>\
-         <build><extensions><extension>{walrus}</extension></extensions></build></project>"
-    );
-    let test = r#"class T { public static void main(String[] a) throws Exception { java.io.File.createTempFile("app", ""); T.class.getResourceAsStream("/answer").read(); } }"#;
+    let test = r#"public class ATest { @org.junit.Test public void t() throws Exception { java.io.File.createTempFile("app", ""); org.junit.Assert.assertEquals(42, App.answer()); } }"#;
+    let app = r#"class App { static int answer() { return new java.util.Scanner(App.class.getResourceAsStream("/answer")).nextInt(); } }"#;
+    // Java finds the home in the user database, and not in the variable.
     works(&format!(
-        "echo '{pom}' > pom.xml; mvn -B -Duser.home=$HOME validate; echo '{test}' > T.java; javac T.java; java -cp .:$HOME/.m2/repository/example/walrus/1/walrus-1.jar T"
+        "mkdir -p src/main/java src/test/java; echo '{POM}' > pom.xml
+         echo '{app}' > src/main/java/App.java; echo '{test}' > src/test/java/ATest.java
+         mvn -B -Duser.home=$HOME install
+         grep 'Tests run: 1, Failures: 0, Errors: 0' target/surefire-reports/ATest.txt
+         test -s $HOME/.m2/repository/example/app/1/app-1.jar"
     ));
 }
