@@ -18,7 +18,7 @@ pub(crate) fn run(root: &Path, mut targets: Vec<String>, seconds: u32) -> Result
     }
     let (host, mut build) = (crate::host()?, crate::cargo(root));
     build.args(["build", "-p", "fuzz-targets", "--features", "libfuzzer", "--target", &host]);
-    build.env("RUSTFLAGS", COVERAGE).env("CARGO_TARGET_DIR", &folder).env("CARGO_INCREMENTAL", "0");
+    build.env("RUSTFLAGS", COVERAGE).env("CARGO_TARGET_DIR", &folder);
     ensure!(build.status()?.success(), "the build has failed");
     let mut failed = Vec::new();
     for target in targets {
