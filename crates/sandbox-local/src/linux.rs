@@ -6,6 +6,7 @@ mod mounts;
 mod namespace;
 mod seccomp;
 mod supervisor;
+mod views;
 
 use std::ffi::CString;
 use std::fs::File;
@@ -48,7 +49,7 @@ impl Backend for LandlockAlone {
             local_sockets: rules.offline,
             truncation: landlock::abi() < 3,
         };
-        Ok(Confined::Entry(entry(Vec::new(), cwd, refused, Some(ruleset), None)?))
+        Ok(Confined::Entry(entry(Vec::new(), cwd, refused, Some(ruleset.into()), None)?))
     }
 
     fn flaw(&self) -> Option<&'static str> {
@@ -79,10 +80,7 @@ impl Backend for Namespaces {
         contact: Option<Contact>,
     ) -> Result<Confined, Fault> {
         let mut mounts = layout::with_tmp(rules)?;
-        // The mounts are enough, and the first Landlock would forbid every move between folders.
-        let ruleset = if landlock::abi() < 2 { None } else { landlock::writes(rules)? };
-        let (has_landlock, is_private) =
-            (ruleset.is_some(), rules.offline || rules.hosts.is_some());
+        let is_private = rules.offline || rules.hosts.is_some();
         let contact = contact.filter(|_| is_private || !rules.git_configs.is_empty());
         let supervised = contact.and_then(|contact| Some((contact, self.network().as_ref().ok()?)));
         let network = supervised
@@ -91,8 +89,8 @@ impl Backend for Namespaces {
             .map(|(_, network)| network.namespace.clone());
         mounts.extend(self.stand_ins(rules, network.is_some()));
         mounts.sort_by(|a, b| a.path.cmp(&b.path));
-        let namespaces =
-            self.of(mounts, rules.paths.contains_key(Path::new("/")))?.into_iter().chain(network);
+        let view = self.view(mounts, rules)?;
+        let namespaces = [self.user.clone(), view.namespace.clone()].into_iter().chain(network);
         let refused = seccomp::Refused {
             internet: rules.offline,
             local_sockets: rules.offline && supervised.is_none(),
@@ -101,10 +99,15 @@ impl Backend for Namespaces {
         let handover = supervised
             .map(|(contact, network)| supervisor::start(rules, contact, network))
             .transpose()?;
-        let confined =
-            Confined::Entry(entry(namespaces.collect(), cwd, refused, ruleset, handover)?);
+        let confined = Confined::Entry(entry(
+            namespaces.collect(),
+            cwd,
+            refused,
+            view.ruleset.clone(),
+            handover,
+        )?);
         // It is Landlock that keeps one command from tracing another.
-        Ok(if has_landlock { confined } else { confined.into_command(program).into() })
+        Ok(if view.ruleset.is_some() { confined } else { confined.into_command(program).into() })
     }
 }
 
@@ -121,7 +124,7 @@ fn entry(
     namespaces: Vec<Arc<File>>,
     cwd: &Path,
     refused: seccomp::Refused,
-    ruleset: Option<landlock::Ruleset>,
+    ruleset: Option<Arc<landlock::Ruleset>>,
     handover: Option<supervisor::Handover>,
 ) -> Result<Entry, Fault> {
     let cwd = CString::new(cwd.as_os_str().as_bytes())?;
@@ -138,7 +141,7 @@ fn entry(
             *set &= HARMLESS;
         }
         rustix::thread::set_capabilities(None, held)?;
-        ruleset.as_ref().map_or(Ok(()), landlock::Ruleset::bind)?;
+        ruleset.as_deref().map_or(Ok(()), landlock::Ruleset::bind)?;
         filter
             .iter()
             .try_for_each(|it| seccompiler::apply_filter(it))

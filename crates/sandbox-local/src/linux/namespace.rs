@@ -1,7 +1,6 @@
 //! One user namespace, and in it a mount namespace for each view of the files. A short-lived
 //! child makes each; our descriptor then keeps it alive, and commands only have to enter it.
 
-use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
@@ -11,31 +10,24 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use kernel::Fault;
 use rustix::thread::{UnshareFlags, move_into_link_name_space};
 
+use super::landlock;
 use super::mounts::Plan;
 use super::supervisor::Network;
+use super::views::{Layout, View, Views};
 use crate::layout::{Mount, Source};
 
-/// Each session has its own.
-const VIEWS_KEPT: usize = 256;
 /// Files that SSH includes, and refuses unless they belong to root or to the user.
 const SSH_INCLUDES: [&str; 2] =
     ["/etc/ssh/ssh_config.d", "/etc/crypto-policies/back-ends/openssh.config"];
 const MAX_STAND_IN_BYTES: u64 = 64 * 1024;
 
 pub(crate) struct Namespaces {
-    user: Arc<File>,
+    pub(super) user: Arc<File>,
     network: std::sync::OnceLock<Result<Network, String>>,
-    /// The latest first.
-    views: Mutex<VecDeque<View>>,
-}
-
-struct View {
-    mounts: Vec<Mount>,
-    is_all_writable: bool,
-    namespace: Arc<File>,
+    views: Views,
 }
 
 impl Namespaces {
@@ -52,7 +44,7 @@ impl Namespaces {
         Ok(Self {
             user: Arc::new(user.map_err(forbidden)?),
             network: Default::default(),
-            views: Mutex::default(),
+            views: Views::default(),
         })
     }
 
@@ -107,39 +99,30 @@ impl Namespaces {
         copies.chain(names.flatten()).chain(sockets).collect()
     }
 
-    /// The namespaces that a command has to enter, in order.
-    pub(super) fn of(
+    /// The view that has `mounts`, which are those of `rules`.
+    pub(super) fn view(
         &self,
         mounts: Vec<Mount>,
-        is_all_writable: bool,
-    ) -> io::Result<[Arc<File>; 2]> {
-        Ok([self.user.clone(), self.view(mounts, is_all_writable)?])
-    }
-
-    fn view(&self, mounts: Vec<Mount>, is_all_writable: bool) -> io::Result<Arc<File>> {
-        let mut views = self.views.lock();
-        let known = views
-            .iter()
-            .position(|view| view.mounts == mounts && view.is_all_writable == is_all_writable);
-        let view = match known.and_then(|at| views.remove(at)) {
-            Some(view) => view.namespace,
-            None => {
-                let (user, mut plan) = (self.user.clone(), Plan::new(&mounts, is_all_writable)?);
-                let build = move || {
-                    move_into_link_name_space(user.as_fd(), None)?;
-                    unshare(UnshareFlags::NEWNS)?;
-                    plan.carry_out()
-                };
-                Arc::new(with_child(build, |child| File::open(child.join("ns/mnt")))?)
-            }
+        rules: &seam_sandbox::Rules,
+    ) -> Result<Arc<View>, Fault> {
+        let layout = Layout {
+            tmp: rules.tmp.as_ref().map(|tmp| tmp.folder.clone()),
+            is_all_writable: rules.paths.contains_key(Path::new("/")),
+            mounts,
         };
-        views.push_front(View { mounts, is_all_writable, namespace: view.clone() });
-        if known.is_none() {
-            let has_ended = |it: &Mount| matches!(&it.source, Source::Folder(tmp) if !tmp.exists());
-            views.retain(|view| !view.mounts.iter().any(has_ended));
-            views.truncate(VIEWS_KEPT);
-        }
-        Ok(view)
+        self.views.get_or_build(layout, |layout| {
+            let (user, mut plan) =
+                (self.user.clone(), Plan::new(&layout.mounts, layout.is_all_writable)?);
+            let build = move || {
+                move_into_link_name_space(user.as_fd(), None)?;
+                unshare(UnshareFlags::NEWNS)?;
+                plan.carry_out()
+            };
+            let namespace = with_child(build, |child| File::open(child.join("ns/mnt")))?;
+            // The mounts are enough, and the first Landlock would forbid every move between folders.
+            let ruleset = if landlock::abi() < 2 { None } else { landlock::writes(rules)? };
+            Ok(View { namespace: namespace.into(), ruleset: ruleset.map(Arc::new) })
+        })
     }
 }
 
