@@ -1,4 +1,4 @@
-//! The files of this machine. All of it blocks, so it runs on the blocking pool.
+//! The files of this machine. What can block runs on the blocking pool.
 
 mod access;
 mod folders;
@@ -100,11 +100,21 @@ impl LocalFs {
 #[async_trait]
 impl FileSystem for LocalFs {
     async fn stat(&self, path: &Path) -> Result<Stat, FsError> {
+        if is_known_to_be_missing(path) {
+            return Err(FsError::NotFound(path.into()));
+        }
         blocking(path, stat).await
     }
 
     async fn open(&self, path: &Path, within: &Confinement) -> Result<OpenFile, FsError> {
-        self.confined(path, within, open).await
+        let (resolver, within) = (self.resolver.clone(), within.clone());
+        blocking(path, move |path| {
+            let path = resolver.locate(&within, path);
+            // Working out the rules takes far longer than finding that there is no such file.
+            let found = stat(&path)?;
+            open(&path, found, &Limits { rules: resolver.for_files(&within), within })
+        })
+        .await
     }
 
     async fn write(
@@ -215,6 +225,20 @@ fn stat(path: &Path) -> Result<Stat, FsError> {
     found.map_err(|error| fs_error(path, error))
 }
 
+/// Whether the kernel's cache has the answer. That never waits for a disk, so the many files that a
+/// start looks for and does not find need no other thread.
+#[cfg(target_os = "linux")]
+fn is_known_to_be_missing(path: &Path) -> bool {
+    use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+    openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::CACHED)
+        .is_err_and(|error| error == rustix::io::Errno::NOENT)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_known_to_be_missing(_: &Path) -> bool {
+    false
+}
+
 fn regular(path: &Path, stat: Stat) -> Result<Stat, FsError> {
     match stat.kind {
         FileKind::File => Ok(stat),
@@ -225,8 +249,7 @@ fn regular(path: &Path, stat: Stat) -> Result<Stat, FsError> {
 
 /// The kind is checked before, since opening a device can act on it, and again after, since
 /// the path may have changed.
-fn open(path: &Path, limits: &Limits) -> Result<OpenFile, FsError> {
-    let found = stat(path)?;
+fn open(path: &Path, found: Stat, limits: &Limits) -> Result<OpenFile, FsError> {
     limits.check_read(path, &found.real_path)?;
     let real_path = regular(path, found)?.real_path;
     let file = Unswapped::open_file(&real_path).map_err(|error| fs_error(path, error))?;
