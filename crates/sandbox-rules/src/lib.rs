@@ -21,6 +21,7 @@ use std::sync::{Arc, OnceLock};
 use git::Repository;
 use kernel::{Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
+use patterns::Pattern;
 use real::RealPaths;
 use roots::StaysPut;
 use seam_sandbox::{Access, Confinement, Mode, Network, Resolver, Rules};
@@ -49,11 +50,11 @@ struct FirstLook {
 
 /// The built-in lists, with their variables replaced.
 struct BuiltIn {
-    secrets: Vec<String>,
-    readable: Vec<String>,
-    protected: Vec<String>,
-    key_folders: Vec<String>,
-    agents: Vec<String>,
+    secrets: Vec<Pattern>,
+    readable: Vec<Pattern>,
+    protected: Vec<Pattern>,
+    key_folders: Vec<Pattern>,
+    agents: Vec<Pattern>,
 }
 
 impl Plugin for LocalRules {
@@ -172,10 +173,10 @@ impl LocalRules {
             return rules;
         }
         let built_in = self.built_in.get_or_init(|| self.built_in());
-        let listed = |built_in: &[String], configured: &[String]| -> Vec<PathBuf> {
-            let configured = self.expand(configured);
+        let listed = |built_in: &[Pattern], configured: &[String]| -> Vec<PathBuf> {
+            let configured = self.patterns(configured);
             let all = built_in.iter().chain(&configured);
-            all.flat_map(|pattern| patterns::paths(pattern, &to.workspace)).collect()
+            all.flat_map(|pattern| pattern.paths(&to.workspace)).collect()
         };
         rules.offline = to.network == Network::Off;
         rules.paths.extend(to.temp.iter().map(|temp| (temp.clone(), Access::Write)));
@@ -285,6 +286,10 @@ impl LocalRules {
         patterns.iter().filter_map(|one| patterns::expand(one.as_ref(), &self.launch)).collect()
     }
 
+    fn patterns(&self, written: &[impl AsRef<str>]) -> Vec<Pattern> {
+        self.expand(written).into_iter().map(Pattern::new).collect()
+    }
+
     fn built_in(&self) -> BuiltIn {
         // Only what exists can be hidden, and another dsh may make this while a command runs. If it
         // cannot be made here, it cannot be made there.
@@ -300,13 +305,12 @@ impl LocalRules {
             let disks = devices.filter(|one| one.file_type().is_ok_and(|t| t.is_block_device()));
             secrets.extend(disks.map(|disk| disk.path().to_string_lossy().into()));
         }
-        let (readable, protected) = (self.expand(lists::READABLE), self.expand(lists::PROTECTED));
         BuiltIn {
-            secrets,
-            readable,
-            protected,
-            key_folders: self.expand(lists::KEY_FOLDERS),
-            agents: self.expand(lists::AGENTS),
+            secrets: secrets.into_iter().map(Pattern::new).collect(),
+            readable: self.patterns(lists::READABLE),
+            protected: self.patterns(lists::PROTECTED),
+            key_folders: self.patterns(lists::KEY_FOLDERS),
+            agents: self.patterns(lists::AGENTS),
         }
     }
 

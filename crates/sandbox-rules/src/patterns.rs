@@ -1,8 +1,9 @@
 //! From a configured path to the paths that it stands for.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use globset::Glob;
+use globset::{Glob, GlobMatcher};
 use launch::Launch;
 
 use crate::lists::DEFAULTS;
@@ -23,14 +24,27 @@ pub(crate) fn expand(pattern: &str, launch: &Launch) -> Option<String> {
     expanded.ok().filter(|path| !path.starts_with('~')).map(String::from)
 }
 
-/// The path that `expanded` names, or if its last part is a glob, those that match.
-pub(crate) fn paths(expanded: &str, workspace: &Path) -> Vec<PathBuf> {
-    let path = workspace.join(expanded);
-    let last = expanded.rsplit('/').next().filter(|last| last.contains(['*', '?', '[', '{']));
-    let (Some(Ok(glob)), Some(folder)) = (last.map(Glob::new), path.parent()) else {
-        return vec![path];
-    };
-    let Ok(entries) = folder.read_dir() else { return Vec::new() };
-    let glob = glob.compile_matcher();
-    entries.flatten().filter(|entry| glob.is_match(entry.file_name())).map(|e| e.path()).collect()
+/// A path whose variables are replaced, and whose last part may be a glob.
+pub(crate) struct Pattern {
+    text: String,
+    glob: Option<Glob>,
+    /// It is slow to compile, and most folders that have a glob are missing.
+    matcher: OnceLock<GlobMatcher>,
+}
+
+impl Pattern {
+    pub(crate) fn new(text: String) -> Self {
+        let last = text.rsplit('/').next().filter(|last| last.contains(['*', '?', '[', '{']));
+        let glob = last.and_then(|last| Glob::new(last).ok());
+        Self { text, glob, matcher: OnceLock::new() }
+    }
+
+    /// The path that it names, or those that its glob matches.
+    pub(crate) fn paths(&self, workspace: &Path) -> Vec<PathBuf> {
+        let path = workspace.join(&self.text);
+        let (Some(glob), Some(folder)) = (&self.glob, path.parent()) else { return vec![path] };
+        let Ok(entries) = folder.read_dir() else { return Vec::new() };
+        let glob = self.matcher.get_or_init(|| glob.compile_matcher());
+        entries.flatten().filter(|it| glob.is_match(it.file_name())).map(|it| it.path()).collect()
+    }
 }
