@@ -81,6 +81,8 @@ impl Supervisor {
         }
         let _ = events.send(ProcessEvent::Exited(exit)).await;
         drop(events);
+        // The listener was woken on this thread, and would wait for the look at every process below.
+        tokio::task::yield_now().await;
 
         // Children that were left running would die of a closed pipe, so their output is read away.
         let discarded = join_all(outputs.into_iter().map(Output::discard));
