@@ -171,9 +171,12 @@ document.addEventListener('keydown', (event) => {
   const closer = document.querySelector('[data-escape]')
   if (event.key !== 'Escape' || event.defaultPrevented || dialog.open || !(closer instanceof HTMLElement)) return
   event.preventDefault()
+  closer.click()
+})
+// The focus would go with the part that closes, so it returns to the row that has opened it.
+on('click', '[data-escape]', () => {
   const opener = document.querySelector('#view a[aria-current]:not(nav *, .chip)')
   if (opener instanceof HTMLElement) opener.focus()
-  closer.click()
 })
 on('mousedown', '#dialog', (_, event) => event.target === dialog && dialog.close())
 on('input', '#search', ({ value }) => load('hits', `/search?words=${encodeURIComponent(value)}`))

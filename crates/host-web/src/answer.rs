@@ -42,6 +42,10 @@ pub(crate) async fn respond(req: &Req, outcome: Result<PageUpdate, Fault>) -> Re
 
 async fn failed(req: &Req, Failure { code, message, .. }: Failure) -> Response {
     let is_missing = code.ends_with("NOT_FOUND");
+    let message = match &*code {
+        "SESSION_NOT_FOUND" => req.lang.tr("There is no such session.").into(),
+        _ => message,
+    };
     let status = if is_missing { StatusCode::NOT_FOUND } else { StatusCode::BAD_REQUEST };
     if req.wants_json() {
         return refusal(status, &message);

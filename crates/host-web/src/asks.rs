@@ -8,6 +8,7 @@ use maud::{Markup, html};
 use seam_approval::{Answer, Span};
 use seam_client::{Activity, Response, Subject};
 use seam_ui::{PageUpdate, Params};
+use serde::Deserialize;
 use ui_kit::Lang;
 
 use crate::request::Req;
@@ -16,13 +17,30 @@ fn typed(text: &str) -> Option<String> {
     Some(text.trim().replace("\r\n", "\n")).filter(|text| !text.is_empty())
 }
 
-fn verdict(form: &Params) -> Answer {
-    match form.get("allow") {
-        "once" => Answer::Allow(Span::Once),
-        "session" => Answer::Allow(Span::Session),
-        "similar" => Answer::Allow(Span::Similar),
-        "always" => Answer::Allow(Span::Always),
-        _ => Answer::Reject(typed(form.get("reason"))),
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Allow {
+    Once,
+    Session,
+    Similar,
+    Always,
+}
+
+/// A question's own fields are numbered, so they are read apart from these.
+#[derive(Deserialize)]
+struct Form {
+    ask: String,
+    allow: Option<Allow>,
+    reason: Option<String>,
+}
+
+fn verdict(form: &Form) -> Answer {
+    match form.allow {
+        Some(Allow::Once) => Answer::Allow(Span::Once),
+        Some(Allow::Session) => Answer::Allow(Span::Session),
+        Some(Allow::Similar) => Answer::Allow(Span::Similar),
+        Some(Allow::Always) => Answer::Allow(Span::Always),
+        None => Answer::Reject(form.reason.as_deref().and_then(typed)),
     }
 }
 
@@ -39,11 +57,12 @@ fn replies(questions: &[seam_question::Question], form: &Params) -> Vec<seam_que
 }
 
 pub(crate) async fn answer(req: Req) -> Result<PageUpdate, Fault> {
+    let form: Form = req.params.read()?;
     let mut waiting = req.activity().into_iter().flat_map(|activity| &activity.asks);
     let late = req.lang.tr("This has been answered or cancelled.");
-    let ask = waiting.find(|ask| ask.id.as_str() == req.params.get("ask")).ok_or(late)?;
+    let ask = waiting.find(|ask| ask.id.as_str() == form.ask).ok_or(late)?;
     let response = match &ask.subject {
-        Subject::Approval(_) => Response::Verdict(verdict(&req.params)),
+        Subject::Approval(_) => Response::Verdict(verdict(&form)),
         Subject::Questions(questions) => Response::Answers(replies(questions, &req.params)),
     };
     req.app.client.answer(req.id()?, &ask.id, response).await.map_err(|_| late)?;

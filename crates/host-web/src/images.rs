@@ -20,10 +20,11 @@ use crate::{App, answer};
 const FORMATS: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /// The image that a form or an address describes, with its bytes.
-pub(crate) fn stored(app: &App, description: &str) -> Result<(Attachment, Vec<u8>), Fault> {
-    let image: Attachment = serde_json::from_str(description).map_err(|_| not_found("image"))?;
-    let store = app.attachments.get().filter(|_| FORMATS.contains(&&*image.media_type));
-    let bytes = store.and_then(|store| store.load(&image)).ok_or_else(|| not_found("image"))?;
+pub(crate) fn stored(req: &Req, description: &str) -> Result<(Attachment, Vec<u8>), Fault> {
+    let missing = || not_found(req.lang.tr("There is no such image."));
+    let image: Attachment = serde_json::from_str(description).map_err(|_| missing())?;
+    let store = req.app.attachments.get().filter(|_| FORMATS.contains(&&*image.media_type));
+    let bytes = store.and_then(|store| store.load(&image)).ok_or_else(missing)?;
     Ok((image, bytes))
 }
 
@@ -50,7 +51,7 @@ pub(crate) async fn show(req: Req) -> Response {
         let large = html! { img.lightbox src=(url) alt=(title); };
         return answer::respond(&req, Ok(seam_ui::PageUpdate::Dialog(title.into(), large))).await;
     }
-    match stored(&req.app, description) {
+    match stored(&req, description) {
         Ok((image, bytes)) => ([(header::CONTENT_TYPE, image.media_type)], bytes).into_response(),
         Err(fault) => crate::json::refusal(StatusCode::NOT_FOUND, &fault.to_string()),
     }
@@ -62,18 +63,15 @@ pub(crate) async fn store(
     headers: axum::http::HeaderMap,
     file: Result<Bytes, BytesRejection>,
 ) -> Response {
-    let lang = Lang::of(crate::request::header_text(&headers, "accept-language"));
+    let lang = crate::request::language_of(&headers);
     let Ok(file) = file else {
         return crate::json::refusal(
             StatusCode::PAYLOAD_TOO_LARGE,
-            "an image may have at most 20 MiB",
+            lang.tr("An image may have at most 20 MiB."),
         );
     };
     let Some(store) = app.attachments.get() else {
-        return crate::json::refusal(
-            StatusCode::BAD_REQUEST,
-            "images need the row attachment-local",
-        );
+        return crate::json::refusal(StatusCode::BAD_REQUEST, &lang.needs_row("attachment-local"));
     };
     let image = match store.store(file.into()).await {
         Ok(image) => image,

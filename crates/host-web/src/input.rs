@@ -1,6 +1,6 @@
 //! What the user says to an agent: messages, commands, choices and the queue.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use kernel::Fault;
 use maud::html;
@@ -8,6 +8,7 @@ use seam_agent::{Inbox, ModelSelected, Target};
 use seam_client::{Change, Closing, Delivery, Input, Open, Part, SessionFlags, Stop, Submitted};
 use seam_session::{MessageId, SessionId};
 use seam_ui::{PageUpdate, session_url};
+use serde::Deserialize;
 
 use crate::images;
 use crate::request::Req;
@@ -15,30 +16,51 @@ use crate::request::Req;
 /// A command's answer that is longer gets a dialog.
 const MAX_TOAST_BYTES: usize = 120;
 
+/// What the composer posts. Its images repeat one name, so they are read apart from these.
+#[derive(Deserialize)]
+struct Draft {
+    text: String,
+    steer: Option<String>,
+    nonce: Option<String>,
+}
+
+/// The choices of the first page.
+#[derive(Deserialize)]
+struct Setup {
+    #[serde(default)]
+    workspace: PathBuf,
+    model: Option<String>,
+    effort: Option<String>,
+    permission: Option<String>,
+    /// The permission that the picker had when it was drawn.
+    shown: Option<String>,
+    preset: Option<String>,
+    plan: Option<String>,
+}
+
 fn done() -> Result<PageUpdate, Fault> {
     Ok(PageUpdate::Done(String::new()))
 }
 
-fn words(req: &Req) -> Option<String> {
-    Some(req.params.get("text").replace("\r\n", "\n").trim_end().to_owned())
-        .filter(|it| !it.is_empty())
+fn words(text: &str) -> Option<String> {
+    Some(text.replace("\r\n", "\n").trim_end().to_owned()).filter(|it| !it.is_empty())
 }
 
 fn empty(req: &Req) -> &'static str {
     req.lang.tr("Type a message first.")
 }
 
-fn input(req: &Req) -> Result<Input, Fault> {
+fn input(req: &Req, draft: &Draft) -> Result<Input, Fault> {
     let mut input = Input {
-        parts: Vec::from_iter(words(req).map(Part::Text)),
+        parts: Vec::from_iter(words(&draft.text).map(Part::Text)),
         is_typed: true,
         ..Input::default()
     };
     for image in req.params.all("image") {
-        input.parts.push(Part::StoredImage(images::stored(&req.app, image)?.0));
+        input.parts.push(Part::StoredImage(images::stored(req, image)?.0));
         input.check_size()?;
     }
-    if !req.params.get("steer").is_empty() {
+    if draft.steer.is_some() {
         input.delivery = Delivery::Steer;
     } else if req.activity().is_none_or(|it| !it.is_running) {
         // After Stop, a correction must not wait behind what was queued before it.
@@ -48,31 +70,32 @@ fn input(req: &Req) -> Result<Input, Fault> {
 }
 
 pub(crate) async fn start(req: Req) -> Result<PageUpdate, Fault> {
-    req.app.sent.once(req.params.all("nonce").next(), begin(&req)).await
+    let draft: Draft = req.params.read()?;
+    req.app.sent.once(draft.nonce.as_deref(), begin(&req, &draft)).await
 }
 
 /// Makes a session for its first message.
-async fn begin(req: &Req) -> Result<PageUpdate, Fault> {
-    let (app, input) = (&req.app, input(req)?);
+async fn begin(req: &Req, draft: &Draft) -> Result<PageUpdate, Fault> {
+    let (app, input, setup): (_, _, Setup) = (&req.app, input(req, draft)?, req.params.read()?);
     let has_images = req.params.all("image").next().is_some();
-    let folder = app.launch.path(Path::new(req.params.get("workspace"))).canonicalize().ok();
-    let folder = folder.filter(|folder| folder.is_dir()).ok_or("the workspace is not a folder")?;
+    let folder = crate::workspaces::folder(req, &setup.workspace)?;
     // What is left as it was keeps following the settings.
-    let chosen = |name, usual: &str| {
-        Some(req.params.get(name)).filter(|it| !it.is_empty() && *it != usual).map(String::from)
-    };
+    let chosen =
+        |value: Option<String>, usual: &str| value.filter(|it| !it.is_empty() && it != usual);
     let (usual, mut flags) = (app.client.state(None).await?, SessionFlags::default());
-    flags.model = chosen("model", &usual.model.name());
-    flags.effort = chosen("effort", usual.model.reasoning_effort.as_deref().unwrap_or_default());
-    flags.permission = chosen("permission", usual.terms.permission.as_deref().unwrap_or_default());
+    flags.model = chosen(setup.model, &usual.model.name());
+    flags.effort =
+        chosen(setup.effort, usual.model.reasoning_effort.as_deref().unwrap_or_default());
+    flags.permission =
+        chosen(setup.permission, usual.terms.permission.as_deref().unwrap_or_default());
     // A picker that was not touched shows an earlier default, and the narrower of the two holds.
-    if flags.permission.as_deref() == Some(req.params.get("shown")) {
+    if flags.permission.is_some() && flags.permission == setup.shown {
         let names = app.client.choices().await?.permissions;
         flags.permission = names
             .into_iter()
             .find(|it| [&flags.permission, &usual.terms.permission].contains(&&Some(it.clone())));
     }
-    flags.preset = chosen("preset", "");
+    flags.preset = chosen(setup.preset, "");
     if crate::arrangement::Arrangement::load(app).await.removed.contains(&folder) {
         let folder = folder.clone();
         crate::arrangement::Arrangement::update(app, move |it| {
@@ -86,10 +109,10 @@ async fn begin(req: &Req) -> Result<PageUpdate, Fault> {
         .await?
         .id;
     let outcome = async {
-        if req.params.get("plan") == "on" {
+        if setup.plan.as_deref() == Some("on") {
             app.client.submit(&id, Input::typed("/plan")).await?;
         }
-        give(req, &id, input).await
+        give(req, &id, input, draft).await
     };
     match outcome.await {
         Ok(PageUpdate::Done(answer)) if has_images && !answer.is_empty() => {
@@ -103,23 +126,28 @@ async fn begin(req: &Req) -> Result<PageUpdate, Fault> {
 }
 
 pub(crate) async fn say(req: Req) -> Result<PageUpdate, Fault> {
-    let (input, mut flags) = (input(&req)?, SessionFlags::default());
+    let draft: Draft = req.params.read()?;
+    let (input, mut flags) = (input(&req, &draft)?, SessionFlags::default());
     // A session whose preset has been deleted opens only with another.
-    let command = seam_commands::parse(req.params.get("text"));
+    let command = seam_commands::parse(&draft.text);
     flags.preset = command
         .filter(|(name, preset)| name == "preset" && !preset.is_empty())
         .map(|(_, preset)| preset.into());
     flags.preset.take_if(|_| req.activity().is_some());
-    let send = async { give(&req, req.open_with(flags).await?, input).await };
-    req.app.sent.once(req.params.all("nonce").next(), send).await
+    let send = async { give(&req, req.open_with(flags).await?, input, &draft).await };
+    req.app.sent.once(draft.nonce.as_deref(), send).await
 }
 
 /// Stops the turn. A reason reaches the model in a turn of its own.
 pub(crate) async fn refuse_plan(req: Req) -> Result<PageUpdate, Fault> {
-    let (client, id, reason) =
-        (&req.app.client, req.id()?, req.params.get("words-0").trim().replace("\r\n", "\n"));
+    #[derive(Deserialize)]
+    struct Refusal {
+        #[serde(rename = "words-0")]
+        reason: String,
+    }
+    let (Refusal { reason }, client, id) = (req.params.read()?, &req.app.client, req.id()?);
     client.stop(id, Stop::Turn { cause: "user".into(), keeps_queue: true }).await?;
-    if !reason.is_empty() {
+    if let Some(reason) = words(reason.trim_start()) {
         let parts = vec![Part::Text(format!("{} {reason}", req.lang.tr("I refuse this plan.")))];
         client.wait(id).await?;
         client.submit(id, Input { parts, delivery: Delivery::First, ..Input::default() }).await?;
@@ -127,7 +155,7 @@ pub(crate) async fn refuse_plan(req: Req) -> Result<PageUpdate, Fault> {
     done()
 }
 
-async fn give(req: &Req, id: &SessionId, input: Input) -> Result<PageUpdate, Fault> {
+async fn give(req: &Req, id: &SessionId, input: Input, draft: &Draft) -> Result<PageUpdate, Fault> {
     Ok(match req.app.client.submit(id, input).await? {
         Submitted::Sent(_) => PageUpdate::Done(String::new()),
         Submitted::Switched { session, .. } if req.params.all("image").next().is_some() => {
@@ -148,7 +176,7 @@ async fn give(req: &Req, id: &SessionId, input: Input) -> Result<PageUpdate, Fau
                         } }
                 }
             };
-            PageUpdate::Dialog(words(req).unwrap_or_default(), body)
+            PageUpdate::Dialog(words(&draft.text).unwrap_or_default(), body)
         }
     })
 }
@@ -160,7 +188,7 @@ pub(crate) async fn stop(req: Req) -> Result<PageUpdate, Fault> {
 }
 
 pub(crate) async fn choose(req: Req) -> Result<PageUpdate, Fault> {
-    #[derive(serde::Deserialize)]
+    #[derive(Deserialize)]
     #[serde(tag = "name", content = "value", rename_all = "lowercase")]
     enum Choice {
         Model(String),
@@ -188,10 +216,15 @@ pub(crate) async fn choose(req: Req) -> Result<PageUpdate, Fault> {
 }
 
 pub(crate) async fn edit_queued(req: Req) -> Result<PageUpdate, Fault> {
+    #[derive(Deserialize)]
+    struct Which {
+        message: MessageId,
+    }
+    let Which { message } = req.params.read()?;
     let (inbox, lang): (Inbox, _) = (req.app.client.read(req.id()?, 0).await?.fold(), req.lang);
     let mut queued =
         [Target::NextTurn, Target::NextStep].into_iter().flat_map(|it| inbox.queue(it));
-    let message = queued.find(|it| it.id.as_str() == req.params.get("message"));
+    let message = queued.find(|it| it.id == message);
     let text = message.ok_or(lang.tr("That message has left the queue."))?.text();
     let form = html! {
         form.stack method="post" action=(req.uri) {
@@ -203,15 +236,15 @@ pub(crate) async fn edit_queued(req: Req) -> Result<PageUpdate, Fault> {
 }
 
 pub(crate) async fn change_queued(req: Req) -> Result<PageUpdate, Fault> {
-    #[derive(serde::Deserialize)]
+    #[derive(Deserialize)]
     #[serde(tag = "do", rename_all = "lowercase")]
     enum Wish {
-        Edit { message: MessageId },
+        Edit { message: MessageId, text: String },
         Steer { message: MessageId },
         Delete { message: MessageId },
     }
     let change = match req.params.read()? {
-        Wish::Edit { message } => Change::Reword(message, words(&req).ok_or(empty(&req))?),
+        Wish::Edit { message, text } => Change::Reword(message, words(&text).ok_or(empty(&req))?),
         Wish::Steer { message } => Change::Requeue { message, delivery: Some(Delivery::Steer) },
         Wish::Delete { message } => Change::Requeue { message, delivery: None },
     };

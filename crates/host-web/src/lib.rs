@@ -76,7 +76,7 @@ kernel::needs! {
         search: Late<dyn SessionSearch>,
         export: Late<dyn SessionExport>,
         rewind: Late<dyn Rewind>,
-library: Late<dyn seam_session::SessionLibrary>,
+        library: Late<dyn seam_session::SessionLibrary>,
     }
 }
 

@@ -45,7 +45,9 @@ async fn workspace(req: &Req) -> Result<PathBuf, Fault> {
         return Ok(req.app.launch.path(Path::new(req.params.get("workspace"))));
     };
     let own = req.app.client.list().await?.into_iter().find(|summary| summary.id == *id);
-    Ok(own.ok_or_else(|| crate::request::not_found("session"))?.workspace)
+    Ok(own
+        .ok_or_else(|| crate::request::not_found(req.lang.tr("There is no such session.")))?
+        .workspace)
 }
 
 async fn specs(req: &Req) -> Result<Vec<Spec>, Fault> {
@@ -95,7 +97,7 @@ async fn things(req: &Req, part: &str) -> Result<Vec<Offer>, Fault> {
     });
     offers.extend(others.take(MAX_SESSIONS).map(|other| Offer {
         text: format!("@{}", other.id),
-        label: req.lang.tr("Session").into(),
+        label: if other.forked { req.lang.tr("Fork") } else { req.lang.tr("Session") }.into(),
         note: other.title,
     }));
     Ok(offers)

@@ -35,6 +35,7 @@ pub(crate) async fn answer(
             .collect(),
         body: body.into(),
     };
+    let lang = crate::request::language_of(&headers);
     let fault = match app.ctx.serial(wanted).await {
         Ok(Some(RouteAnswer { status, content_type, body })) => {
             let kind = HARMLESS
@@ -45,7 +46,9 @@ pub(crate) async fn answer(
             return (status, [(header::CONTENT_TYPE, format!("{kind}; charset=utf-8"))], body)
                 .into_response();
         }
-        outcome => outcome.err().unwrap_or_else(|| not_found("page")),
+        outcome => outcome
+            .err()
+            .unwrap_or_else(|| not_found(lang.tr("There is no such page. Its plugin may be off."))),
     };
     let mut request = Request::default();
     (*request.uri_mut(), *request.headers_mut()) = (uri, headers);

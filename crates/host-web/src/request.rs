@@ -77,8 +77,13 @@ pub(crate) fn language(preferences: &Params, headers: &HeaderMap) -> Lang {
     })
 }
 
-pub(crate) fn not_found(what: &str) -> Fault {
-    Failure::new("NOT_FOUND", format!("there is no such {what}")).into()
+/// For a handler that takes no [`Req`].
+pub(crate) fn language_of(headers: &HeaderMap) -> Lang {
+    language(&preferences(headers), headers)
+}
+
+pub(crate) fn not_found(message: &str) -> Fault {
+    Failure::new("NOT_FOUND", message).into()
 }
 
 impl FromRequest<Arc<App>> for Req {
@@ -89,13 +94,14 @@ impl FromRequest<Arc<App>> for Req {
         let path = RawPathParams::from_request_parts(&mut parts, app).await.ok();
         let in_path = |key| path.iter().flatten().find(|(name, _)| *name == key).map(|it| it.1);
         let (uri, headers) = (parts.uri.clone(), parts.headers.clone());
-        let body =
-            Bytes::from_request(Request::from_parts(parts, body), app).await.map_err(|_| {
-                crate::json::refusal(StatusCode::PAYLOAD_TOO_LARGE, "a form may have at most 2 MiB")
-            })?;
-        let params = Params([fields(&body).0, query(&uri).0].concat());
         let preferences = preferences(&headers);
         let lang = language(&preferences, &headers);
+        let body =
+            Bytes::from_request(Request::from_parts(parts, body), app).await.map_err(|_| {
+                let cause = lang.tr("A form may have at most 2 MiB.");
+                crate::json::refusal(StatusCode::PAYLOAD_TOO_LARGE, cause)
+            })?;
+        let params = Params([fields(&body).0, query(&uri).0].concat());
         let session = match (in_path("id"), params.get("session")) {
             (Some(stem), _) => SessionId::from_file_stem(stem),
             (None, "") => None,
@@ -119,7 +125,7 @@ impl FromRequest<Arc<App>> for Req {
 
 impl Req {
     pub(crate) fn id(&self) -> Result<&SessionId, Fault> {
-        self.session.as_ref().ok_or_else(|| not_found("session"))
+        self.session.as_ref().ok_or_else(|| not_found(self.lang.tr("There is no such session.")))
     }
 
     /// What the session is doing, if it is in memory.
@@ -147,7 +153,10 @@ impl Req {
     ) -> Result<&SessionId, Fault> {
         let (id, client) = (self.id()?, &self.app.client);
         if client.tail(id, 0, 0).await?.header.parent_session.is_some() {
-            return Err("a subagent takes input only from the session that has started it".into());
+            return Err(self
+                .lang
+                .tr("A subagent takes input only from its parent session.")
+                .into());
         }
         let (which, options) = (seam_client::Which::Stored(id.clone()), self.app.options.clone());
         client.open(seam_client::Open { which, options, flags, ..Default::default() }).await?;
@@ -171,6 +180,10 @@ impl Req {
             options: self.app.options.clone(),
             agent: self.session.as_ref().and_then(|id| self.app.desk.get()?.agent(id)),
         };
-        self.app.ctx.serial(visit).await?.ok_or_else(|| not_found("page; its plugin may be off"))
+        self.app
+            .ctx
+            .serial(visit)
+            .await?
+            .ok_or_else(|| not_found(self.lang.tr("There is no such page. Its plugin may be off.")))
     }
 }

@@ -10,7 +10,8 @@ use kernel::Fault;
 use maud::html;
 use seam_history::Format;
 use seam_session::{Label, Recording, SessionId};
-use seam_ui::{PageUpdate, session_url};
+use seam_ui::{FieldError, PageUpdate, session_url};
+use serde::Deserialize;
 use ui_kit::Icon;
 use zip::write::SimpleFileOptions;
 
@@ -55,24 +56,34 @@ pub(crate) async fn dialog(req: Req) -> Result<PageUpdate, Fault> {
 }
 
 pub(crate) async fn manage(req: Req) -> Result<PageUpdate, Fault> {
+    #[derive(Deserialize)]
+    #[serde(tag = "do", rename_all = "lowercase")]
+    enum Wish {
+        Pin,
+        Archive,
+        Rename { title: String },
+    }
     let id = req.id()?.clone();
     let toggle = move |set: &mut BTreeSet<SessionId>| {
         if !set.remove(&id) {
             set.insert(id);
         }
     };
-    match (req.params.get("do"), text::excerpt(req.params.get("title"), 240)) {
-        ("pin", _) => {
+    match req.params.read()? {
+        Wish::Pin => {
             Arrangement::update(&req.app, |arrangement| toggle(&mut arrangement.pinned)).await?
         }
-        ("archive", _) => {
+        Wish::Archive => {
             Arrangement::update(&req.app, |arrangement| toggle(&mut arrangement.archived)).await?
         }
-        ("rename", title) if !title.is_empty() => {
+        Wish::Rename { title } => {
+            let title = text::excerpt(&title, 240);
+            if title.is_empty() {
+                return Err(FieldError::new("title", req.lang.tr("Give a title.")).into());
+            }
             req.app.client.change(req.id()?, seam_client::Change::Title(title)).await?;
             return Ok(PageUpdate::Go(session_url(req.id()?)));
         }
-        _ => return Err("give a title, or ask to pin or archive".into()),
     }
     Ok(PageUpdate::Done(String::new()))
 }
@@ -97,14 +108,20 @@ pub(crate) async fn fork(req: Req) -> Result<PageUpdate, Fault> {
 }
 
 pub(crate) async fn download(req: Req) -> Result<PageUpdate, Fault> {
-    let (log, stem, ending) = (log(&req).await?, req.id()?.file_stem(), req.params.get("format"));
-    let format = match ending {
-        "md" => Format::Markdown,
-        "html" => Format::Html,
-        "zip" => return Ok(PageUpdate::Download(format!("{stem}.zip"), zipped(&log)?)),
-        _ => return Err("the `format` is md, html or zip".into()),
+    #[derive(Deserialize)]
+    #[serde(tag = "format", rename_all = "lowercase")]
+    enum Wanted {
+        Md,
+        Html,
+        Zip,
+    }
+    let (log, stem) = (log(&req).await?, req.id()?.file_stem());
+    let (format, ending) = match req.params.read()? {
+        Wanted::Md => (Format::Markdown, "md"),
+        Wanted::Html => (Format::Html, "html"),
+        Wanted::Zip => return Ok(PageUpdate::Download(format!("{stem}.zip"), zipped(&log)?)),
     };
-    let exporter = req.app.export.get().ok_or("this needs the row session-export")?;
+    let exporter = req.app.export.get().ok_or_else(|| req.lang.needs_row("session-export"))?;
     Ok(PageUpdate::Download(
         format!("{stem}.{ending}"),
         exporter.export(&log, format).await?.into(),

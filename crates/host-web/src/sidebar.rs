@@ -104,7 +104,7 @@ fn row(req: &Req, arrangement: &Arrangement, session: &Summary) -> Markup {
     html! {
         a.session href=(session_url(&session.id)) aria-current=[is_shown.then_some("page")] {
             @if arrangement.pinned.contains(&session.id) { (Icon::Pin) }
-            @if session.forked { span role="img" aria-label=(lang.tr("Fork")) { (Icon::Fork) } }
+            @if session.forked { (fork_mark(lang)) }
             span.summary { (title(&session.title, lang)) }
             @if let Some(need) = live.and_then(|live| crate::asks::waiting_for(live, lang)) {
                 (ui_kit::badge(ui_kit::Tone::Warn, need))
@@ -115,6 +115,11 @@ fn row(req: &Req, arrangement: &Arrangement, session: &Summary) -> Markup {
             }
         }
     }
+}
+
+/// A fork starts with its parent's title, so only this tells the two apart.
+fn fork_mark(lang: Lang) -> Markup {
+    html! { span role="img" aria-label=(lang.tr("Fork")) { (Icon::Fork) } }
 }
 
 /// Every session, a page at a time.
@@ -172,13 +177,14 @@ pub(crate) async fn search(req: Req) -> Result<PageUpdate, Fault> {
             hits.into_iter().map(|hit| (hit.id.clone(), url(&hit), hit.title, hit.snippet)),
         );
     }
-    let titled = req.app.client.list().await?.into_iter();
-    let mut titled = titled.filter(|it| it.title.to_lowercase().contains(&words));
+    let sessions = req.app.client.list().await?;
+    let forks = HashSet::<_>::from_iter(sessions.iter().filter(|it| it.forked).map(|it| &it.id));
+    let mut titled = sessions.iter().filter(|it| it.title.to_lowercase().contains(&words));
     found.extend(
         titled
             .by_ref()
             .take(limit as usize)
-            .map(|it| (it.id.clone(), session_url(&it.id), it.title, String::new())),
+            .map(|it| (it.id.clone(), session_url(&it.id), it.title.clone(), String::new())),
     );
     let more = (has_more || titled.next().is_some())
         .then(|| ui_kit::url("/search", &[("words", &words), ("limit", &(limit * 4).to_string())]));
@@ -186,8 +192,11 @@ pub(crate) async fn search(req: Req) -> Result<PageUpdate, Fault> {
     found.retain(|(id, ..)| ids.insert(id.clone()));
     Ok(PageUpdate::Html(html! {
         #hits {
-            @for (_, url, name, snippet) in &found {
-                a.hit href=(url) { span.summary { (title(name, req.lang)) } small { (marked(snippet, &words)) } }
+            @for (id, url, name, snippet) in &found {
+                a.hit href=(url) {
+                    span.summary { @if forks.contains(id) { (fork_mark(req.lang)) " " } (title(name, req.lang)) }
+                    small { (marked(snippet, &words)) }
+                }
             }
             @if let Some(more) = more { a.hit data-fetch href=(more) { (req.lang.tr("Show more")) } }
             @if found.is_empty() { p.none { (req.lang.tr("Nothing matches")) } }

@@ -111,14 +111,15 @@ impl Tab {
                 out.send(Ok(update)).await?;
             }
             tokio::time::sleep(FRAME).await;
+            let polls = self.req.session.is_some() && self.holder != Some(Holder::Reachable);
             cause = tokio::select! {
-                            biased;
-                            () = changed(reloads.as_mut()) => Cause::Reload,
-                            () = changed(Some(&mut posted)) => Cause::Sessions,
-                            Some(()) = changes.next() => Cause::Sessions,
-                            Some(cause) = updates.next() => cause,
-            () = tokio::time::sleep(POLL), if self.req.session.is_some() && self.holder != Some(Holder::Reachable) => Cause::Poll,
-                        };
+                biased;
+                () = changed(reloads.as_mut()) => Cause::Reload,
+                () = changed(Some(&mut posted)) => Cause::Sessions,
+                Some(()) = changes.next() => Cause::Sessions,
+                Some(cause) = updates.next() => cause,
+                () = tokio::time::sleep(POLL), if polls => Cause::Poll,
+            };
         }
     }
 

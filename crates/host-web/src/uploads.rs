@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
-use axum::http::{StatusCode, Uri};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::Response;
 use serde_json::json;
 
@@ -17,15 +17,17 @@ pub(crate) const MAX_BYTES: usize = 100 << 20;
 pub(crate) async fn store(
     State(app): State<Arc<App>>,
     uri: Uri,
+    headers: HeaderMap,
     file: Result<Bytes, BytesRejection>,
 ) -> Response {
+    let lang = crate::request::language_of(&headers);
     let Ok(file) = file else {
-        return refusal(StatusCode::PAYLOAD_TOO_LARGE, "a file may have at most 100 MiB");
+        return refusal(StatusCode::PAYLOAD_TOO_LARGE, lang.tr("A file may have at most 100 MiB."));
     };
     if seam_host::workspace_for(&app.ctx, &app.launch.cwd).is_ok_and(|it| it != app.launch.cwd) {
         return refusal(
             StatusCode::BAD_REQUEST,
-            "the agent works on another machine; copy the file there",
+            lang.tr("The agent works on another machine. Copy the file there."),
         );
     }
     let name = crate::request::query(&uri)

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use kernel::Fault;
 use maud::html;
-use seam_ui::PageUpdate;
+use seam_ui::{FieldError, PageUpdate};
+use serde::Deserialize;
 use ui_kit::Icon;
 
 use crate::arrangement::{Arrangement, Workspace, folder_name};
@@ -12,10 +13,31 @@ use crate::request::{Req, not_found};
 
 const MAX_FOLDERS_SHOWN: usize = 500;
 
-fn folder(req: &Req) -> Result<PathBuf, Fault> {
-    let path = req.app.launch.path(Path::new(req.params.get("path")));
+#[derive(Deserialize)]
+struct Which {
+    #[serde(default)]
+    path: PathBuf,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(tag = "do", rename_all = "lowercase")]
+enum Wish {
+    Add,
+    Rename { name: String },
+    Up,
+    Down,
+    Remove,
+}
+
+/// The real path of a folder that the user has named.
+pub(crate) fn folder(req: &Req, path: &Path) -> Result<PathBuf, String> {
+    let path = req.app.launch.path(path);
     let real = path.canonicalize().ok().filter(|real| real.is_dir() && real.to_str().is_some());
-    Ok(real.ok_or_else(|| format!("{} is not a folder", path.display()))?)
+    real.ok_or_else(|| req.lang.tr_with("{path} is not a folder.", &[("path", &path.display())]))
+}
+
+fn unlisted(req: &Req) -> Fault {
+    not_found(req.lang.tr("There is no such workspace."))
 }
 
 async fn listed(req: &Req) -> Result<Vec<Workspace>, Fault> {
@@ -24,7 +46,8 @@ async fn listed(req: &Req) -> Result<Vec<Workspace>, Fault> {
 }
 
 pub(crate) async fn picker(req: Req) -> Result<PageUpdate, Fault> {
-    let (here, lang) = (folder(&req)?, req.lang);
+    let Which { path } = req.params.read()?;
+    let (here, lang) = (folder(&req, &path)?, req.lang);
     let mut inner: Vec<_> = here.read_dir()?.flatten().map(|entry| entry.path()).collect();
     inner.retain(|path| path.is_dir() && !folder_name(path).starts_with('.'));
     inner.sort();
@@ -42,14 +65,17 @@ pub(crate) async fn picker(req: Req) -> Result<PageUpdate, Fault> {
                 a data-fetch href=(link(path)) { (Icon::Folder) (folder_name(path)) }
             }
         }
+        @if inner.len() > MAX_FOLDERS_SHOWN {
+            p.muted { (lang.tr("These are the first 500 folders. Type the path of any other.")) }
+        }
     };
     Ok(PageUpdate::Dialog(lang.tr("Add a workspace").into(), body))
 }
 
 pub(crate) async fn dialog(req: Req) -> Result<PageUpdate, Fault> {
-    let (lang, path) = (req.lang, Path::new(req.params.get("path")));
+    let (lang, Which { path }) = (req.lang, req.params.read()?);
     let found = listed(&req).await?.into_iter().find(|it| it.path == path);
-    let workspace = found.ok_or_else(|| not_found("workspace"))?;
+    let workspace = found.ok_or_else(|| unlisted(&req))?;
     let body = html! {
         p.mono.muted { (path.display()) }
         form.inline method="post" action=(req.uri) {
@@ -66,25 +92,28 @@ pub(crate) async fn dialog(req: Req) -> Result<PageUpdate, Fault> {
 }
 
 pub(crate) async fn change(req: Req) -> Result<PageUpdate, Fault> {
-    let (mut all, verb) = (listed(&req).await?, req.params.get("do"));
-    let path = if verb == "add" { folder(&req)? } else { req.params.get("path").into() };
+    let (Which { mut path }, wish): (_, Wish) = (req.params.read()?, req.params.read()?);
+    if wish == Wish::Add {
+        path = folder(&req, &path).map_err(|cause| FieldError::new("path", cause))?;
+    }
+    let mut all = listed(&req).await?;
     let (at, mut reply) =
         (all.iter().position(|it| it.path == path), PageUpdate::Done(String::new()));
-    match (verb, at) {
-        ("add", _) => {
+    match (&wish, at) {
+        (Wish::Add, _) => {
             all.extend(at.is_none().then(|| Workspace { path: path.clone(), name: String::new() }));
             reply = PageUpdate::Go(ui_kit::url("/", &[("workspace", &path.to_string_lossy())]));
         }
-        ("rename", Some(at)) => all[at].name = text::excerpt(req.params.get("name"), 240),
-        ("up", Some(at)) => all.swap(at, at.saturating_sub(1)),
-        ("down", Some(at)) => {
+        (Wish::Rename { name }, Some(at)) => all[at].name = text::excerpt(name, 240),
+        (Wish::Up, Some(at)) => all.swap(at, at.saturating_sub(1)),
+        (Wish::Down, Some(at)) => {
             let below = (at + 1).min(all.len() - 1);
             all.swap(at, below);
         }
-        ("remove", Some(at)) => drop(all.remove(at)),
-        _ => return Err(not_found("workspace or change")),
+        (Wish::Remove, Some(at)) => drop(all.remove(at)),
+        (_, None) => return Err(unlisted(&req)),
     }
-    let is_removed = verb == "remove";
+    let is_removed = wish == Wish::Remove;
     Arrangement::update(&req.app, move |arrangement| {
         arrangement.workspaces = all;
         arrangement.removed.remove(&path);

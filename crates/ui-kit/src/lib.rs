@@ -50,6 +50,14 @@ impl Lang {
         self.tr_with("Turn {turn}", &[("turn", &turn)])
     }
 
+    /// Why something cannot be done while `row` is off.
+    pub fn needs_row(self, row: &str) -> String {
+        self.tr_with(
+            "This needs the row {row}. Turn it on in the settings, under Plugins.",
+            &[("row", &row)],
+        )
+    }
+
     /// `1 step` or `3 steps`, from the English singular and the Chinese measure and noun.
     pub fn counted(self, number: usize, english: &str, chinese: &str) -> String {
         let plural = if number == 1 { "" } else { "s" };

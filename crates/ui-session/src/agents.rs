@@ -119,9 +119,13 @@ pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUp
 }
 
 pub(crate) async fn stop(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let (session, child) =
-        (visit.session.as_ref().ok_or("name a `session`")?, visit.params.get("child"));
-    this.client.get().await?.stop(session, seam_client::Stop::Subagent(child.into())).await?;
+    #[derive(serde::Deserialize)]
+    struct Form {
+        session: SessionId,
+        child: SessionId,
+    }
+    let Form { session, child } = visit.params.read()?;
+    this.client.get().await?.stop(&session, seam_client::Stop::Subagent(child)).await?;
     Ok(PageUpdate::Done(String::new()))
 }
 

@@ -15,8 +15,11 @@ const MAX_UNFOLDED: usize = 5;
 
 pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (log, lang) = (visit.log(&*this.sessions).await?, visit.lang);
-    let changes = this.rewind.get().ok_or("this needs the row rewind")?.changes(&log).await?;
+    let changes = this.rewind.get().ok_or_else(|| lang.needs_row("rewind"))?.changes(&log).await?;
     let files: Vec<_> = changes.files.iter().filter(|file| !file.path.ends_with('/')).collect();
+    let caveats = changes.caveats();
+    let caveats = Vec::from_iter(caveats.lines());
+    let (first, rest) = caveats.split_at(caveats.len().min(MAX_UNFOLDED));
     Ok(PageUpdate::Html(html! {
         .stack {
             @if files.is_empty() {
@@ -28,7 +31,8 @@ pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUp
             @if files.len() > MAX_FILES {
                 p.muted { (lang.counted(files.len() - MAX_FILES, "more file", "个文件未显示")) }
             }
-            @for caveat in changes.caveats().lines().take(MAX_UNFOLDED) { (ui_kit::callout(Tone::Plain, caveat)) }
+            @for caveat in first { (ui_kit::callout(Tone::Plain, caveat)) }
+            @if !rest.is_empty() { (ui_kit::fold(lang.tr("Show more"), false, ui_kit::plain(&rest.join("\n")))) }
         }
     }))
 }

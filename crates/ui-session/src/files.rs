@@ -58,9 +58,13 @@ fn tree(files: &[PathBuf], depth: usize, session: &SessionId) -> Markup {
 }
 
 pub(crate) async fn preview(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
+    #[derive(serde::Deserialize)]
+    struct Which {
+        path: PathBuf,
+    }
+    let Which { path } = visit.params.read()?;
     let (root, lang) = (visit.log(&*this.sessions).await?.workspace(), visit.lang);
-    let (path, fs) =
-        (root.join(visit.params.get("path")), this.fs.get().ok_or("no row provides files")?);
+    let (path, fs) = (root.join(path), this.fs.get().ok_or("no row provides files")?);
     let (file, mut bytes) =
         (fs.open(&path, &this.policy.get().await?.read_only(&root)).await?, Vec::new());
     file.reader.take(MAX_PREVIEW_BYTES).read_to_end(&mut bytes).await?;

@@ -47,8 +47,12 @@ pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUp
 }
 
 pub(crate) async fn kill(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let (session, job) =
-        (visit.session.as_ref().ok_or("name a `session`")?, visit.params.get("job"));
-    this.client.get().await?.stop(session, seam_client::Stop::Job(job.into())).await?;
+    #[derive(serde::Deserialize)]
+    struct Form {
+        session: seam_session::SessionId,
+        job: String,
+    }
+    let Form { session, job } = visit.params.read()?;
+    this.client.get().await?.stop(&session, seam_client::Stop::Job(job)).await?;
     Ok(PageUpdate::Done(String::new()))
 }

@@ -61,9 +61,9 @@ pub(crate) async fn act(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUpda
         (Wish::Start, None) => Terminal::start(&this, &agent).await?,
         (Wish::Start, Some(_)) => {}
         (_, None) => return Err(visit.lang.tr("The terminal has ended.").into()),
-        (Wish::Type { line }, Some(terminal)) => terminal.type_in(line + "\n").await?,
-        (Wish::Interrupt, Some(terminal)) => terminal.type_in("\x03".into()).await?,
-        (Wish::Finish, Some(terminal)) => terminal.type_in("\x04".into()).await?,
+        (Wish::Type { line }, Some(terminal)) => terminal.type_in(line + "\n", visit.lang).await?,
+        (Wish::Interrupt, Some(terminal)) => terminal.type_in("\x03".into(), visit.lang).await?,
+        (Wish::Finish, Some(terminal)) => terminal.type_in("\x04".into(), visit.lang).await?,
         (Wish::Close, Some(terminal)) => terminal.close(),
         (Wish::Share, Some(terminal)) => {
             let screen = terminal.screen();

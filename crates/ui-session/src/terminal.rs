@@ -11,6 +11,7 @@ use seam_process::{Command, Input, Process, ProcessEvent};
 use seam_sandbox::{Confinement, Mode};
 use text::Folded;
 use tokio::sync::mpsc;
+use ui_kit::Lang;
 
 use crate::Panels;
 
@@ -75,13 +76,15 @@ impl Terminal {
         self.output.lock().clone().take(false).within(SCREEN_BYTES, "")
     }
 
-    pub(crate) async fn type_in(&self, text: String) -> Result<(), Fault> {
+    pub(crate) async fn type_in(&self, text: String, lang: Lang) -> Result<(), Fault> {
         if text.len() > MAX_LINE_BYTES {
-            return Err(
-                format!("a line can have {MAX_LINE_BYTES} bytes; put more in a file").into()
+            let cause = lang.tr_with(
+                "A line can have {bytes} bytes. Put more in a file.",
+                &[("bytes", &MAX_LINE_BYTES)],
             );
+            return Err(cause.into());
         }
-        self.input.try_send(text.into()).map_err(|_| "the terminal takes no input")?;
+        self.input.try_send(text.into()).map_err(|_| lang.tr("The terminal takes no input."))?;
         tokio::time::sleep(ECHO).await;
         Ok(())
     }

@@ -7,7 +7,7 @@ use kernel::Fault;
 use maud::html;
 use seam_ui::{FieldError, PageUpdate, Visit};
 use serde::Deserialize;
-use ui_kit::{Tone, hidden};
+use ui_kit::{Lang, Tone, hidden};
 
 use crate::This;
 
@@ -27,7 +27,27 @@ async fn plugin(this: &This, args: &[&str]) -> Result<String, Fault> {
     dsh.arg("plugin").args(args).current_dir(&this.launch.cwd).env("DSH_HOME", &this.launch.home);
     let output = dsh.stdin(Stdio::null()).output().await?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    if output.status.success() { Ok(said) } else { Err(said.trim().into()) }
+    if output.status.success() { Ok(said) } else { Err(cause_in(&said).into()) }
+}
+
+/// What dsh has printed, without the `dsh: CODE: ` that is meant for scripts.
+fn cause_in(said: &str) -> String {
+    let plain = |line| match str::strip_prefix(line, "dsh: ").and_then(|it| it.split_once(": ")) {
+        Some((code, cause)) if !code.contains(char::is_lowercase) => cause,
+        _ => line,
+    };
+    Vec::from_iter(said.trim().lines().map(plain)).join("\n")
+}
+
+/// What adding the bundle at `source` would bring.
+async fn check(this: &This, source: &str, lang: Lang) -> Result<String, FieldError> {
+    let is_path = source.starts_with(['.', '/']);
+    if source.is_empty() || is_path && !this.launch.cwd.join(source).exists() {
+        let flaw = lang.tr("Nothing is there. Give a folder, a git URL or an npm package.");
+        return Err(FieldError::new("source", flaw));
+    }
+    let found = plugin(this, &["check", "--", source]).await;
+    found.map_err(|cause| crate::form::refused("source", cause, lang))
 }
 
 pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
@@ -65,11 +85,9 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fa
 
 pub(crate) async fn change(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let lang = visit.lang;
-    let (title, args) = match &visit.params.read()? {
+    let (title, verb) = match &visit.params.read()? {
         Wish::Check { source } => {
-            let found = plugin(&this, &["check", "--", source.trim()])
-                .await
-                .map_err(|cause| FieldError::new("source", cause))?;
+            let found = check(&this, source.trim(), lang).await?;
             let rights = lang.tr("A bundle can change any setting, the sandbox's too, and run programs with your rights.");
             let form = html! {
                 (ui_kit::plain(&found))
@@ -89,6 +107,8 @@ pub(crate) async fn change(this: This, visit: Arc<Visit>) -> Result<PageUpdate, 
         Wish::Update { name } => (name.clone(), "update"),
         Wish::Remove { name } => (name.clone(), "remove"),
     };
-    let said = plugin(&this, &[args, "--", &title]).await?;
+    let said = plugin(&this, &[verb, "--", &title])
+        .await
+        .map_err(|cause| lang.tr_with("That has failed: {cause}", &[("cause", &cause)]))?;
     Ok(PageUpdate::Dialog(title, ui_kit::plain(&said)))
 }

@@ -8,10 +8,11 @@ use maud::html;
 use seam_settings::Edit;
 use seam_ui::{PageUpdate, Visit};
 use serde_json::{Value, json};
+use ui_kit::Lang;
 use url::Url;
 
 use crate::This;
-use crate::models::{PROVIDERS, offer};
+use crate::models::{PROVIDERS, named, offer};
 
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const MAX_BYTES: usize = 8 * 1024 * 1024;
@@ -22,23 +23,27 @@ enum Dialect {
     OpenAi,
     Anthropic,
     Google,
+    Ollama,
 }
 
 pub(crate) async fn ask(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let (lang, id, offer) = (visit.lang, visit.params.get("provider"), offer(&this, &visit).await?);
-    let api = this.row_of(PROVIDERS).await?.config["providers"][id]["api"].clone();
+    let (lang, id, offer) = (visit.lang, &*named(&visit)?, offer(&this, &visit).await?);
+    let api = this.row_of(PROVIDERS, visit.lang).await?.config["providers"][id]["api"].clone();
     let dialect = match (api.as_str(), id) {
         (Some("anthropic-messages"), _) | (None, "anthropic") => Dialect::Anthropic,
         (Some("google-generative-ai"), _) | (None, "google") => Dialect::Google,
+        (Some("ollama-chat"), _) => Dialect::Ollama,
         _ => Dialect::OpenAi,
     };
     let key = match (this.credentials.get(), &offer.key_name) {
         (Some(credentials), Some(name)) => credentials.get(name).await?.map(|found| found.value),
         _ => None,
     };
-    let root = offer.url.as_deref().ok_or("this provider has no URL to ask")?;
-    let found = fetch(&this, root, dialect, key).await;
-    let mut found = found.map_err(|cause| format!("{id} has not listed its models: {cause}"))?;
+    let root = offer.url.as_deref().ok_or(lang.tr("This provider has no URL to ask."))?;
+    let found = fetch(&this, root, dialect, key, lang).await;
+    let mut found = found.map_err(|cause| {
+        lang.tr_with("{id} has not listed its models: {cause}", &[("id", &id), ("cause", &cause)])
+    })?;
     found.extend(Vec::from_iter(offer.models.iter().filter(|it| !found.contains(it)).cloned()));
     let body = html! {
         form.stack method="post" action=(ui_kit::url("/x/provider-models", &[("provider", id)])) {
@@ -59,15 +64,19 @@ async fn fetch(
     root: &str,
     dialect: Dialect,
     key: Option<String>,
+    lang: Lang,
 ) -> Result<Vec<String>, Fault> {
     let mut url = Url::parse(root)?;
     let path = url.path().trim_end_matches('/');
-    let version = if dialect == Dialect::Anthropic && !path.ends_with("/v1") { "/v1" } else { "" };
-    url.set_path(&format!("{path}{version}/models"));
+    url.set_path(&match dialect {
+        Dialect::Anthropic => format!("{}/v1/models", path.trim_end_matches("/v1")),
+        Dialect::Ollama => format!("{}/api/tags", path.trim_end_matches("/v1")),
+        Dialect::OpenAi | Dialect::Google => format!("{path}/models"),
+    });
     // Without these, they answer with a first page.
     url.set_query(
         match dialect {
-            Dialect::OpenAi => None,
+            Dialect::OpenAi | Dialect::Ollama => None,
             Dialect::Anthropic => Some("limit=1000"),
             Dialect::Google => Some("pageSize=1000"),
         }
@@ -87,15 +96,18 @@ async fn fetch(
     };
     let response = request.send().await.map_err(|error| http_client::root_cause(&error))?;
     if !response.status().is_success() {
-        return Err(format!("it answers {}", response.status()).into());
+        return Err(lang.tr_with("it answers {status}", &[("status", &response.status())]).into());
     }
     let body = http_client::read_up_to(response, MAX_BYTES).await;
     let (body, _) = body.map_err(|error| http_client::root_cause(&error))?;
     let list: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let (all, id) = if dialect == Dialect::Google { ("models", "name") } else { ("data", "id") };
+    let (all, id) = match dialect {
+        Dialect::Google | Dialect::Ollama => ("models", "name"),
+        Dialect::OpenAi | Dialect::Anthropic => ("data", "id"),
+    };
     let names = list[all]
         .as_array()
-        .ok_or("its answer is no list of models")?
+        .ok_or(lang.tr("its answer is no list of models"))?
         .iter()
         .filter_map(|model| model[id].as_str());
     let bare = |name: &str| {
@@ -113,8 +125,9 @@ pub(crate) fn listed<'a>(provider: &Value, ids: impl Iterator<Item = &'a str>) -
         |id: &str| provider["models"].as_array()?.iter().find(|model| model["id"] == id).cloned();
     ids.take(2 * MAX_MODELS).map(|id| known(id).unwrap_or_else(|| json!({ "id": id }))).collect()
 }
+
 pub(crate) async fn keep(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let (id, row) = (visit.params.get("provider"), this.row_of(PROVIDERS).await?);
+    let (id, row) = (&*named(&visit)?, this.row_of(PROVIDERS, visit.lang).await?);
     let models = listed(&row.config["providers"][id], visit.params.all("model"));
     this.save(&row.id, vec![Edit::new(&["providers", id, "models"], models)], visit.lang).await
 }

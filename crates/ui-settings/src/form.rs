@@ -30,6 +30,15 @@ pub(crate) fn field_of(row: &Row, edit: &Edit) -> String {
         .unwrap_or_default()
 }
 
+/// Why another part of dsh has refused the value of `field`. The file, line and row that such a
+/// message starts with are left out, since the user is looking at the field.
+pub(crate) fn refused(field: &str, cause: impl ToString, lang: Lang) -> FieldError {
+    let whole = cause.to_string();
+    let from_key = whole.find(&format!("`{field}")).map_or(&*whole, |at| &whole[at..]);
+    let cause = from_key.strip_prefix(&format!("`{field}`: ")).unwrap_or(from_key);
+    FieldError::new(field, lang.tr_with("This cannot be used: {cause}", &[("cause", &cause)]))
+}
+
 #[derive(PartialEq)]
 enum Control {
     Text,
@@ -62,8 +71,12 @@ fn fields<'a>(path: &[String], schema: &'a Value, value: &'a Value) -> Vec<Field
     }
 }
 
+fn has_type(schema: &Value, kind: &str) -> bool {
+    schema["type"] == kind || schema["type"][0] == kind
+}
+
 fn control(schema: &Value) -> Control {
-    let is = |kind: &str| schema["type"] == kind || schema["type"][0] == kind;
+    let is = |kind| has_type(schema, kind);
     match choices(schema) {
         _ if is("boolean") => Control::Choice(vec!["true".into(), "false".into()]),
         Some(words) => Control::Choice(words),
@@ -97,13 +110,42 @@ impl Field<'_> {
         }
     }
 
-    fn read(&self, text: &str) -> Result<Value, FieldError> {
+    fn read(&self, text: &str, lang: Lang) -> Result<Value, FieldError> {
         match &self.control {
             _ if text.is_empty() => Ok(Value::Null),
             Control::Text => Ok(text.into()),
             Control::Choice(_) if !["true", "false"].contains(&text) => Ok(text.into()),
-            _ => bounded_yaml::from_str(text).map_err(|error| FieldError::new(&self.name(), error)),
+            _ => bounded_yaml::from_str(text).map_err(|cause| {
+                let flaw = lang.tr_with("This is not valid YAML: {cause}", &[("cause", &cause)]);
+                FieldError::new(&self.name(), flaw)
+            }),
         }
+    }
+
+    /// The plugin would refuse such a number too, but in English and in the terms of its types.
+    fn check_number(&self, text: &str, lang: Lang) -> Result<(), FieldError> {
+        let is_whole = has_type(self.schema, "integer");
+        let [least, most] = ["minimum", "maximum"].map(|bound| self.schema[bound].as_f64());
+        let fits = |number: f64| {
+            number.is_finite()
+                && (!is_whole || number.fract() == 0.0)
+                && least.is_none_or(|least| number >= least)
+                && most.is_none_or(|most| number <= most)
+        };
+        if self.control != Control::Number || text.is_empty() || text.parse().is_ok_and(fits) {
+            return Ok(());
+        }
+        let kind = if is_whole { lang.tr("a whole number") } else { lang.tr("a number") };
+        let flaw = match (least, most) {
+            (Some(least), Some(most)) => lang.tr_with(
+                "Give {kind} from {least} to {most}.",
+                &[("kind", &kind), ("least", &least), ("most", &most)],
+            ),
+            (Some(least), None) => lang
+                .tr_with("Give {kind} of {least} or more.", &[("kind", &kind), ("least", &least)]),
+            (None, _) => lang.tr_with("Give {kind}.", &[("kind", &kind)]),
+        };
+        Err(FieldError::new(&self.name(), flaw))
     }
 
     fn draw(&self, lang: Lang) -> Markup {
@@ -159,19 +201,25 @@ pub(crate) fn draw(row: &Row, lang: Lang) -> Markup {
 }
 
 /// Only what the user has changed in the form, so that what was changed elsewhere meanwhile stays.
-pub(crate) fn edits(row: &Row, form: &Params) -> Result<Vec<Edit>, FieldError> {
+pub(crate) fn edits(row: &Row, form: &Params, lang: Lang) -> Result<Vec<Edit>, FieldError> {
     let mut edits = Vec::new();
     for field in fields(&[], &row.schema, &row.config) {
         let [old, new] = [format!("was.{}", field.name()), field.name()]
             .map(|name| form.get(&name).trim().replace("\r\n", "\n"));
         if old != new {
-            differences(&field.path, &field.read(&old)?, &field.read(&new)?, &mut edits);
+            field.check_number(&new, lang)?;
+            differences(
+                &field.path,
+                &field.read(&old, lang)?,
+                &field.read(&new, lang)?,
+                &mut edits,
+            );
         }
     }
     match edits.iter().find(|edit| edit.value.to_string().contains(HIDDEN)) {
         Some(edit) => Err(FieldError::new(
             &field_of(row, edit),
-            format!("write the real value in place of each {HIDDEN}"),
+            lang.tr_with("Write the real value in place of each {hidden}.", &[("hidden", &HIDDEN)]),
         )),
         None => Ok(edits),
     }

@@ -34,7 +34,7 @@ kernel::needs! {
         credentials: Late<dyn Credentials>,
         permissions: Late<dyn Permissions>,
         presets: Late<dyn Presets>,
-approval: Late<dyn seam_approval::Approval>,
+        approval: Late<dyn seam_approval::Approval>,
     }
 }
 
@@ -87,10 +87,10 @@ impl SettingsPages {
     }
 
     /// The first row of `plugin` that is on.
-    async fn row_of(&self, plugin: &str) -> Result<Row, Fault> {
+    async fn row_of(&self, plugin: &str, lang: Lang) -> Result<Row, Fault> {
         let mut rows = self.settings()?.rows().await?.into_iter();
         let row = rows.find(|row| row.plugin == plugin && !row.is_disabled);
-        Ok(row.ok_or_else(|| format!("no row runs `{plugin}`"))?)
+        Ok(row.ok_or_else(|| lang.needs_row(plugin))?)
     }
 
     async fn save(&self, row: &str, edits: Vec<Edit>, lang: Lang) -> Result<PageUpdate, Fault> {

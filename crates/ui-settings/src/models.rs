@@ -9,6 +9,7 @@ use seam_llm::{CallConfig, Offer, code};
 use seam_session::{Progress, Session};
 use seam_settings::Edit;
 use seam_ui::{FieldError, PageUpdate, Visit};
+use serde::Deserialize;
 use ui_kit::{Icon, Lang, Tone, badge, hidden};
 
 use crate::This;
@@ -53,8 +54,11 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fa
     let (lang, usual) = (visit.lang, default_model(&this).await?);
     let (mut ready, mut others) = (Vec::new(), Vec::new());
     let models = this.llm.usable_models(&this.ctx).await;
-    let own =
-        this.row_of(PROVIDERS).await.map(|row| row.config["providers"].clone()).unwrap_or_default();
+    let own = this
+        .row_of(PROVIDERS, visit.lang)
+        .await
+        .map(|row| row.config["providers"].clone())
+        .unwrap_or_default();
     for (id, offer) in this.llm.offers(&this.ctx).await {
         let source = key_source(&this, &offer).await;
         let is_set_up = id == usual.provider || source.is_some() || !offer.models.is_empty();
@@ -120,13 +124,26 @@ fn provider(
     }
 }
 
-pub(crate) async fn offer(this: &This, visit: &Visit) -> Result<Offer, &'static str> {
-    this.llm.offer(&this.ctx, visit.params.get("provider")).await.ok_or("there is no such provider")
+/// The provider that a form or an address names.
+pub(crate) fn named(visit: &Visit) -> Result<String, FieldError> {
+    #[derive(Deserialize)]
+    struct Which {
+        provider: String,
+    }
+    visit.params.read().map(|Which { provider }| provider)
+}
+
+pub(crate) async fn offer(this: &This, visit: &Visit) -> Result<Offer, Fault> {
+    let offer = this.llm.offer(&this.ctx, &named(visit)?).await;
+    Ok(offer.ok_or(visit.lang.tr("There is no such provider."))?)
+}
+
+fn key_name(offer: Offer, lang: Lang) -> Result<String, &'static str> {
+    offer.key_name.ok_or(lang.tr("This provider takes no key."))
 }
 
 pub(crate) async fn key_dialog(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let (lang, provider, offer) =
-        (visit.lang, visit.params.get("provider"), offer(&this, &visit).await?);
+    let (lang, provider, offer) = (visit.lang, &named(&visit)?, offer(&this, &visit).await?);
     let source = key_source(&this, &offer).await;
     let body = html! {
         p.muted {
@@ -141,21 +158,28 @@ pub(crate) async fn key_dialog(this: This, visit: Arc<Visit>) -> Result<PageUpda
             }
         }
     };
-    Ok(PageUpdate::Dialog(offer.key_name.ok_or("this provider takes no key")?, body))
+    Ok(PageUpdate::Dialog(key_name(offer, lang)?, body))
 }
 
-pub(crate) fn typed_key(visit: &Visit) -> Result<&str, FieldError> {
-    let key = text::without_bom(visit.params.get("key")).trim();
+pub(crate) fn typed_key(key: &str, lang: Lang) -> Result<&str, FieldError> {
+    let key = text::without_bom(key).trim();
     let is_sound =
         (1..=MAX_KEY_BYTES).contains(&key.len()) && key.chars().all(|c| c.is_ascii_graphic());
-    let flaw = visit.lang.tr("A key is one word of ASCII; copy it again, with nothing around it.");
+    let flaw = lang.tr("A key is one word of ASCII; copy it again, with nothing around it.");
     is_sound.then_some(key).ok_or(FieldError::new("key", flaw))
 }
 
 pub(crate) async fn store_key(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let name = offer(&this, &visit).await?.key_name.ok_or("this provider takes no key")?;
-    let (lang, credentials) = (visit.lang, this.credentials.get().ok_or("no row keeps keys")?);
-    let key = visit.params.get("remove").is_empty().then(|| typed_key(&visit)).transpose()?;
+    #[derive(Deserialize)]
+    struct Form {
+        #[serde(default)]
+        key: String,
+        remove: Option<String>,
+    }
+    let (Form { key, remove }, lang) = (visit.params.read()?, visit.lang);
+    let name = key_name(offer(&this, &visit).await?, lang)?;
+    let credentials = this.credentials.get().ok_or_else(|| lang.needs_row("credentials"))?;
+    let key = remove.is_none().then(|| typed_key(&key, lang)).transpose()?;
     credentials.set(&name, key).await?;
     Ok(PageUpdate::Done(
         match credentials.get(&name).await?.filter(|found| Some(&*found.value) != key) {
@@ -169,13 +193,18 @@ pub(crate) async fn store_key(this: This, visit: Arc<Visit>) -> Result<PageUpdat
 }
 
 pub(crate) async fn choose_default(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let named = ModelSelected::named(visit.params.get("model").trim());
+    #[derive(Deserialize)]
+    struct Form {
+        model: String,
+    }
+    let Form { model } = visit.params.read()?;
+    let named = ModelSelected::named(model.trim());
     let name = named.provider.as_deref().zip(named.model.as_deref()).filter(|it| !it.1.is_empty());
     let (provider, model) =
         name.ok_or(FieldError::new("model", visit.lang.tr("Write the model as PROVIDER/NAME.")))?;
     this.llm
         .model(&this.ctx, &CallConfig::new(provider, model))
-        .map_err(|cause| FieldError::new("model", cause))?;
+        .map_err(|cause| crate::form::refused("model", cause, visit.lang))?;
     let edits = vec![Edit::new(&["provider"], provider), Edit::new(&["model"], model)];
-    this.save(&this.row_of("agent-default-model").await?.id, edits, visit.lang).await
+    this.save(&this.row_of("agent-default-model", visit.lang).await?.id, edits, visit.lang).await
 }

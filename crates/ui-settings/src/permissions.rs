@@ -32,9 +32,9 @@ fn described(name: &str, lang: Lang) -> (usize, &str, &'static str) {
 
 pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (lang, presets) =
-        (visit.lang, this.permissions.get().ok_or("this needs the row permission")?);
+        (visit.lang, this.permissions.get().ok_or_else(|| visit.lang.needs_row("permission"))?);
     let usual = presets.default_name();
-    let (mut names, rules) = (presets.names(), this.row_of("user-approval").await.ok());
+    let (mut names, rules) = (presets.names(), this.row_of("user-approval", visit.lang).await.ok());
     names.sort_by_key(|name| described(name, lang).0);
     let saved = match this.approval.get() {
         Some(approval) => approval.saved().await,
@@ -80,13 +80,19 @@ pub(crate) async fn forget(this: This, visit: Arc<Visit>) -> Result<PageUpdate, 
         rule: String,
     }
     let Answer { workspace, rule } = visit.params.read()?;
-    this.approval.get().ok_or("this needs the row approval")?.forget(workspace, rule).await?;
+    let approval = this.approval.get().ok_or_else(|| visit.lang.needs_row("approval"))?;
+    approval.forget(workspace, rule).await?;
     Ok(PageUpdate::Done(
         visit.lang.tr("Taken back. A session that is open may remember it.").into(),
     ))
 }
 
 pub(crate) async fn choose_default(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let edits = vec![Edit::new(&["defaultPreset"], visit.params.get("preset"))];
-    this.save(&this.row_of("permission-presets").await?.id, edits, visit.lang).await
+    #[derive(serde::Deserialize)]
+    struct Form {
+        preset: String,
+    }
+    let Form { preset } = visit.params.read()?;
+    let edits = vec![Edit::new(&["defaultPreset"], preset)];
+    this.save(&this.row_of("permission-presets", visit.lang).await?.id, edits, visit.lang).await
 }

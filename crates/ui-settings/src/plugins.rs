@@ -13,6 +13,7 @@ use seam_host::Host;
 use seam_sandbox::{Confiner, Permissions, SandboxPolicy};
 use seam_settings::{Edit, Row, Standing};
 use seam_ui::{FieldError, PageUpdate, Visit};
+use serde::Deserialize;
 use ui_kit::{Icon, Lang, Tone, badge};
 
 use crate::{This, form};
@@ -20,6 +21,21 @@ use crate::{This, form};
 /// The services that hold the agent to its limits.
 const POLICY: [&str; 4] =
     [<dyn Approval>::KEY, <dyn SandboxPolicy>::KEY, <dyn Permissions>::KEY, <dyn Confiner>::KEY];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Switch {
+    On,
+    Off,
+}
+
+/// With no `switch`, the fields of the row's config come beside these.
+#[derive(Deserialize)]
+struct RowForm {
+    row: String,
+    switch: Option<Switch>,
+    sure: Option<String>,
+}
 
 pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
     let (lang, settings) = (visit.lang, this.settings()?);
@@ -110,7 +126,8 @@ fn detail(row: &Row, file: &Path, lang: Lang) -> Markup {
 }
 
 pub(crate) async fn patch(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let file = this.settings()?.file(visit.params.get("row"));
+    let RowForm { row, .. } = visit.params.read()?;
+    let file = this.settings()?.file(&row);
     let title = file.display().to_string();
     let body = match &*tokio::task::spawn_blocking(move || user_file::read(&file)).await?? {
         "" => ui_kit::empty(Icon::File, visit.lang.tr("The first change makes it.")),
@@ -120,18 +137,20 @@ pub(crate) async fn patch(this: This, visit: Arc<Visit>) -> Result<PageUpdate, F
 }
 
 pub(crate) async fn save(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
+    let RowForm { row, switch, sure } = visit.params.read()?;
     let rows = this.settings()?.rows().await?;
-    let row =
-        rows.iter().find(|row| row.id == visit.params.get("row")).ok_or("there is no such row")?;
+    let row = rows.iter().find(|it| it.id == row).ok_or(visit.lang.tr("There is no such row."))?;
     let (lang, provides) =
         (visit.lang, |keys: &[&str]| row.provides.iter().any(|key| keys.contains(key)));
-    let edits = match visit.params.get("switch") {
-        "" => return save_form(&this, row, &visit).await,
-        "off" if row.id == this.ctx.row() || provides(&[<dyn Host>::KEY, <dyn Client>::KEY]) => {
+    let edits = match switch {
+        None => return save_form(&this, row, &visit).await,
+        Some(Switch::Off)
+            if row.id == this.ctx.row() || provides(&[<dyn Host>::KEY, <dyn Client>::KEY]) =>
+        {
             return Err(lang.tr("Without this row you could not come back to this page. Edit your patch if you mean it.").into());
         }
-        "off"
-            if visit.params.get("sure").is_empty()
+        Some(Switch::Off)
+            if sure.is_none()
                 && (provides(&POLICY)
                     || !Path::new(row.layers.first().map_or("", String::as_str)).is_relative()) =>
         {
@@ -144,20 +163,20 @@ pub(crate) async fn save(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fa
             };
             return Ok(PageUpdate::Dialog(row.id.clone(), form));
         }
-        switch => vec![Edit::new(&["disabled"], switch == "off")],
+        Some(switch) => vec![Edit::new(&["disabled"], matches!(switch, Switch::Off))],
     };
     this.save(&row.id, edits, lang).await
 }
 
 async fn save_form(this: &This, row: &Row, visit: &Visit) -> Result<PageUpdate, Fault> {
-    let (edits, lang) = (form::edits(row, &visit.params)?, visit.lang);
+    let (edits, lang) = (form::edits(row, &visit.params, visit.lang)?, visit.lang);
     // These name what another row has, which no config's own check can know.
     for (edit, name) in edits.iter().filter_map(|edit| Some((edit, edit.value.as_str()?))) {
-        let flaw = |cause: String| FieldError::new(&form::field_of(row, edit), cause);
+        let field = form::field_of(row, edit);
         if let Some(presets) =
             this.presets.get().filter(|_| row.provides.contains(&<dyn Presets>::KEY))
         {
-            presets.prepare(name).await.map_err(|cause| flaw(cause.to_string()))?;
+            presets.prepare(name).await.map_err(|cause| form::refused(&field, cause, lang))?;
         } else if edit.path.last().is_some_and(|key| key.to_lowercase().ends_with("provider"))
             && !row
                 .provides
@@ -165,7 +184,7 @@ async fn save_form(this: &This, row: &Row, visit: &Visit) -> Result<PageUpdate, 
                 .all(|key| ![<dyn ModelChoice>::KEY, <dyn Compaction>::KEY].contains(key))
             && this.llm.offer(&this.ctx, name).await.is_none()
         {
-            return Err(flaw(lang.tr("There is no such provider.").into()).into());
+            return Err(FieldError::new(&field, lang.tr("There is no such provider.")).into());
         }
     }
     let fields =
@@ -175,7 +194,7 @@ async fn save_form(this: &This, row: &Row, visit: &Visit) -> Result<PageUpdate, 
     this.save(&row.id, edits, lang).await.map_err(|fault| {
         let named = fields.iter().find(|(_, key)| fault.to_string().contains(key));
         match named.or(fields.first()) {
-            Some((field, _)) => FieldError::new(field, fault).into(),
+            Some((field, _)) => form::refused(field, fault, lang).into(),
             None => fault,
         }
     })

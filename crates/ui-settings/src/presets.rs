@@ -4,16 +4,26 @@ use std::sync::Arc;
 
 use kernel::Fault;
 use maud::html;
-use seam_agent::PresetInfo;
-use seam_ui::{PageUpdate, Visit};
-use ui_kit::Tone;
+use seam_agent::{PresetInfo, Presets};
+use seam_ui::{FieldError, PageUpdate, Visit};
+use ui_kit::{Lang, Tone};
 
 use crate::This;
 
-const NO_ROW: &str = "this needs the row agent-presets";
+#[derive(serde::Deserialize)]
+#[serde(tag = "do", rename_all = "lowercase")]
+enum Wish {
+    Copy { original: String, name: String },
+    Ask { name: String },
+    Delete { name: String },
+}
+
+fn presets(this: &This, lang: Lang) -> Result<Arc<dyn Presets>, String> {
+    this.presets.get().ok_or_else(|| lang.needs_row("agent-presets"))
+}
 
 pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let (lang, all) = (visit.lang, this.presets.get().ok_or(NO_ROW)?.list());
+    let (lang, all) = (visit.lang, presets(&this, visit.lang)?.list());
     Ok(PageUpdate::Html(html! {
         section {
             h2 { (lang.tr("Tools and prompt of an agent")) }
@@ -48,12 +58,17 @@ pub(crate) async fn page(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fa
 }
 
 pub(crate) async fn change(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let (lang, presets, name) =
-        (visit.lang, this.presets.get().ok_or(NO_ROW)?, visit.params.get("name"));
-    match visit.params.get("do") {
-        "copy" => presets.copy(visit.params.get("original"), name.trim())?,
-        "delete" => presets.remove(name)?,
-        _ => {
+    let (lang, presets) = (visit.lang, presets(&this, visit.lang)?);
+    match &visit.params.read()? {
+        Wish::Copy { name, .. } if presets.list().iter().any(|it| it.name == name.trim()) => {
+            let flaw = lang.tr("There is a preset of this name already.");
+            return Err(FieldError::new("name", flaw).into());
+        }
+        Wish::Copy { original, name } => presets
+            .copy(original, name.trim())
+            .map_err(|cause| crate::form::refused("name", cause, lang))?,
+        Wish::Delete { name } => presets.remove(name)?,
+        Wish::Ask { name } => {
             let form = html! {
                 p { (lang.tr("Its folder is deleted, with every file in it.")) }
                 form.buttons method="post" action=(ui_kit::url("/x/preset", &[("name", name)])) {

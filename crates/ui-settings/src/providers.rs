@@ -11,10 +11,15 @@ use serde_json::{Value, json};
 use ui_kit::Lang;
 
 use crate::This;
-use crate::models::{PROVIDERS, typed_key};
+use crate::models::{PROVIDERS, named, typed_key};
 
-const PROTOCOLS: [&str; 4] =
-    ["openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai"];
+const PROTOCOLS: [&str; 5] = [
+    "openai-completions",
+    "openai-responses",
+    "anthropic-messages",
+    "google-generative-ai",
+    "ollama-chat",
+];
 /// So that no other provider's key is replaced, or sent to this one.
 const KEY_PREFIX: &str = "DSH_";
 
@@ -28,6 +33,7 @@ struct Filled {
     /// One to a line.
     #[serde(default)]
     models: String,
+    remove: Option<String>,
 }
 
 /// For a new provider, or for the one with this id and config.
@@ -73,8 +79,9 @@ pub(crate) fn form(known: Option<(&str, &Value)>, lang: Lang) -> Markup {
 }
 
 pub(crate) async fn dialog(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let (id, row) = (visit.params.get("provider"), this.row_of(PROVIDERS).await?);
-    let config = row.config["providers"].get(id).ok_or("there is no such provider")?;
+    let (id, row) = (&named(&visit)?, this.row_of(PROVIDERS, visit.lang).await?);
+    let config =
+        row.config["providers"].get(id).ok_or(visit.lang.tr("There is no such provider."))?;
     Ok(PageUpdate::Dialog(id.into(), form(Some((id, config)), visit.lang)))
 }
 
@@ -96,9 +103,12 @@ pub(crate) async fn add(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fau
 }
 
 pub(crate) async fn change(this: This, visit: Arc<Visit>) -> Result<PageUpdate, Fault> {
-    let (filled, row): (Filled, _) = (visit.params.read()?, this.row_of(PROVIDERS).await?);
-    let old = row.config["providers"].get(&filled.id).ok_or("there is no such provider")?;
-    if visit.params.get("remove").is_empty() {
+    let (filled, row): (Filled, _) =
+        (visit.params.read()?, this.row_of(PROVIDERS, visit.lang).await?);
+    let old = row.config["providers"]
+        .get(&filled.id)
+        .ok_or(visit.lang.tr("There is no such provider."))?;
+    if filled.remove.is_none() {
         return save(&this, &visit, &filled, old).await;
     }
     if crate::models::default_model(&this).await?.provider == filled.id {
@@ -161,11 +171,15 @@ async fn save(
         let name = old["apiKeyEnv"].as_str().map(String::from).or(free).unwrap_or_default();
         this.credentials
             .get()
-            .ok_or("no row keeps keys")?
-            .set(&name, Some(typed_key(visit)?))
+            .ok_or_else(|| lang.needs_row("credentials"))?
+            .set(&name, Some(typed_key(&filled.key, lang)?))
             .await?;
         new["apiKeyEnv"] = name.into();
     }
-    this.save(&this.row_of(PROVIDERS).await?.id, vec![Edit::new(&["providers", id], new)], lang)
-        .await
+    this.save(
+        &this.row_of(PROVIDERS, visit.lang).await?.id,
+        vec![Edit::new(&["providers", id], new)],
+        lang,
+    )
+    .await
 }

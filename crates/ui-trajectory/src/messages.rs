@@ -8,7 +8,7 @@ use seam_session::{Block, Message, Role};
 use ui_kit::{Lang, count};
 
 /// Of a longer list, the newest are shown.
-const MAX_SHOWN: usize = 120;
+pub(crate) const MAX_SHOWN: usize = 120;
 
 /// Its words, or else what it calls.
 pub(crate) fn gist(message: &Message) -> String {
@@ -33,7 +33,11 @@ pub(crate) fn blocks(message: &Message, lang: Lang) -> Markup {
 }
 
 pub(crate) fn list(messages: &[Arc<Message>], class: &str, lang: Lang) -> Markup {
-    let left_out = messages.len().saturating_sub(MAX_SHOWN);
+    newest(messages, MAX_SHOWN, class, lang)
+}
+
+pub(crate) fn newest(messages: &[Arc<Message>], most: usize, class: &str, lang: Lang) -> Markup {
+    let left_out = messages.len().saturating_sub(most);
     html! {
         div class={ "messages " (class) } {
             @if left_out > 0 { p.muted { (lang.counted(left_out, "earlier message", "条较早的消息")) } }

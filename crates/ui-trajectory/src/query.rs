@@ -16,22 +16,25 @@ pub(crate) struct Query<'a> {
     pub(crate) page: Option<usize>,
     /// The session to compare with.
     pub(crate) with: &'a str,
+    /// The compaction of which every masked message is shown, by its first entry.
+    pub(crate) whole: Option<Seq>,
 }
 
 impl<'a> Query<'a> {
     pub(crate) fn of(Visit { lang, params, .. }: &'a Visit) -> Self {
         let [mode, source, show, with] =
             ["mode", "source", "show", "with"].map(|it| params.get(it));
-        let (at, page) = (params.parse("at"), params.parse("page"));
-        Self { lang: *lang, mode, source, at, show, page, with }
+        let (at, page, whole) = (params.parse("at"), params.parse("page"), params.parse("whole"));
+        Self { lang: *lang, mode, source, at, show, page, with, whole }
     }
 
     pub(crate) fn url(self) -> String {
         let Self { mode, source, show, with, .. } = self;
-        let at = self.at.map(|seq| seq.to_string()).unwrap_or_default();
+        let [at, whole] =
+            [self.at, self.whole].map(|it| it.map(|seq| seq.to_string()).unwrap_or_default());
         let page = self.page.map(|page| page.to_string()).unwrap_or_default();
         let words = [("mode", mode), ("source", source), ("show", show), ("with", with)];
-        ui_kit::url("", &[&words[..], &[("at", &at), ("page", &page)]].concat())
+        ui_kit::url("", &[&words[..], &[("at", &at), ("page", &page), ("whole", &whole)]].concat())
     }
 
     /// How many items of a list come before its page, if each has `size`.

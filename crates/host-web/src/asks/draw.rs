@@ -43,7 +43,7 @@ fn title(call: &seam_approval::ApprovalPrompt, lang: Lang) -> String {
         Action::Write { .. } => lang.tr("Change this file?").into(),
         Action::Connect { host } => lang.tr_with("Connect to {host}?", &[("host", &host)]),
         Action::Other if call.diff.is_some() => lang.tr("Change these files?").into(),
-        Action::Other => lang.t(format!("Call {}?", call.tool), format!("调用 {} 吗？", call.tool)),
+        Action::Other => lang.tr_with("Call {tool}?", &[("tool", &call.tool)]),
     }
 }
 
@@ -78,7 +78,7 @@ fn approval(call: &seam_approval::ApprovalPrompt, url: &str, lang: Lang) -> Mark
                 @if let Some(mode) = &call.sandbox {
                     dt { (lang.tr("Sandbox")) } dd { (ui_kit::badge(Tone::Warn, mode)) }
                 }
-                                @if !call.similar.is_empty() {
+                @if !call.similar.is_empty() {
                     dt { (lang.tr("Similar")) } dd.mono { (call.similar.join(", ")) }
                 }
                 @if !call.rules.is_empty() {

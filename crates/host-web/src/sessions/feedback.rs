@@ -4,6 +4,7 @@ use kernel::Fault;
 use maud::html;
 use seam_client::{Change, Feedback};
 use seam_ui::PageUpdate;
+use serde::Deserialize;
 
 use crate::request::Req;
 
@@ -23,9 +24,20 @@ pub(crate) async fn dialog(req: Req) -> Result<PageUpdate, Fault> {
 }
 
 pub(crate) async fn give(req: Req) -> Result<PageUpdate, Fault> {
-    let params = &req.params;
-    let feedback =
-        Feedback::new(params.parse("seq"), Some(params.get("rating") == "up"), params.get("note"));
+    #[derive(Deserialize, PartialEq)]
+    #[serde(rename_all = "lowercase")]
+    enum Rating {
+        Up,
+        Down,
+    }
+    #[derive(Deserialize)]
+    struct Form {
+        rating: Rating,
+        #[serde(default)]
+        note: String,
+    }
+    let Form { rating, note } = req.params.read()?;
+    let feedback = Feedback::new(req.params.parse("seq"), Some(rating == Rating::Up), &note);
     req.app.client.change(req.id()?, Change::Feedback(feedback)).await?;
     Ok(PageUpdate::Done(String::new()))
 }

@@ -8,15 +8,14 @@ use ui_kit::Tone;
 
 use crate::request::Req;
 
-const NO_ROW: &str = "this needs the row rewind";
-
 fn turn(req: &Req) -> Result<u32, &'static str> {
     req.params.parse("turn").ok_or("give the `turn` as a number")
 }
 
 pub(crate) async fn dialog(req: Req) -> Result<PageUpdate, Fault> {
     let (lang, turn, log) = (req.lang, turn(&req)?, super::log(&req).await?);
-    let changes = req.app.rewind.get().ok_or(NO_ROW)?.preview(&log, RewindTo::before(turn)).await?;
+    let rewind = req.app.rewind.get().ok_or_else(|| lang.needs_row("rewind"))?;
+    let changes = rewind.preview(&log, RewindTo::before(turn)).await?;
     let choices = [
         ("both", lang.tr("The conversation and the files")),
         ("conversation", lang.tr("Only the conversation")),

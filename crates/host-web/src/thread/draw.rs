@@ -45,14 +45,19 @@ fn aside(icon: Icon, label: impl Render, text: &str) -> Markup {
 fn note(entry: &Entry, lang: Lang) -> Option<Markup> {
     let (icon, text) = if let Some(RetryScheduled { retry, delay_ms, failure, .. }) = entry.read() {
         let wait = ui_kit::duration(delay_ms);
-        let english = format!("Retry {retry} in {wait}: {failure}");
-        (Icon::Alert, lang.t(english, format!("{wait} 后第 {retry} 次重试：{failure}")))
+        let text = lang.tr_with(
+            "Retry {retry} in {wait}: {failure}",
+            &[("retry", &retry), ("wait", &wait), ("failure", &failure)],
+        );
+        (Icon::Alert, text)
     } else if let Some(feedback) = entry.read::<Feedback>() {
         opinion(&feedback, lang)
     } else if entry.kind() == "workspace/rewind" {
         let turn = data(entry)["turn"].as_u64()?;
-        let english = format!("The files went back to before turn {turn}");
-        (Icon::Rewind, lang.t(english, format!("文件已回退到第 {turn} 轮之前")))
+        (
+            Icon::Rewind,
+            lang.tr_with("The files went back to before turn {turn}", &[("turn", &turn)]),
+        )
     } else {
         let text = lang.tr("Forked from another session here. Both share the files, which stay as the later turns left them unless they were rewound.");
         Forked::marks(entry).then(|| (Icon::Fork, text.into()))?

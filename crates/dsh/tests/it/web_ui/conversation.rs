@@ -3,10 +3,8 @@
 use serde_json::json;
 use testkit::{Model, Reply, bash, tool, wait_until};
 
-use super::{assert_has, attribute, finished, site};
+use super::{ASK_FOR_BASH, assert_has, attribute, finished, site};
 use crate::project;
-
-const ASK_FOR_BASH: &str = "- {id: approval, config: {rules: {bash: ask}}}";
 
 #[test]
 fn a_pending_approval_and_question_are_shown_again_after_a_reconnect() {

@@ -1,36 +1,10 @@
 //! Nothing is lost or doubled, and no way is a dead end.
 
 use serde_json::json;
-use testkit::{Model, Reply, bash, tool, wait_until};
+use testkit::{Model, Reply, Site, bash, tool, wait_until};
 
-use super::{assert_has, attribute, finished, site};
+use super::{ASK_FOR_BASH, BEATS, assert_has, attribute, between, finished, site};
 use crate::project;
-
-#[test]
-fn an_edited_message_keeps_its_place_and_a_correction_goes_first() {
-    let (project, model) =
-        (project(), Model::scripted([bash("while :; do echo beat; sleep 0.05; done")]));
-    let site = site(&project, &model);
-    let session = site.begin("start");
-    let mut tab = site.follow(&session, "");
-    tab.until("<code>beat");
-    for text in ["first", "second"] {
-        site.post(&session, &[("text", text)]).succeeds();
-    }
-    let queue = attribute(&tab.until("second"), "action", "queue");
-    site.post(&format!("{session}/-/stop"), &[]).succeeds();
-    tab.until("Turn 1");
-    wait_until(|| !site.get(&session).body.contains("data-running"));
-    site.post(&queue, &[("do", "edit"), ("text", "edited")]).succeeds();
-    assert!(!site.get(&session).body.contains("data-running"));
-    for _ in 0..2 {
-        site.post(&session, &[("text", "mend"), ("nonce", "1")]).succeeds();
-    }
-    tab.until("Turn 4");
-    let mut said = model.last().said_by("user");
-    said.retain(|it| it.len() < 10);
-    assert_eq!(said, ["start", "mend", "edited", "second"]);
-}
 
 #[test]
 fn a_refused_plan_keeps_its_reason() {
@@ -43,55 +17,87 @@ fn a_refused_plan_keeps_its_reason() {
     wait_until(|| model.last().raw.contains("I refuse this plan. too costly"));
 }
 
+fn copy_preset(site: &Site, original: &str, name: &str) {
+    site.post("/x/preset", &[("do", "copy"), ("original", original), ("name", name)]).succeeds();
+}
+
 #[test]
-fn a_copied_preset_has_its_scripts_and_a_deleted_one_strands_no_session() {
+fn a_copied_preset_has_its_scripts() {
     let (project, model) = (project(), Model::scripted([]));
-    project
-        .write(project.home.join("presets/mine/preset.yml"), "extends: standard")
-        .write(project.home.join("presets/mine/lib/a.js"), "//");
+    let site = site(&project, &model);
+    copy_preset(&site, "minimal", "mine");
+    project.write(project.home.join("presets/mine/lib/a.js"), "// Mine.");
+    copy_preset(&site, "mine", "twin");
+    assert_eq!(project.read(project.home.join("presets/twin/lib/a.js")), "// Mine.");
+}
+
+#[test]
+fn a_deleted_preset_strands_no_session() {
+    let (project, model) = (project(), Model::scripted([]));
+    let site = site(&project, &model);
+    copy_preset(&site, "minimal", "mine");
     project.run(&model, &["--preset", "mine", "go"]).succeeds();
-    let (site, session) = (site(&project, &model), format!("/s/{}", project.session_id()));
-    site.post("/x/preset", &[("do", "copy"), ("original", "mine"), ("name", "twin")]).succeeds();
-    assert!(project.home.join("presets/twin/lib/a.js").exists());
+    let session = format!("/s/{}", project.session_id());
     site.post("/x/preset", &[("do", "delete"), ("name", "mine")]).succeeds();
-    assert_has(&site.post(&session, &[("text", "more")]).body, &["/preset NAME"]);
+    let refusal = site.post(&session, &[("text", "more")]).body;
     site.post(&session, &[("text", "/preset standard")]).succeeds();
     site.post(&session, &[("text", "more")]).succeeds();
     site.follow(&session, "").until("Turn 2");
+    assert_has(&refusal, &["/preset NAME"]);
 }
 
 #[test]
-fn an_always_answer_is_taken_back_and_a_session_is_deleted() {
-    let (project, model) = (project(), Model::scripted([bash("touch a")]));
-    let site = site(project.patch("- {id: approval, config: {rules: {bash: ask}}}"), &model);
-    let session = site.begin("go");
-    let mut tab = site.follow(&session, "");
-    site.post(
-        &attribute(&tab.until("Run this command?"), "action", "answer"),
-        &[("allow", "always")],
-    )
-    .succeeds();
+fn an_always_answer_is_listed_and_taken_back() {
+    let script = [bash("touch a"), Reply::saying("made"), bash("touch a")];
+    let (project, model) = (project(), Model::scripted(script));
+    let site = site(project.patch(ASK_FOR_BASH), &model);
+    let mut tab = site.follow(&site.begin("go"), "");
+    let approval = attribute(&tab.until("Run this command?"), "action", "answer");
+    site.post(&approval, &[("allow", "always")]).succeeds();
     tab.until("Turn 1");
-    site.post(&attribute(&site.get("/settings/permissions").body, "action", "forget-answer"), &[])
-        .succeeds();
-    assert!(!project.read(project.home.join("approvals.yaml")).contains("touch"));
-    site.post(&format!("{session}/-/delete"), &[]).succeeds();
-    assert_eq!(site.get(&session).status, 404);
+    let page = site.get("/settings/permissions").body;
+    let saved = between(&page, "What you have always allowed", "</section>");
+    assert_has(saved, &["touch a"]);
+    site.post(&attribute(saved, "action", "forget-answer"), &[]).succeeds();
+    site.follow(&site.begin("again"), "").until("Run this command?");
 }
 
 #[test]
-fn the_way_back_cannot_be_turned_off_policy_asks_first_and_headers_are_hidden() {
+fn a_session_is_deleted() {
     let (project, model) = (project(), Model::scripted([]));
-    let patch = "- {id: llm-pi-ai, config: {providers: {own: {baseURL: 'http://127.0.0.1:1', headers: {X-Key: dummy-secret}}}}}";
-    let site = site(project.patch(patch), &model);
-    let off = |row: &str| site.post(&format!("/x/row?row={row}"), &[("switch", "off")]);
-    assert_eq!(["web-server", "ui-settings"].map(|row| off(row).status), [400, 400]);
-    for row in ["approval", "sandbox"] {
-        assert_has(&off(row).succeeds().body, &["Turn it off anyway"]);
+    let site = site(&project, &model);
+    let (session, log) = (finished(&site, "go"), project.log_file());
+    let question = attribute(&site.get(&format!("{session}/-/manage")).body, "href", "delete");
+    let deletion = attribute(&site.get(&question).body, "action", "delete");
+    assert!(log.exists(), "it asks first");
+    site.post(&deletion, &[]).succeeds();
+    assert_eq!((site.get(&session).status, log.exists()), (404, false));
+    assert!(!site.get("/").body.contains(&session));
+}
+
+#[test]
+fn the_way_back_cannot_be_turned_off() {
+    let (project, model) = (project(), Model::scripted([]));
+    let site = site(&project, &model);
+    for row in ["ui-settings", "web-server"] {
+        let answer = site.post(&format!("/x/row?row={row}"), &[("switch", "off")]);
+        assert_has(&answer.body, &["you could not come back"]);
+        assert_has(&site.get(&format!("/settings/plugins?row={row}")).body, &["Turn off"]);
     }
-    assert_eq!(project.read(project.home.join("cordis.patch.yml")), patch);
-    let form = site.get("/settings/plugins?row=llm-pi-ai").body;
-    assert!(form.contains("X-Key") && !form.contains("dummy-secret"));
+}
+
+#[test]
+fn a_row_of_policy_is_turned_off_only_once_that_is_confirmed() {
+    let (project, model) = (project(), Model::scripted([]));
+    let site = site(&project, &model);
+    let is_off = |row| site.get(&format!("/settings/plugins?row={row}")).body.contains("Turn on");
+    for row in ["approval", "sandbox"] {
+        let answer = site.post(&format!("/x/row?row={row}"), &[("switch", "off")]).succeeds();
+        assert!(!is_off(row), "{row}");
+        assert_has(&answer.body, &["Turn it off anyway"]);
+    }
+    site.post("/x/row?row=approval", &[("switch", "off"), ("sure", "yes")]).succeeds();
+    assert!(is_off("approval"));
 }
 
 #[test]
@@ -112,18 +118,50 @@ fn a_bundle_is_looked_at_added_updated_and_removed() {
 }
 
 #[test]
-fn any_file_is_uploaded_and_the_user_runs_commands_and_follows_jobs() {
-    let job = json!({ "command": "cat $DSH_HOME/uploads/*/*; sleep 600", "description": "d", "run_in_background": true });
+fn any_file_is_uploaded_under_a_safe_name() {
+    let (project, model) = (project(), Model::scripted([]));
+    let site = site(&project, &model);
+    let stored = site.send(&site.head("POST", "/uploads?name=..%2Fa+b.csv"), b"a,1").succeeds();
+    let path = std::path::PathBuf::from(stored.json()["done"].as_str().unwrap());
+    assert!(path.starts_with(project.home.join("uploads")) && path.ends_with("_a_b.csv"));
+    assert_eq!(project.read(path), "a,1");
+}
+
+#[test]
+fn the_output_of_a_command_is_shown_while_it_runs() {
+    let (project, model) = (project(), Model::scripted([bash(BEATS)]));
+    let site = site(&project, &model);
+    assert_has(&site.follow(&site.begin("go"), "").until("42-beat"), &["id=\"output\""]);
+}
+
+#[test]
+fn the_output_of_a_job_is_shown_while_it_runs() {
+    let job = json!({ "command": BEATS, "description": "d", "run_in_background": true });
     let (project, model) = (project(), Model::scripted([tool("bash", job)]));
     let site = site(&project, &model);
-    let stored = site
-        .send(&site.head("POST", "/uploads?name=..%2Fa+b.csv"), b"uploaded,1")
-        .succeeds()
-        .json();
-    assert!(stored["done"].as_str().unwrap().ends_with("/_a_b.csv"), "{stored}");
-    let session = finished(&site, "go");
-    wait_until(|| site.get(&format!("{session}/panel/jobs")).body.contains("uploaded,1"));
+    let panel = format!("{}/panel/jobs", finished(&site, "go"));
+    wait_until(|| site.get(&panel).body.contains("42-beat"));
+    assert_has(&site.get(&panel).body, &[">Running<", "data-live"]);
+}
 
+#[test]
+fn the_terminal_is_in_the_sessions_world() {
+    let (project, model) = (project(), Model::scripted([]));
+    crate::world::go_remote(&project, json!({}));
+    let site = site(&project, &model);
+    let session = finished(&site, "go");
+    for (wish, line) in [("start", ""), ("type", "echo $SIDE > where")] {
+        let action = format!("/x/shell?session={}", &session[3..]);
+        site.post(&action, &[("do", wish), ("line", line)]).succeeds();
+    }
+    wait_until(|| project.read("../outside/far/where") == "far\n");
+}
+
+#[test]
+fn the_user_runs_commands_in_a_terminal_and_shows_it_to_the_model() {
+    let (project, model) = (project(), Model::scripted([]));
+    let site = site(&project, &model);
+    let session = finished(&site, "go");
     let act = |wish, line| {
         site.post(&format!("/x/shell?session={}", &session[3..]), &[("do", wish), ("line", line)])
     };
@@ -147,22 +185,11 @@ fn any_file_is_uploaded_and_the_user_runs_commands_and_follows_jobs() {
 }
 
 #[test]
-fn a_search_leads_to_its_word_and_a_removed_workspace_comes_back() {
-    let script =
-        [Reply::saying("a needle")].into_iter().chain((0..60).map(|n| bash(&format!("echo {n}"))));
-    let (project, model) = (project(), Model::scripted(script));
+fn a_session_in_a_workspace_that_was_removed_is_listed() {
+    let (project, model) = (project(), Model::scripted([]));
     let site = site(&project, &model);
     site.post("/workspaces", &[("do", "remove"), ("path", project.work.to_str().unwrap())])
         .succeeds();
     let session = finished(&site, "go");
-    site.post(&session, &[("text", "on")]).succeeds();
-    site.follow(&session, "").until("Turn 2");
-    assert!(!site.get(&session).body.contains("a needle"));
-    assert_has(
-        &site.get(&attribute(&site.get("/search?words=needle").body, "href", "word=needle")).body,
-        &["a needle"],
-    );
-    for list in ["/", "/sessions"] {
-        assert_has(&site.get(list).body, &[&format!("href=\"{session}\"")]);
-    }
+    assert_has(&site.get("/").body, &[&format!("href=\"{session}\"")]);
 }

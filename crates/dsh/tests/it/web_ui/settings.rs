@@ -49,7 +49,7 @@ fn saving_keeps_what_was_written_by_hand_and_a_bad_value_changes_nothing() {
             &[("was.config.maxItems", "7"), ("config.maxItems", value)],
         )
     };
-    assert_has(&save("many").body, &["maxItems", "is unchanged"]);
+    assert_has(&save("many").body, &["config.maxItems", "Give a whole number"]);
     assert_eq!(site.post("/x/default-permission", &[("preset", "none")]).status, 400);
     assert_eq!(patch(), by_hand);
     assert_has(&save("1").succeeds().body, &["in force"]);
@@ -73,65 +73,6 @@ fn every_row_has_a_page() {
     for row in rows {
         let page = site.get(&format!("/settings/plugins?row={row}")).succeeds().body;
         assert!(page.contains("name=\"config.") || page.contains("has no settings"), "{row}");
-    }
-}
-
-#[test]
-fn a_provider_of_ones_own_is_added_and_becomes_the_default() {
-    let (project, model, own) = (project(), Model::scripted([]), Model::scripted([]));
-    let (site, url) = (site(&project, &model), own.url());
-    site.post(
-        "/x/provider",
-        &[("id", "own"), ("api", "openai-completions"), ("url", &url), ("key", "sk-own")],
-    )
-    .succeeds();
-    site.post("/x/default-model", &[("model", "own/small")]).succeeds();
-    finished(&site, "go");
-    assert_eq!(
-        (&*own.last().headers["authorization"], &own.last().body["model"]),
-        ("Bearer sk-own", &json!("small"))
-    );
-    assert!(!project.read(project.home.join("cordis.patch.yml")).contains("sk-own"));
-}
-
-#[test]
-fn a_providers_models_are_found_on_every_wire_and_it_is_edited_and_removed() {
-    let (plain, google) =
-        (json!({ "data": [{ "id": "tiny" }] }), json!({ "models": [{ "name": "models/tiny" }] }));
-    let wires = [
-        ("openai-completions", &plain, "/models", "authorization"),
-        ("openai-responses", &plain, "/models", "authorization"),
-        ("anthropic-messages", &plain, "/v1/models", "x-api-key"),
-        ("google-generative-ai", &google, "/models", "x-goog-api-key"),
-    ];
-    let (project, model) = (project(), Model::scripted([]));
-    let site = site(&project, &model);
-    for (api, list, path, header) in wires {
-        let own =
-            Model::scripted([Reply { raw: Some(list.to_string()), ..Reply::default() }]).lenient();
-        let url = own.url();
-        let form = [("id", "own"), ("api", api), ("url", &url), ("key", "sk-own")];
-        site.post("/x/provider", &form).succeeds();
-        assert_has(
-            &site.post("/x/discover?provider=own", &[]).succeeds().body,
-            &["value=\\\"tiny\\\""],
-        );
-        assert!(
-            own.last().path.starts_with(path) && own.last().headers[header].contains("sk-own"),
-            "{api}"
-        );
-        let offers = |name: &str| site.get("/").body.contains(&format!("value=\"own/{name}\""));
-        site.post("/x/provider-models?provider=own", &[("model", "tiny"), ("model", "big")])
-            .succeeds();
-        site.post("/x/provider-models?provider=own", &[("model", "tiny")]).succeeds();
-        assert_eq!([offers("tiny"), offers("big")], [true, false]);
-        site.post("/x/change-provider", &[&form[..3], &[("models", "new")]].concat()).succeeds();
-        assert_eq!([offers("tiny"), offers("new")], [false, true]);
-        site.post("/x/change-provider", &[&form[..3], &[("remove", "yes")]].concat()).succeeds();
-        assert!(
-            !offers("new")
-                && !project.read(project.home.join(".credentials.yaml")).contains("sk-own")
-        );
     }
 }
 

@@ -3,8 +3,8 @@
 use serde_json::json;
 use testkit::{Model, Reply, Site, Wire, bash, tool, wait_until};
 
-use super::{assert_has, finished, site};
-use crate::{delegating, project};
+use super::{ASK_FOR_BASH, assert_has, between, finished, say, site};
+use crate::project;
 
 fn save_rules(site: &Site, was: &str, now: &str) -> String {
     site.post("/x/row?row=approval", &[("was.config.rules", was), ("config.rules", now)])
@@ -14,18 +14,25 @@ fn save_rules(site: &Site, was: &str, now: &str) -> String {
 
 #[test]
 fn a_rule_that_is_deleted_does_not_bring_back_the_one_below_it() {
-    let (project, model) = (project(), Model::scripted([bash("touch ../outside/a")]));
+    let touch = |name: &str| {
+        let mut call = json!({ "description": "d", "command": format!("touch ../outside/{name}") });
+        (call["sandbox_permissions"], call["justification"]) =
+            ("danger-full-access".into(), "needed".into());
+        tool("bash", call)
+    };
+    let (project, model) =
+        (project(), Model::scripted([touch("a"), Reply::saying("made"), touch("b")]));
     let site = site(
         project.patch("- {id: approval, config: {rules: {'bash(touch *)': danger-full-access}}}"),
         &model,
     );
+    finished(&site, "go");
     save_rules(&site, "bash(touch *): danger-full-access", "bash(touch *): deny");
     assert_has(&save_rules(&site, "bash(touch *): deny", ""), &["in force"]);
-    finished(&site, "go");
-    assert!(
-        !project.work.join("../outside/a").exists()
-            && !site.get("/settings/permissions").body.contains("touch")
-    );
+    let (session, is_made) = (site.begin("again"), |name| project.outside.join(name).exists());
+    wait_until(|| is_made("b") || site.get(&session).body.contains("Run this command?"));
+    assert_eq!(["a", "b"].map(is_made), [true, false]);
+    assert!(!site.get("/settings/permissions").body.contains("touch"));
 }
 
 #[test]
@@ -36,9 +43,10 @@ fn a_rule_applies_while_another_change_waits_for_a_restart() {
         &site.post("/x/row?row=web-server", &[("config.idleSeconds", "60")]).body,
         &["Restart dsh"],
     );
-    assert_has(&save_rules(&site, "", "bash(touch *): deny"), &["in force"]);
+    let answer = save_rules(&site, "", "bash(touch *): deny");
     finished(&site, "go");
     assert!(!project.work.join("a").exists());
+    assert_has(&answer, &["in force"]);
 }
 
 #[test]
@@ -59,148 +67,75 @@ fn a_stale_picker_gives_no_more_than_the_default_does_now() {
 }
 
 #[test]
-fn a_value_that_cannot_work_is_refused_at_its_field() {
-    let (project, model) = (project(), Model::scripted([]));
-    let site = site(&project, &model);
-    let values = [
-        ("agent-presets", "config.default", "none"),
-        ("agent-default-model", "config.provider", "none"),
-        ("budget", "config.maxUsd", "-1"),
-        ("llm-deepseek", "config.baseURL", "ftp://a.test"),
-        ("compaction-basic", "config.thresholdRatio", "0.02"),
-    ];
-    for (row, field, value) in values {
-        assert_eq!(
-            site.post(&format!("/x/row?row={row}"), &[(field, value)]).json()["field"],
-            field,
-            "{row}"
-        );
-    }
-    assert_eq!(
-        site.post(
-            "/x/provider",
-            &[("id", "a"), ("api", "openai-completions"), ("url", "ftp://a.test")]
-        )
-        .json()["field"],
-        "url"
-    );
-    testkit::Outcome::of(&mut project.dsh(&[
-        "config",
-        "set",
-        "compaction-basic.thresholdRatio",
-        "0.02",
-    ]))
-    .fails_with("from 0.1 to 1");
-    assert!(!project.home.join("cordis.patch.yml").exists());
-}
-
-#[test]
-fn providers_with_like_names_keep_their_own_keys() {
-    let (project, model, servers) =
-        (project(), Model::scripted([]), [(); 2].map(|()| Model::scripted([])));
-    let (site, names) = (site(&project, &model), ["my-srv", "My-Srv"]);
-    for (name, server) in names.iter().zip(&servers) {
-        site.post(
-            "/x/provider",
-            &[
-                ("id", name),
-                ("api", "openai-completions"),
-                ("url", &server.url()),
-                ("key", &format!("key-{name}")),
-            ],
-        )
-        .succeeds();
-    }
-    for (name, server) in names.iter().zip(&servers) {
-        site.post("/x/default-model", &[("model", &format!("{name}/m"))]).succeeds();
-        finished(&site, "go");
-        assert_eq!(server.last().headers["authorization"], format!("Bearer key-{name}"));
-    }
-}
-
-#[test]
-fn cards_have_true_counts_and_marks_and_dollars_stay_text() {
+fn the_card_of_a_write_shows_the_lines_that_it_has_removed() {
     let script = [
         tool("read", json!({ "file_path": "a" })),
         tool("write", json!({ "file_path": "a", "content": "1\n2\n" })),
-        bash("cat a; exit 3"),
-        Reply::saying("$5-$10 in $HOME/$USER, or $x^2$"),
     ];
     let (project, model) = (project(), Model::scripted(script));
     project.write("a", String::from_iter((1..=100).map(|n| format!("{n}\n"))));
     let site = site(&project, &model);
+    let page = site.get(&finished(&site, "go")).body;
+    assert_has(between(&page, "<b>write</b>", "</details>"), &["+0 −98", "-100"]);
+}
+
+#[test]
+fn a_command_that_exits_with_an_error_is_marked() {
+    let (project, model) = (project(), Model::scripted([bash("cat a; exit 3"), bash("cat a")]));
+    let site = site(project.write("a", "text"), &model);
     let session = finished(&site, "go");
-    assert_has(&site.get(&session).body, &["+0 −98", "Failed", "$5-$10 in $HOME/$USER, or <math"]);
-    assert_has(&site.get(&format!("{session}/trajectory")).body, &["Failed"]);
-    assert_has(
-        &site.get(&format!("{session}/trajectory?mode=usage")).body,
-        &["class=\"share\" data-source=\"tool\"", "System prompt"],
-    );
+    for view in [session.clone(), format!("{session}/trajectory")] {
+        assert_eq!(site.get(&view).body.matches(">Failed<").count(), 1, "{view}");
+    }
+    assert_has(between(&site.get(&session).body, "exit 3", "</summary>"), &[">Failed<"]);
 }
 
 #[test]
-fn a_rewind_names_what_it_has_left_and_returns_the_prompt() {
-    let (project, model) = (project(), Model::scripted([bash("echo 1 > a; echo 1 > b")]));
+fn prices_and_variables_are_no_mathematics() {
+    let answer = Reply::saying("$5-$10 in $HOME/$USER, or $x^2$");
+    let (project, model) = (project(), Model::scripted([answer]));
     let site = site(&project, &model);
-    let session = finished(&site, "make both");
-    project.write("a", "mine");
-    let answer =
-        site.post(&format!("{session}/-/rewind?turn=1"), &[("what", "both")]).succeeds().json();
-    let dialog = answer["dialog"].as_str().unwrap();
-    assert_has(dialog, &["Left alone: a"]);
-    let fork = super::attribute(dialog, "href", "rewound");
-    assert_has(
-        &site.get(&fork).body,
-        &[
-            "make both</textarea>",
-            &format!("class=\"crumb\" href=\"{session}\""),
-            "aria-label=\"Fork\"",
-        ],
-    );
-    assert!(!project.work.join("b").exists());
-    assert_eq!(
-        site.post(fork.split('?').next().unwrap(), &[("text", "/rewind undo yes")]).json()["go"],
-        session
-    );
-    assert!(project.work.join("b").exists());
+    assert_has(&site.get(&finished(&site, "go")).body, &["$5-$10 in $HOME/$USER, or <math"]);
 }
 
-#[test]
-fn a_call_is_interrupted_after_a_kill_and_another_programs_session_is_followed() {
-    let wait = || bash("echo early; until [ -e ../outside/go ]; do sleep 0.05; done");
-    let (project, model) = (project(), Model::scripted([wait(), wait()]));
-    let first = site(&project, &model);
+/// Kills dsh while a call's card says `state`, and asserts what the card says after a restart.
+#[track_caller]
+fn assert_a_kill_interrupts(patch: &str, state: &str) {
+    let (project, model) = (project(), Model::scripted([bash("sleep 600")]));
+    let first = site(project.patch(patch), &model);
     let session = first.begin("go");
-    first.follow(&session, "").until("Running");
+    first.follow(&session, "").until(state);
     drop(first);
     let site = site(&project, &model);
-    assert_has(&site.get(&session).body, &["Interrupted"]);
-
-    let mut script = project.headless(&model, &["--continue", "again"]).spawn().unwrap();
-    let mut tab = site.follow(&session, "");
-    tab.until("Another program has this session open");
-    project.write("../outside/go", "");
-    tab.until("Turn 2");
-    script.wait().unwrap();
+    for html in [site.get(&session).body, site.follow(&session, "").until("<b>bash</b>")] {
+        assert_has(between(&html, "<b>bash</b>", "</summary>"), &[">Interrupted<"]);
+        assert!(!html.contains(state), "{html}");
+    }
 }
 
 #[test]
-fn a_subagent_is_running_until_it_is_stopped_and_its_cost_is_a_row() {
-    let (project, model) = (project(), delegating(json!({}), [bash("sleep 600")]));
-    let site = site(&project, &model);
-    let session = site.begin("go");
-    let panel = || site.get(&format!("{session}/panel/agents")).body;
-    wait_until(|| {
-        panel().contains("Running")
-            && model.requests().iter().any(|it| it.said_by("user").contains(&"child".into()))
-    });
-    wait_until(|| {
-        site.get(&format!("{session}/trajectory"))
-            .body
-            .contains(">subagent</span></span><span class=\"summary\">deepseek")
-    });
-    site.post(&super::attribute(&panel(), "data-post", "stop-agent"), &[]).succeeds();
-    wait_until(|| panel().contains("Stopped"));
+fn a_command_is_interrupted_after_a_kill() {
+    assert_a_kill_interrupts("[]", ">Running<");
+}
+
+#[test]
+fn an_approval_is_interrupted_after_a_kill() {
+    assert_a_kill_interrupts(ASK_FOR_BASH, ">Needs approval<");
+}
+
+#[test]
+fn another_programs_session_says_so_and_is_followed() {
+    let wait = bash("touch begun; for _ in $(seq 1200); do [ -e go ] || sleep 0.05; done");
+    let (project, model) = (project(), Model::scripted([wait]));
+    let script = project.headless(&model, &["go"]).spawn().unwrap();
+    wait_until(|| project.work.join("begun").exists());
+    let (site, session) = (site(&project, &model), format!("/s/{}", project.session_id()));
+    let mut tab = site.follow(&session, "");
+    let status = tab.until("id=\"status\"");
+    project.write("go", "");
+    testkit::Outcome::awaiting(script).succeeds();
+    assert_has(&status, &["Another program has this session open"]);
+    tab.until("Turn 1");
 }
 
 #[test]
@@ -209,10 +144,9 @@ fn a_cache_miss_is_on_the_request_that_has_paid_for_it() {
         (project(), Model::scripted([Reply::saying("one"), Reply::error(400, "no")]));
     let site = site(&project, &model);
     let session = finished(&site, "go");
-    wait_until(|| site.post(&session, &[("text", "/model deepseek-v4-pro")]).status == 200);
-    site.post(&session, &[("text", "fails")]).succeeds();
-    assert_has(&site.follow(&session, "").until("Turn 2"), &["value=\"Try again.\""]);
-    site.post(&session, &[("text", "Try again.")]).succeeds();
+    for text in ["/model deepseek-v4-pro", "fails", "works"] {
+        say(&site, &session, text);
+    }
     site.follow(&session, "").until("Turn 3");
     let misses = site.get(&format!("{session}/trajectory?mode=cache")).body;
     assert!(
