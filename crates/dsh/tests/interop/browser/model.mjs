@@ -5,6 +5,7 @@ import { createServer } from 'node:http'
 
 /**
  * @typedef {object} Reply
+ * @property {number} [status] An HTTP error, in place of all the rest.
  * @property {string} [thinking]
  * @property {(string | Promise<unknown>)[]} [text] Its pieces; it waits for each promise among them.
  * @property {[string, object][]} [calls]
@@ -38,8 +39,9 @@ export async function startModel() {
     const isSubagent = body.messages.some(({ content }) => JSON.stringify(content).includes(ERRAND))
     requests.push({ key: request.headers.authorization, body, prompt })
     const usage = { prompt_tokens: prompt.length >> 2, prompt_tokens_details: { cached_tokens: cached } }
-    response.writeHead(200, { 'content-type': 'text/event-stream' })
     const reply = (isSubagent ? undefined : script.shift()) ?? { text: ['Done.'] }
+    if (reply.status) return response.writeHead(reply.status).end('{"error":{"message":"No."}}')
+    response.writeHead(200, { 'content-type': 'text/event-stream' })
     for await (const event of events(reply, usage, requests.length)) {
       response.write(`data: ${JSON.stringify(event)}\n\n`)
     }

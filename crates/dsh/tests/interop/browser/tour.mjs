@@ -1,31 +1,21 @@
-// One user's way through the whole UI. The arguments are dsh, Chromium or Firefox, and a dummy key.
+// One user's way through the whole UI.
 
 import assert from 'node:assert/strict'
-import { spawn, spawnSync } from 'node:child_process'
-import { once } from 'node:events'
+import { spawnSync } from 'node:child_process'
 import { readFileSync, writeFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { DESKTOP, inspect, problems, watch } from './inspect.mjs'
+import { isFirefox, key, startBrowser, startServer } from './launch.mjs'
 import { startModel } from './model.mjs'
 import * as task from './task.mjs'
 
-const [dsh, executablePath, key] = process.argv.slice(2)
 const PATCH = `${process.env.DSH_HOME}/cordis.patch.yml`
 const BY_HAND = '# Tests run only with my consent.\n- id: approval\n  merge: { rules: { "bash(python3 *)": ask } }\n'
 task.makeProject()
 writeFileSync(PATCH, BY_HAND)
 
 const model = await startModel()
-const env = { ...process.env, DEEPSEEK_BASE_URL: model.url }
-const server = spawn(dsh, ['web', '--port', '0', '--no-open'], { cwd: 'ledger', env, stdio: ['ignore', 'pipe', 2] })
-process.on('exit', () => server.kill())
-const entrance = String(await once(server.stdout, 'data')).match(/http\S+/)[0]
-const { chromium, firefox } = createRequire(import.meta.url)('playwright-core')
-// That channel drives a stock Firefox, over WebDriver BiDi.
-const isFirefox = /firefox[^/]*$/.test(executablePath)
-const browser = await (isFirefox
-  ? firefox.launch({ executablePath, channel: 'moz-firefox' })
-  : chromium.launch({ executablePath }))
+const { entrance } = await startServer('ledger', model)
+const browser = await startBrowser()
 const context = await browser.newContext({ viewport: DESKTOP })
 const page = await context.newPage()
 watch(context, new URL(entrance).origin)
@@ -151,6 +141,8 @@ async function aLiveChangeOfSettings() {
 
 async function aQuestionAndThePanels() {
   model.script.push(...task.explore)
+  // The picker is hidden, so nothing else waits for the script that listens to it.
+  await idle()
   await page.locator('#picker').setInputFiles({ name: 'a.png', mimeType: 'image/png', buffer: Buffer.from(await page.evaluate(drawImage), 'base64') })
   await page.getByRole('button', { name: 'Remove the image' }).waitFor()
   await page.reload()
