@@ -1,12 +1,9 @@
-//! A child that borrows our memory until it becomes its program, as with `posix_spawn`, which has
-//! no way to enter a sandbox. A fork copies our page tables and then makes each of our writes a
-//! fault: a quarter of a step, and more the more sessions there are.
+//! Starts a confined program without a fork, which would take a quarter of a step.
 #![expect(unsafe_code)]
 
 use std::convert::Infallible;
-use std::ffi::{CString, c_char, c_int, c_void};
-use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::ffi::{CString, c_char, c_int};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -18,9 +15,6 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 use super::{Program, begin_session};
-
-/// In units of `u128`, which is as aligned as a stack must be.
-const STACK: usize = 4096;
 
 pub(crate) struct Child {
     process: Unreaped,
@@ -52,46 +46,15 @@ pub(super) fn start(program: &Program, entry: &Entry) -> io::Result<Child> {
         Err(io::Error::last_os_error())
     };
     // For a script with no `#!`, `execvpe` copies the arguments to the stack.
-    let (process, pidfd) = clone(STACK + argv.len(), || failure = become_program().err())?;
+    let (more_stack, body) = (2 * size_of_val(&argv[..]), || failure = become_program().err());
+    // SAFETY: the closure only makes system calls.
+    let child = unsafe { vfork::run(vfork::Descriptors::Copied, more_stack, body) }?;
+    let process = Unreaped(Pid::from_raw(child.id));
     failure.map_or(Ok(()), Err)?;
+    let pidfd = child.pidfd.ok_or(io::ErrorKind::Unsupported)?;
     // SAFETY: an `OwnedFd` stays open, and the same, until it is dropped.
     let ended = unsafe { AsyncFd::register_with_interest(pidfd, Interest::READABLE) }?;
     Ok(Child { process, ended })
-}
-
-/// Runs `body` in a child, which starts with all signals blocked. This
-/// thread stands still until the child has become a program or `body` has returned.
-fn clone(stack: usize, mut body: impl FnMut()) -> io::Result<(Unreaped, OwnedFd)> {
-    extern "C" fn run(body: *mut c_void) -> c_int {
-        // SAFETY: this is the pointer from below, and nothing else uses the closure meanwhile.
-        (unsafe { &mut *body.cast::<&mut dyn FnMut()>() })();
-        127
-    }
-    let (mut stack, mut pidfd) = (Box::<[u128]>::new_uninit_slice(stack), -1);
-    let mut every_signal = MaybeUninit::zeroed();
-    // SAFETY: zeros are a valid set, and the call only writes to it.
-    let usual = set_mask(unsafe {
-        libc::sigfillset(every_signal.as_mut_ptr());
-        every_signal.assume_init_ref()
-    });
-    let mut body: &mut dyn FnMut() = &mut body;
-    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_PIDFD | libc::SIGCHLD;
-    let (top, body) = (stack.as_mut_ptr_range().end.cast(), (&raw mut body).cast());
-    // SAFETY: the stack and the closure outlive the child's use of them, since the call returns
-    // only after that. The closure only makes system calls, and no handler of ours can run.
-    let pid = checked(unsafe { libc::clone(run, top, flags, body, &raw mut pidfd) });
-    set_mask(&usual);
-    let process = Unreaped(Pid::from_raw(pid?));
-    // SAFETY: the kernel has just opened it for us.
-    Ok((process, unsafe { OwnedFd::from_raw_fd(checked(pidfd)?) }))
-}
-
-/// Returns the mask that this thread had.
-fn set_mask(mask: &libc::sigset_t) -> libc::sigset_t {
-    let mut before = *mask;
-    // SAFETY: both are valid sets.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, mask, &raw mut before) };
-    before
 }
 
 fn pointers(strings: &[CString]) -> Vec<*const c_char> {

@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use rustix::fs::{CWD, FileType, Mode};
+use rustix::fs::{CWD, FileType, Mode, OFlags};
 use rustix::mount::{MountFlags, MoveMountFlags, OpenTreeFlags, mount, move_mount, open_tree};
 use seam_sandbox::Access;
 
@@ -86,7 +86,7 @@ impl Plan {
             if let Some(stand_in) = &step.from.1 {
                 // Any folder would do as a place to make it in.
                 mount(c"tmpfs", c"/etc", c"tmpfs", MountFlags::empty(), c"mode=0755")?;
-                let flags = rustix::fs::OFlags::WRONLY | rustix::fs::OFlags::CREATE;
+                let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::CLOEXEC;
                 match stand_in {
                     StandIn::Link(target) => rustix::fs::symlink(&**target, from)?,
                     StandIn::File(content) => {

@@ -11,6 +11,8 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use kernel::Fault;
+use rustix::fs::{Mode, OFlags, open};
+use rustix::process::{Pid, WaitOptions, waitpid};
 use rustix::thread::{UnshareFlags, move_into_link_name_space};
 
 use super::landlock;
@@ -111,18 +113,28 @@ impl Namespaces {
             mounts,
         };
         self.views.get_or_build(layout, |layout| {
-            let (user, mut plan) =
-                (self.user.clone(), Plan::new(&layout.mounts, layout.is_all_writable)?);
-            let build = move || {
-                move_into_link_name_space(user.as_fd(), None)?;
-                unshare(UnshareFlags::NEWNS)?;
-                plan.carry_out()
-            };
-            let namespace = with_child(build, |child| File::open(child.join("ns/mnt")))?;
+            let namespace = self.mount(Plan::new(&layout.mounts, layout.is_all_writable)?)?;
             // The mounts are enough, and the first Landlock would forbid every move between folders.
             let ruleset = if landlock::abi() < 2 { None } else { landlock::writes(rules)? };
             Ok(View { namespace: namespace.into(), ruleset: ruleset.map(Arc::new) })
         })
+    }
+
+    /// A new mount namespace in which `plan` has been carried out.
+    fn mount(&self, mut plan: Plan) -> io::Result<File> {
+        let mut build = || {
+            move_into_link_name_space(self.user.as_fd(), None)?;
+            unshare(UnshareFlags::NEWNS)?;
+            let namespace = open(c"/proc/self/ns/mnt", OFlags::CLOEXEC, Mode::empty())?;
+            plan.carry_out().map(|()| namespace.into())
+        };
+        // It stays if the child is killed.
+        let mut built = Err(io::ErrorKind::Interrupted.into());
+        #[expect(unsafe_code)]
+        // SAFETY: the closure only makes system calls, and the error that it drops owns no memory.
+        let child = unsafe { vfork::run(vfork::Descriptors::Shared, 0, || built = build()) }?;
+        rustix::io::retry_on_intr(|| waitpid(Pid::from_raw(child.id), WaitOptions::empty()))?;
+        built
     }
 }
 

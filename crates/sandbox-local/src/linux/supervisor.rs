@@ -73,6 +73,7 @@ fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
 
 impl Supervisor {
     fn serve(self: &Arc<Self>, listener: OwnedFd) {
+        stopped::wake_on_the_same_core(&listener);
         let listener = Arc::new(listener);
         while let Some(call) = Stopped::next(&listener) {
             match call.number() {

@@ -39,6 +39,14 @@ unsafe fn control<T>(
     }
 }
 
+/// The command and its supervisor wait for each other, so waking a second core only takes time.
+/// Kernels before 6.6 refuse the request, and lose nothing but that time.
+pub(super) fn wake_on_the_same_core(listener: &OwnedFd) {
+    const SYNC_WAKE_UP: libc::c_ulong = 1;
+    // SAFETY: the request takes its flags by value.
+    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
+}
+
 /// A copy of another process's descriptor.
 pub(super) fn descriptor_of(process: &str, number: i32) -> io::Result<OwnedFd> {
     let process = process.trim().parse().ok().and_then(Pid::from_raw).ok_or(Errno::SRCH)?;

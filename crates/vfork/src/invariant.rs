@@ -1,0 +1,1 @@
+//! No runtime invariant: it is one system call, and keeps no state.
