@@ -3,6 +3,7 @@
 
 mod child;
 mod environment;
+mod forbidden;
 mod group;
 mod invariant;
 mod streams;

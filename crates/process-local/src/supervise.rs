@@ -12,6 +12,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
 use crate::child::Child;
+use crate::forbidden::Forbidden;
 use crate::group::Group;
 use crate::streams::{Output, Streams};
 
@@ -23,7 +24,8 @@ struct Supervisor {
     group: Group,
     stop: CancellationToken,
     grace: Duration,
-    forbidden: Vec<PathBuf>,
+    forbidden: Forbidden,
+    owner: Ctx,
 }
 
 pub(crate) fn start(
@@ -38,7 +40,9 @@ pub(crate) fn start(
     let group = Group::new(id, streams.terminal.take())?;
     let (report, events) = mpsc::channel(QUEUED);
     let ((input, typed), (signals, signalled)) = (mpsc::channel(QUEUED), mpsc::channel(QUEUED));
-    let supervisor = Supervisor { child, group, stop: stop.clone(), grace, forbidden };
+    let forbidden = Forbidden(forbidden);
+    let supervisor =
+        Supervisor { child, group, stop: stop.clone(), grace, forbidden, owner: owner.clone() };
     owner.spawn("process", |_| supervisor.run(streams, report, typed, signalled, notes))?;
     Ok(Process { id, events, input, signals, stop })
 }
@@ -69,15 +73,15 @@ impl Supervisor {
                 let _ = events.send(ProcessEvent::Stderr(format!("{note}\n").into())).await;
             }
         };
-        let (exit, ..) = tokio::join!(
+        let ((exit, stopped_for), ..) = tokio::join!(
             self.wait(signals, &exited),
             join_all(outputs.iter_mut().map(|output| output.pump(&events, &exited))),
             exited.run_until_cancelled(feed),
             tell,
         );
-        if let Some(removed) = self.sweep() {
+        if let Some(removed) = stopped_for.or(self.forbidden.sweep()) {
             // Nobody has to listen.
-            let _ = events.send(ProcessEvent::Stderr(removed.into())).await;
+            let _ = events.send(ProcessEvent::Stderr(format!("dsh: {removed}\n").into())).await;
         }
         let _ = events.send(ProcessEvent::Exited(exit)).await;
         drop(events);
@@ -87,34 +91,42 @@ impl Supervisor {
         // Children that were left running would die of a closed pipe, so their output is read away.
         let discarded = join_all(outputs.into_iter().map(Output::discard));
         let lingering = async { tokio::join!(discarded, self.group.gone(POLL_WHILE_LINGERING)) };
-        if self.stop.run_until_cancelled(lingering).await.is_none() {
-            self.group.end(self.grace).await;
+        tokio::select! {
+            _ = lingering => {}
+            () = self.stop.cancelled() => self.group.end(self.grace).await,
+            removed = self.forbidden.made() => {
+                self.group.end(Duration::ZERO).await;
+                self.owner.warn(removed);
+            }
         }
-        self.sweep();
+        self.forbidden.sweep();
         Ok(())
     }
 
-    async fn wait(&mut self, mut signals: Receiver<Signal>, exited: &CancellationToken) -> Exit {
-        let _tell_the_pumps = exited.drop_guard_ref();
+    /// How it has ended, and the reason if it was stopped for making a forbidden file.
+    async fn wait(
+        &mut self,
+        mut signals: Receiver<Signal>,
+        exited: &CancellationToken,
+    ) -> (Exit, Option<String>) {
+        let (_tell_the_pumps, mut stopped_for) = (exited.drop_guard_ref(), None);
         let status = loop {
             tokio::select! {
                 status = self.child.wait() => break status,
                 Some(signal) = signals.recv() => self.group.send(signal),
+                removed = self.forbidden.made() => {
+                    stopped_for = Some(removed);
+                    break tokio::join!(self.group.end(Duration::ZERO), self.child.wait()).1;
+                }
                 () = self.stop.cancelled() => {
                     // The leader has to be reaped for its group to count as gone.
                     break tokio::join!(self.group.end(self.grace), self.child.wait()).1;
                 }
             }
         };
-        status.map_or(Exit::Code(-1), |status| {
+        let exit = status.map_or(Exit::Code(-1), |status| {
             status.signal().map_or(Exit::Code(status.code().unwrap_or(-1)), Exit::Signal)
-        })
-    }
-
-    /// No mount can keep a missing file from being made, so it is removed afterwards.
-    fn sweep(&self) -> Option<String> {
-        let removed = self.forbidden.iter().filter(|file| std::fs::remove_file(file).is_ok());
-        let notes = removed.map(|file| format!("dsh: {} is protected; removed\n", file.display()));
-        notes.reduce(|all, next| all + &next)
+        });
+        (exit, stopped_for)
     }
 }

@@ -146,6 +146,18 @@ fn commands_commit_but_plant_nothing_that_runs_later() {
 }
 
 #[test]
+fn a_command_that_keeps_redirecting_git_is_stopped() {
+    for project in each_backend_that(PROTECTS_INSIDE) {
+        git(&project.work, "init -q");
+        let plant = "while :; do echo /tmp > .git/commondir; sleep 0.05; done";
+        let results = project.finish([plant, "mkdir -p .git/commondir/inner", COMMIT].map(bash));
+        assert_has(&results[0], "commondir is protected; removed, and the command was stopped");
+        assert_has(&results[1], "commondir is protected; removed");
+        assert_eq!(results[2], "committed\n");
+    }
+}
+
+#[test]
 fn file_tools_plant_nothing_even_in_a_repository_made_meanwhile() {
     let project = project();
     let paths = [".git/hooks/pre-push", "sub/.git/config", "sub/.git", ".dsh/cordis.patch.yml"];

@@ -1,0 +1,34 @@
+//! Files that a command must not make. No mount can protect a missing name, so they are looked for.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+const POLL: Duration = Duration::from_millis(200);
+
+pub(crate) struct Forbidden(pub(crate) Vec<PathBuf>);
+
+impl Forbidden {
+    /// Removes those that are there, and says so.
+    pub(crate) fn sweep(&self) -> Option<String> {
+        let remove = |file: &&PathBuf| match file.symlink_metadata() {
+            Ok(found) if found.is_dir() => fs::remove_dir_all(file).is_ok(),
+            Ok(_) => fs::remove_file(file).is_ok(),
+            Err(_) => false,
+        };
+        let removed = self.0.iter().filter(remove);
+        let notes = removed.map(|file| format!("{} is protected; removed", file.display()));
+        notes.reduce(|all, next| all + ", and " + &next)
+    }
+
+    /// Waits until one is made. The command has to be stopped then, or it could make it again.
+    pub(crate) async fn made(&self) -> String {
+        while !self.0.is_empty() {
+            tokio::time::sleep(POLL).await;
+            if let Some(removed) = self.sweep() {
+                return format!("{removed}, and the command was stopped");
+            }
+        }
+        std::future::pending().await
+    }
+}
