@@ -15,6 +15,7 @@ mod snapshot;
 mod startup;
 mod steps;
 mod terminal;
+mod turns;
 mod web;
 
 use std::process::ExitCode;

@@ -7,8 +7,9 @@ use std::time::Duration;
 use testkit::{Model, bash};
 
 use crate::measure::{Report, median, medians, project};
+use crate::turns;
 
-const STEPS: usize = 100;
+const ROUNDS: usize = 11;
 const MEGABYTES: usize = 2000;
 
 pub(crate) fn run(report: &mut Report) {
@@ -21,27 +22,21 @@ pub(crate) fn run(report: &mut Report) {
             (0..MEGABYTES).for_each(|_| client.write_all(&megabyte).unwrap());
         }
     });
-    let open = ["--network", "on"];
-    let [listed, unlisted, slow, fast] = medians(
-        11,
-        [
-            &|| step(&[], "true", STEPS),
-            &|| step(&open, "true", STEPS),
-            &|| step(&[], &download, 1),
-            &|| step(&open, &download, 1),
-        ],
-    );
-    report.time("a step, with the list", listed);
-    report.ratio("against one with the network open", [listed, unlisted], 1.1);
+    let (listed, open) = (&["go"][..], &["--network", "on", "go"][..]);
+    let round = |_| turns::compare((&project(), listed), (&project(), open)).map(|it| it.step);
+    let rounds = Vec::from_iter((0..ROUNDS).map(round));
+    report.time("a step, with the list", median(rounds.iter().map(|[with, _]| *with)));
+    let ratio = median(rounds.iter().map(|[with, without]| with.div_duration_f64(*without)));
+    report.amount("against one with the network open", ratio, "x", Some(1.1));
+    let [slow, fast] = medians(ROUNDS, [&|| step(listed, &download), &|| step(open, &download)]);
     report.time("a download of 2 GB, with the list", slow);
     report.ratio("against one with the network open", [slow, fast], 1.25);
 }
 
-/// The median of `count` steps that run `command`, after one that sets the sandbox up.
-fn step(flags: &[&str], command: &str, count: usize) -> Duration {
-    let model =
-        Model::scripted([bash("true")].into_iter().chain((0..count).map(|_| bash(command))));
-    assert_eq!(project().run(&model, &[flags, &["go"]].concat()).succeeds().stderr, "");
+/// A step that runs `command`, after one that sets the sandbox up.
+fn step(args: &[&str], command: &str) -> Duration {
+    let model = Model::scripted([bash("true"), bash(command)]);
+    assert_eq!(project().run(&model, args).succeeds().stderr, "");
     assert!(model.last().results().iter().all(|result| result == "(no output)"));
-    median(model.requests()[1..].windows(2).map(|pair| pair[1].received - pair[0].received))
+    model.last().received - model.requests()[1].received
 }

@@ -49,7 +49,7 @@ pub(crate) fn run(report: &mut Report) {
 fn step(project: &Project, patch: &str, index: usize) -> Duration {
     let model = Model::scripted([bash("true"), bash("true")]);
     let told = project.patch(patch).run(&model, &["go"]).succeeds().stderr;
-    assert!(!told.contains("warning"), "{told}");
+    assert!(told.lines().all(|it| it.starts_with("dsh: keeping files for rewind: ")), "{told}");
     let requests = model.requests();
     requests[index + 1].received - requests[index].received
 }

@@ -23,11 +23,11 @@ struct Figures {
 }
 
 /// What the model notes of a request.
-struct Visit {
+pub(crate) struct Visit {
     /// Since its last answer, or else since the start.
-    wait: Duration,
+    pub(crate) wait: Duration,
     bytes: usize,
-    peak_mb: f64,
+    pub(crate) peak_mb: f64,
 }
 
 fn command(step: usize) -> String {
@@ -62,23 +62,26 @@ fn task(harness: Harness, project: &Project, steps: usize) -> Vec<Visit> {
     visits
 }
 
-/// The time to the first request, and the peak memory by then.
-pub(crate) fn start_of(harness: Harness) -> (Duration, f64) {
-    let project = project();
-    let starts = Vec::from_iter((0..=STARTS).flat_map(|_| task(harness, &project, 0)).skip(1));
-    (median(starts.iter().map(|it| it.wait)), median(starts.iter().map(|it| it.peak_mb)))
+/// The first request of a task of one reply, as the median of several.
+pub(crate) fn first_request(harness: Harness, project: &Project) -> Visit {
+    harness.evict();
+    let starts = Vec::from_iter((0..=STARTS).flat_map(|_| task(harness, project, 0)).skip(1));
+    Visit {
+        wait: median(starts.iter().map(|it| it.wait)),
+        bytes: starts[0].bytes,
+        peak_mb: median(starts.iter().map(|it| it.peak_mb)),
+    }
 }
 
 fn measure(harness: Harness, report: &mut Report) -> Figures {
     let project = project();
-    harness.evict();
-    let starts = Vec::from_iter((0..=STARTS).flat_map(|_| task(harness, &project, 0)).skip(1));
+    let start = first_request(harness, &project);
     let long = task(harness, &project, STEPS);
     let wait = |visits: &[Visit]| median(visits.iter().map(|visit| visit.wait));
     let figures = Figures {
-        first_request: wait(&starts),
-        prompt_bytes: starts[0].bytes,
-        one_reply_mb: median(starts.iter().map(|visit| visit.peak_mb)),
+        first_request: start.wait,
+        prompt_bytes: start.bytes,
+        one_reply_mb: start.peak_mb,
         early_step: wait(&long[1..=SAMPLE]),
         late_step: wait(&long[STEPS + 1 - SAMPLE..]),
         long_task_mb: long[STEPS].peak_mb,
