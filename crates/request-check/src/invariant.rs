@@ -6,12 +6,14 @@
 use std::sync::Arc;
 
 use seam_llm::{HeaderLogged, Request, SideRequest};
-use seam_session::{AssistantMessage, Entry, History, Message, Seq, SurfaceOp, SystemMessage};
+use seam_session::{
+    AssistantMessage, Entry, History, Message, Seq, Session, SurfaceOp, SystemMessage,
+};
 
 #[derive(Default)]
 pub(crate) struct Witness {
     folded_until: Seq,
-    surface: Vec<Arc<Entry>>,
+    surface: Vec<Item>,
     system: Option<Arc<Entry>>,
     header: Option<HeaderLogged>,
     header_seq: Seq,
@@ -20,6 +22,19 @@ pub(crate) struct Witness {
     /// The last history that passed, and how much of `surface` it stands for. Histories are
     /// immutable, so one that is built on it needs only its new messages compared.
     verified: (History, usize),
+}
+
+/// An entry is let go once it has been compared, so that the conversation is not in memory twice.
+struct Item {
+    seq: Seq,
+    held: Option<Arc<Entry>>,
+}
+
+impl Item {
+    fn entry(&self, session: &Session) -> Result<Arc<Entry>, String> {
+        let entry = self.held.clone().or_else(|| session.entry(self.seq));
+        entry.ok_or_else(|| format!("entry {} can no longer be read", self.seq))
+    }
 }
 
 impl Witness {
@@ -70,9 +85,13 @@ impl Witness {
             None => (request.history.messages(), 0),
         };
         let mut unmatched = sent.iter();
-        for (seq, logged) in self.surface[from..].iter().filter_map(|entry| for_model(entry)) {
+        for (at, item @ Item { seq, .. }) in self.surface.iter().enumerate().skip(from) {
+            let Some(logged) = for_model(&*item.entry(&request.session)?) else { continue };
             // A side request ends before a step whose calls still run.
-            if request.purpose.is_some() && unmatched.len() == 0 && self.is_running(seq, &logged) {
+            if request.purpose.is_some()
+                && unmatched.len() == 0
+                && is_running(&logged, &self.surface[at + 1..], &request.session)
+            {
                 return Ok(sent.len());
             }
             if unmatched.next().is_none_or(|message| ***message != logged) {
@@ -82,13 +101,9 @@ impl Witness {
         if unmatched.next().is_some() {
             return Err(format!("it has a message that no entry before {} holds", request.as_of));
         }
+        self.surface[from..].iter_mut().for_each(|item| item.held = None);
         self.verified = (request.history.clone(), self.surface.len());
         Ok(sent.len())
-    }
-
-    fn is_running(&self, seq: Seq, reply: &Message) -> bool {
-        let later = self.surface.iter().rev().take_while(|entry| entry.seq() != seq);
-        later.filter_map(|entry| entry.message()?.tool_call_id).count() < reply.calls().count()
     }
 
     fn fold(&mut self, request: &Request) {
@@ -112,21 +127,26 @@ impl Witness {
         if entry.is::<SystemMessage>() {
             self.system = Some(entry.clone());
         }
-        let SurfaceOp::Replace(run) = op else { return self.surface.push(entry) };
-        let find = |seq| self.surface.iter().position(|item| item.seq() == seq);
+        let item = Item { seq: entry.seq(), held: Some(entry) };
+        let SurfaceOp::Replace(run) = op else { return self.surface.push(item) };
+        let find = |seq| self.surface.iter().position(|other| other.seq == seq);
         if let Some((start, end)) =
             find(run.start_seq).zip(find(run.end_seq)).filter(|(a, b)| a <= b)
         {
-            self.surface.splice(start..=end, [entry]);
+            self.surface.splice(start..=end, [item]);
             self.verified = Default::default();
         }
     }
 }
 
-fn for_model(entry: &Entry) -> Option<(Seq, Message)> {
+fn is_running(reply: &Message, later: &[Item], session: &Session) -> bool {
+    let results = later.iter().filter_map(|item| item.entry(session).ok()?.message()?.tool_call_id);
+    results.count() < reply.calls().count()
+}
+
+fn for_model(entry: &Entry) -> Option<Message> {
     let message = entry.message().filter(|_| !entry.is::<SystemMessage>())?;
-    (!entry.is::<AssistantMessage>() || !message.content.is_empty())
-        .then_some((entry.seq(), message))
+    (!entry.is::<AssistantMessage>() || !message.content.is_empty()).then_some(message)
 }
 
 #[cfg(test)]
@@ -192,6 +212,16 @@ mod tests {
             smuggling.history = [Arc::new(Message::user("extra")), last].into_iter().collect();
             assert!(witness.verify(&smuggling).is_err());
         }
+    }
+
+    #[test]
+    fn it_keeps_no_entry_that_it_has_compared() {
+        let (session, mut witness) = (session(), Witness::default());
+        let request = say(&session, "one");
+        let entry = session.entry(1).unwrap();
+        let holders = Arc::strong_count(&entry);
+        assert_eq!(witness.verify(&request), Ok(1));
+        assert_eq!(Arc::strong_count(&entry), holders);
     }
 
     #[test]

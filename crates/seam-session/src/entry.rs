@@ -94,7 +94,10 @@ impl Entry {
             at.replaces.map(SurfaceOp::Replace).or(E::ON_SURFACE.then_some(SurfaceOp::Append));
         let (kind, time, source_event_seqs) = (E::TYPE.into(), now_ms(), at.sources);
         let envelope = Envelope { kind, seq, time, data, source_event_seqs, surface_op };
-        Self::parse(serde_json::to_string(&envelope)?)
+        let mut line = serde_json::to_string(&envelope)?;
+        // It has grown by doubling, and stays in memory.
+        line.shrink_to_fit();
+        Self::parse(line)
     }
 
     /// The same event at another position, for one that is not on the surface.
