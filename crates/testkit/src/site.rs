@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -58,10 +58,16 @@ impl Updates {
     /// Reads on until an item or a region has `text`, and returns that.
     #[track_caller]
     pub fn until(&mut self, text: &str) -> String {
+        // The server's keep-alives would put the socket's own timeout off for ever.
+        let deadline = Instant::now() + PATIENCE;
         loop {
             let mut line = String::new();
-            let read = self.reader.read_line(&mut line);
-            assert!(matches!(read, Ok(1..)), "{text:?} never came: {:#?}", self.items);
+            let has_read = matches!(self.reader.read_line(&mut line), Ok(1..));
+            assert!(
+                has_read && Instant::now() < deadline,
+                "{text:?} never came: {:#?}",
+                self.items
+            );
             if let Some(id) = line.strip_prefix("id: ") {
                 self.cursor = id.trim().into();
             }
