@@ -15,7 +15,8 @@ const PREFERENCES: [&str; 4] = ["theme", "lang", "list", "preset"];
 const ONE_YEAR_SECONDS: u32 = 365 * 24 * 3600;
 
 pub(crate) fn register(ctx: &Ctx, presets: Late<dyn Presets>) -> Result<(), Fault> {
-    let spec = Spec::new(Place::Settings, "general").titled("General", "通用");
+    let [english, chinese] = ui_kit::Lang::both("General");
+    let spec = Spec::new(Place::Settings, "general").titled(english, chinese);
     let draw = move |visit: std::sync::Arc<Visit>| Ok(PageUpdate::Html(page(&visit, &presets)));
     seam_ui::register(ctx, spec, move |visit| std::future::ready(draw(visit))).map(drop)
 }

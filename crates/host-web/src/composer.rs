@@ -148,7 +148,7 @@ pub(crate) fn dock(req: &Req, id: &SessionId, state: &State) -> Markup {
             @for message in &state.queued { (queued(message, id, lang)) }
             @if total.steps > 0 { p.statistics {
                 @if let Some(preset) = &state.preset { span { (preset) } }
-                span { (lang.counted(total.steps as usize, "step", "步")) }
+                span { (lang.counted("{number} step(s)", total.steps as usize)) }
                 @if let Some(used) = state.context_used {
                         span { (ui_kit::count(used)) (lang.tr(" in context")) }
                     }

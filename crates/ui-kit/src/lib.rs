@@ -57,18 +57,4 @@ impl Lang {
             &[("row", &row)],
         )
     }
-
-    /// `1 step` or `3 steps`, from the English singular and the Chinese measure and noun.
-    pub fn counted(self, number: usize, english: &str, chinese: &str) -> String {
-        let plural = if number == 1 { "" } else { "s" };
-        self.tr_with(
-            "{number} {english}{plural}",
-            &[
-                ("number", &number),
-                ("english", &english),
-                ("plural", &plural),
-                ("chinese", &chinese),
-            ],
-        )
-    }
 }

@@ -29,6 +29,17 @@ impl Lang {
             .map(|(at, part)| value(part).filter(|_| at % 2 == 1).unwrap_or_else(|| part.into()))
             .collect()
     }
+
+    /// `1 step` or `3 steps`, from the wording `{number} step(s)`.
+    pub fn counted(self, english: &'static str, number: usize) -> String {
+        let plural = if number == 1 { "" } else { "s" };
+        self.tr_with(english, &[("number", &number)]).replace("(s)", plural)
+    }
+
+    /// A wording in English and in Chinese, for a title that is given before any page is asked for.
+    pub fn both(english: &'static str) -> [&'static str; 2] {
+        [english, Self::Chinese.tr(english)]
+    }
 }
 
 #[cfg(test)]
@@ -51,11 +62,19 @@ mod tests {
         let code = String::from_iter(crates.map(|name| {
             sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../{name}/src")))
         }));
-        let uses = regex::Regex::new(r#"\.tr(?:_with)?\(\s*"([^"]*)""#).unwrap();
+        let uses =
+            regex::Regex::new(r#"(?:\.tr|\.tr_with|\.counted|Lang::both)\(\s*"([^"]*)""#).unwrap();
         let used = BTreeSet::from_iter(
             uses.captures_iter(&code).map(|found| found.get(1).unwrap().as_str()),
         );
         assert_eq!(used, CHINESE.keys().copied().collect());
         assert_eq!(Lang::Chinese.turn(3), "第 3 轮");
+    }
+
+    #[test]
+    fn a_count_has_the_plural_that_its_language_needs() {
+        let steps = |lang: Lang| [1, 2].map(|number| lang.counted("{number} step(s)", number));
+        assert_eq!(steps(Lang::English), ["1 step", "2 steps"]);
+        assert_eq!(steps(Lang::Chinese), ["1 步", "2 步"]);
     }
 }

@@ -148,7 +148,7 @@ fn workflows(log: &Recording, lang: Lang) -> Markup {
                 .card-head {
                     h2 { (run[0]["name"].as_str().unwrap_or_default()) }
                     span.summary {
-                        (lang.counted(run.iter().filter(|it| it["childId"].is_string()).count(), "agent", "个子智能体"))
+                        (lang.counted("{number} agent(s)", run.iter().filter(|it| it["childId"].is_string()).count()))
                     }
                     @if let Some(is_completed) = run[run.len() - 1]["completed"].as_bool() {
                         (state(if is_completed { Ending::Done } else { Ending::Failed }, lang))

@@ -29,7 +29,7 @@ pub(crate) async fn panel(this: Arc<Panels>, visit: Arc<Visit>) -> Result<PageUp
                 (ui_kit::fold(heading(file), files.len() <= MAX_UNFOLDED, ui_kit::diff(&file.diff)))
             }
             @if files.len() > MAX_FILES {
-                p.muted { (lang.counted(files.len() - MAX_FILES, "more file", "个文件未显示")) }
+                p.muted { (lang.counted("{number} more file(s)", files.len() - MAX_FILES)) }
             }
             @for caveat in first { (ui_kit::callout(Tone::Plain, caveat)) }
             @if !rest.is_empty() { (ui_kit::fold(lang.tr("Show more"), false, ui_kit::plain(&rest.join("\n")))) }

@@ -43,12 +43,14 @@ impl Plugin for Panels {
 
     async fn start(ctx: Ctx, this: Self, (): ()) -> Result<(), Fault> {
         let this = Arc::new(this);
-        let panel = |name, english, chinese| Spec::new(Place::Panel, name).titled(english, chinese);
-        this.add(&ctx, panel("changes", "Changes", "变更"), changes::panel)?;
-        this.add(&ctx, panel("files", "Files", "文件"), files::panel)?;
-        this.add(&ctx, panel("agents", "Agents", "子智能体"), agents::panel)?;
-        this.add(&ctx, panel("jobs", "Jobs", "任务"), jobs::panel)?;
-        this.add(&ctx, panel("shell", "Shell", "命令行"), shell::panel)?;
+        let panel = |name, [english, chinese]: [_; 2]| {
+            Spec::new(Place::Panel, name).titled(english, chinese)
+        };
+        this.add(&ctx, panel("changes", ui_kit::Lang::both("Changes")), changes::panel)?;
+        this.add(&ctx, panel("files", ui_kit::Lang::both("Files")), files::panel)?;
+        this.add(&ctx, panel("agents", ui_kit::Lang::both("Agents")), agents::panel)?;
+        this.add(&ctx, panel("jobs", ui_kit::Lang::both("Jobs")), jobs::panel)?;
+        this.add(&ctx, panel("shell", ui_kit::Lang::both("Shell")), shell::panel)?;
         this.add(&ctx, Spec::new(Place::Action, "shell"), shell::act)?;
         this.add(&ctx, Spec::new(Place::Action, "stop-agent"), agents::stop)?;
         this.add(&ctx, Spec::new(Place::Route, "file"), files::preview)?;

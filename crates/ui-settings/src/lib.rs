@@ -47,13 +47,14 @@ impl Plugin for SettingsPages {
 
     async fn start(_: Ctx, this: Self, (): ()) -> Result<(), Fault> {
         let (this, action) = (Arc::new(this), |name| Spec::new(Place::Action, name));
-        let page =
-            |name, english, chinese| Spec::new(Place::Settings, name).titled(english, chinese);
-        this.add(page("models", "Models", "模型"), models::page)?;
-        this.add(page("permissions", "Permissions", "权限"), permissions::page)?;
-        this.add(page("presets", "Presets", "预设"), presets::page)?;
-        this.add(page("plugins", "Plugins", "插件"), plugins::page)?;
-        this.add(page("bundles", "Bundles", "扩展包"), bundles::page)?;
+        let page = |name, [english, chinese]: [_; 2]| {
+            Spec::new(Place::Settings, name).titled(english, chinese)
+        };
+        this.add(page("models", ui_kit::Lang::both("Models")), models::page)?;
+        this.add(page("permissions", ui_kit::Lang::both("Permissions")), permissions::page)?;
+        this.add(page("presets", ui_kit::Lang::both("Presets")), presets::page)?;
+        this.add(page("plugins", ui_kit::Lang::both("Plugins")), plugins::page)?;
+        this.add(page("bundles", ui_kit::Lang::both("Bundles")), bundles::page)?;
         this.add(action("bundle"), bundles::change)?;
         this.add(action("forget-answer"), permissions::forget)?;
         this.add(Spec::new(Place::Route, "provider"), providers::dialog)?;

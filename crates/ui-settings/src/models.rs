@@ -105,7 +105,7 @@ fn provider(
         form.row method="post" action=(ui_kit::url("/x/discover", &[("provider", id)])) {
             span {
                 b { (id) }
-                small { (place) @if !offer.models.is_empty() { " · " (lang.counted(offer.models.len(), "model", "个模型")) } }
+                small { (place) @if !offer.models.is_empty() { " · " (lang.counted("{number} model(s)", offer.models.len())) } }
             }
             @if let Some(source) = key_source {
                 span title=(source) { (badge(Tone::Good, lang.tr("Key set"))) }

@@ -63,7 +63,7 @@ fn parting(shared: &[Passage], lang: Lang) -> String {
     let Some(Passage { turn, .. }) = shared.last() else {
         return lang.tr("They differ from the start.").into();
     };
-    let passages = lang.counted(shared.len(), "passage", "段");
+    let passages = lang.counted("{number} passage(s)", shared.len());
     lang.tr_with(
         "They share {passages}, the last in turn {turn}.",
         &[("passages", &passages), ("turn", &turn)],
@@ -82,13 +82,13 @@ fn side(heading: &str, log: &Recording, passages: &[Passage], query: &Query) -> 
                 a.summary href=(seam_ui::session_url(&log.header.id)) title=(title) { (lang.tr("Open")) }
             }
             p.muted {
-                (lang.counted(total.steps as usize, "step", "步")) " · " (count(total.tokens())) " tokens · "
+                (lang.counted("{number} step(s)", total.steps as usize)) " · " (count(total.tokens())) " tokens · "
                 (ui_kit::money(total.usd))
             }
             .messages { @for passage in passages.iter().take(MAX_PASSAGES) { (self::passage(passage)) } }
             @if passages.is_empty() { p.muted { (lang.tr("It ends here.")) } }
             @if passages.len() > MAX_PASSAGES {
-                p.muted { (lang.counted(passages.len() - MAX_PASSAGES, "more passage", "段未显示")) }
+                p.muted { (lang.counted("{number} more passage(s)", passages.len() - MAX_PASSAGES)) }
             }
         }
     }

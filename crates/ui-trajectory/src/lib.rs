@@ -36,7 +36,8 @@ impl Plugin for Trajectory {
 
     async fn start(ctx: Ctx, sessions: Self::Needs, (): ()) -> Result<(), Fault> {
         let (tab, for_tab) = (Spec::new(Place::Tab, "trajectory"), sessions.clone());
-        seam_ui::register(&ctx, tab.titled("Trajectory", "轨迹"), move |visit| {
+        let [english, chinese] = ui_kit::Lang::both("Trajectory");
+        seam_ui::register(&ctx, tab.titled(english, chinese), move |visit| {
             draw(for_tab.clone(), visit)
         })?;
         seam_ui::register(&ctx, Spec::new(Place::Route, "request"), move |visit| {

@@ -40,7 +40,7 @@ pub(crate) fn newest(messages: &[Arc<Message>], most: usize, class: &str, lang: 
     let left_out = messages.len().saturating_sub(most);
     html! {
         div class={ "messages " (class) } {
-            @if left_out > 0 { p.muted { (lang.counted(left_out, "earlier message", "条较早的消息")) } }
+            @if left_out > 0 { p.muted { (lang.counted("{number} earlier message(s)", left_out)) } }
             @for message in &messages[left_out..] { (folded(message, lang)) }
         }
     }

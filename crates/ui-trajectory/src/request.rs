@@ -63,11 +63,11 @@ pub(crate) fn exact(log: &Recording, step: &Step, lang: Lang) -> Markup {
         (ui_kit::json(&config))
         .messages {
             (fold(sized(lang.tr("System prompt").into(), system.weight()), false, ui_kit::plain(&system)))
-            (fold(sized(lang.counted(tools.len(), "tool", "个工具"), of_tools), false, html! {
+            (fold(sized(lang.counted("{number} tool(s)", tools.len()), of_tools), false, html! {
                 @for tool in &tools { (fold(sized(tool.name.clone(), tool.weight()), false, ui_kit::json(&json!(tool)))) }
             }))
         }
-        h3 { (lang.counted(messages.len(), "message", "条消息")) }
+        h3 { (lang.counted("{number} message(s)", messages.len())) }
         (messages::list(&messages, "", lang))
         .buttons { a.button download href=(file) { (Icon::Download) (lang.tr("All of it as JSON")) } }
     }
@@ -103,7 +103,7 @@ pub(crate) fn difference(log: &Recording, step: &Step, query: &Query) -> Markup 
         @for (title, [old, new]) in texts.iter().filter(|(_, [old, new])| old != new) {
             h3 { (title) } (ui_kit::diff_between(old, new))
         }
-        p.muted { (lang.counted(kept, "message", "条消息")) (lang.tr(" in common at the start")) }
+        p.muted { (lang.counted("{number} message(s)", kept)) (lang.tr(" in common at the start")) }
         @for (title, class, list) in [(lang.tr("Removed"), "removed", removed), (lang.tr("Added"), "added", added)] {
             @if !list.is_empty() { h3 { (title) } (messages::list(&list, class, lang)) }
         }

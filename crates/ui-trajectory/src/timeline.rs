@@ -82,7 +82,7 @@ fn turn(trace: &Trace, steps: &[&Step], query: &Query) -> Markup {
         section.turn {
             .event.of-turn {
                 h2 { (query.lang.turn(number)) }
-                span.summary { (query.lang.counted(all.len(), "step", "步")) }
+                span.summary { (query.lang.counted("{number} step(s)", all.len())) }
                 span.track {}
                 span.figure { (duration(sum(Step::took))) }
                 span.figure { (count(sum(Step::input))) " / " (count(sum(|it| it.usage.output_tokens))) }
@@ -111,7 +111,7 @@ fn step(step: &Step, span: (u64, u64), query: &Query) -> Markup {
             }
             @for row in rows.iter().take(MAX_ROWS_PER_STEP) { (self::row(row, step, span, query)) }
             @if rows.len() > MAX_ROWS_PER_STEP {
-                p.muted { (lang.counted(rows.len() - MAX_ROWS_PER_STEP, "more row", "行未显示")) }
+                p.muted { (lang.counted("{number} more row(s)", rows.len() - MAX_ROWS_PER_STEP)) }
             }
         }
     }

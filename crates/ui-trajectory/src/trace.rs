@@ -50,8 +50,15 @@ impl Source {
     }
 
     pub(crate) fn title(self, lang: Lang) -> &'static str {
-        let english = ["User", "Model", "Tools", "Context", "Request", "Policy", "Bookkeeping"];
-        lang.t(english, ["用户", "模型", "工具", "上下文", "请求", "策略", "记录"])[self as usize]
+        match self {
+            Self::User => lang.tr("User"),
+            Self::Model => lang.tr("Model"),
+            Self::Tool => lang.tr("Tools"),
+            Self::Context => lang.tr("Context"),
+            Self::Request => lang.tr("Request"),
+            Self::Policy => lang.tr("Policy"),
+            Self::Log => lang.tr("Bookkeeping"),
+        }
     }
 
     fn of(entry: &Entry) -> Self {

@@ -129,7 +129,7 @@ impl Call {
         let left_out = self.inner.len().saturating_sub(MAX_INNER_SHOWN);
         html! {
             @if !self.inner.is_empty() { .inner {
-                @if left_out > 0 { p.muted { (lang.counted(left_out, "earlier call", "个较早的调用")) } }
+                @if left_out > 0 { p.muted { (lang.counted("{number} earlier call(s)", left_out)) } }
                 @for (call, result) in &self.inner[left_out..] {
                     @let text = result.as_ref().and_then(|result| result["text"].as_str());
                     @let card = plain_card(&call["arguments"], text);
