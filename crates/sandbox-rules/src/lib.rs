@@ -1,6 +1,7 @@
 //! Works out what a confinement means on this machine. It looks at the files anew for each call,
 //! since the user may have made a repository or stored a key meanwhile.
 
+mod caches;
 mod denied;
 mod git;
 mod hosts;
@@ -18,6 +19,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use caches::Caches;
 use git::Repository;
 use kernel::{Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
@@ -32,7 +34,7 @@ pub struct LocalRules {
     launch: Use<Launch>,
     roots: StaysPut,
     built_in: OnceLock<BuiltIn>,
-    for_commands: OnceLock<Vec<PathBuf>>,
+    caches: OnceLock<Caches>,
     users_hosts: OnceLock<hosts::Users>,
     confiner: kernel::Late<dyn seam_sandbox::Confiner>,
     /// By project and session.
@@ -64,13 +66,13 @@ impl Plugin for LocalRules {
     type Needs = (Use<Launch>, kernel::Late<dyn seam_sandbox::Confiner>);
 
     async fn start(ctx: Ctx, (launch, confiner): Self::Needs, (): ()) -> Result<(), Fault> {
-        let (roots, built_in, for_commands, users_hosts, first_looks) = Default::default();
+        let (roots, built_in, caches, users_hosts, first_looks) = Default::default();
         let this = Self {
             ctx: ctx.clone(),
             launch,
             roots,
             built_in,
-            for_commands,
+            caches,
             users_hosts,
             confiner,
             first_looks,
@@ -93,7 +95,7 @@ impl Resolver for LocalRules {
 
     fn for_command(&self, to: &Confinement, words: &[&str]) -> Result<Rules, Fault> {
         let caches = (to.mode == Mode::WorkspaceWrite)
-            .then(|| &self.for_commands.get_or_init(|| self.make_caches())[..]);
+            .then(|| self.caches.get_or_init(|| Caches::of(&self.launch)).ready());
         let mut rules = self.resolve(to, Some(caches.unwrap_or_default()));
         for denial in denied::of(to, self.launch.user_home().as_deref()) {
             for path in denial.matches()? {
@@ -312,13 +314,5 @@ impl LocalRules {
             key_folders: self.patterns(lists::KEY_FOLDERS),
             agents: self.patterns(lists::AGENTS),
         }
-    }
-
-    fn make_caches(&self) -> Vec<PathBuf> {
-        let is_installed = |tool: &str| which::which_in(tool, self.launch.var("PATH"), "/").is_ok();
-        let in_use = lists::CACHES.iter().filter(|(tool, _)| is_installed(tool));
-        let mut caches: Vec<_> = in_use.flat_map(|(_, caches)| self.expand(caches)).collect();
-        caches.retain(|cache| cache.starts_with('/') && std::fs::create_dir_all(cache).is_ok());
-        caches.into_iter().chain(self.expand(lists::COMMANDS_MAY_WRITE)).map(Into::into).collect()
     }
 }

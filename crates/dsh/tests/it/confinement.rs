@@ -212,6 +212,24 @@ fn download_caches_are_writable_and_programs_and_config_are_not() {
 }
 
 #[test]
+fn a_cache_that_the_user_clears_between_commands_is_writable_again() {
+    for project in each_backend() {
+        let (cache, mut left) = (project.user_home.join(".cargo/registry"), 0..2);
+        let model = Model::answering(move |_| match left.next() {
+            Some(step) => {
+                if step > 0 {
+                    std::fs::remove_dir_all(&cache).unwrap();
+                }
+                bash("touch ~/.cargo/registry/crate && echo kept")
+            }
+            None => Reply::saying("DONE"),
+        });
+        project.run(&model, &["go"]).succeeds();
+        assert_eq!(model.last().results(), ["kept\n"; 2]);
+    }
+}
+
+#[test]
 fn add_dir_opens_a_folder_for_one_run() {
     let project = project();
     let script = |name: &str| {
