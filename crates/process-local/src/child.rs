@@ -32,8 +32,8 @@ pub(crate) enum Child {
 impl Child {
     pub(crate) fn start(program: Program, confined: Confined) -> io::Result<Self> {
         #[cfg(target_os = "linux")]
-        if let Confined::Entry(entry) = &confined {
-            return vfork::start(&program, entry).map(Self::Vforked);
+        if let Confined::Entry(entry) = confined {
+            return vfork::start(program, entry).map(Self::Vforked);
         }
         let Program { file, name, args, env, stdio: [stdin, stdout, stderr], has_terminal } =
             program;

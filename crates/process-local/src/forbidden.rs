@@ -6,7 +6,12 @@ use std::time::Duration;
 
 const POLL: Duration = Duration::from_millis(200);
 
-pub(crate) struct Forbidden(pub(crate) Vec<PathBuf>);
+#[derive(Default)]
+pub(crate) struct Forbidden {
+    pub(crate) files: Vec<PathBuf>,
+    /// Whether the confiner looks for them while the command runs.
+    pub(crate) is_watched: bool,
+}
 
 impl Forbidden {
     /// Removes those that are there, and says so.
@@ -16,14 +21,14 @@ impl Forbidden {
             Ok(_) => fs::remove_file(file).is_ok(),
             Err(_) => false,
         };
-        let removed = self.0.iter().filter(remove);
+        let removed = self.files.iter().filter(remove);
         let notes = removed.map(|file| format!("{} is protected; removed", file.display()));
         notes.reduce(|all, next| all + ", and " + &next)
     }
 
     /// Waits until one is made. The command has to be stopped then, or it could make it again.
     pub(crate) async fn made(&self) -> String {
-        while !self.0.is_empty() {
+        while !self.is_watched && !self.files.is_empty() {
             tokio::time::sleep(POLL).await;
             if let Some(removed) = self.sweep() {
                 return format!("{removed}, and the command was stopped");

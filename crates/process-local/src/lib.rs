@@ -12,7 +12,7 @@ mod supervise;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -23,6 +23,7 @@ use seam_sandbox::{Confined, Confiner, Resolver};
 
 use child::{Child, Program};
 use environment::Environment;
+use forbidden::Forbidden;
 
 /// Settings.
 #[derive(Clone, Default, serde::Deserialize, schemars::JsonSchema)]
@@ -110,11 +111,11 @@ impl LocalProcesses {
         command: &Command,
         file: &Path,
         notes: seam_sandbox::Notes,
-    ) -> Result<(Confined, Vec<PathBuf>), Fault> {
+    ) -> Result<(Confined, Forbidden), Fault> {
         if !command.confinement.is_confined() {
             let mut plain = std::process::Command::new(file);
             plain.current_dir(&command.cwd);
-            return Ok((plain.into(), Vec::new()));
+            return Ok((plain.into(), Forbidden::default()));
         }
         let missing = "the command did not run: no sandbox row is active to confine it";
         let resolver = self.resolver.awaited().await.ok_or(missing)?;
@@ -126,7 +127,9 @@ impl LocalProcesses {
             .filter_map(OsStr::to_str);
         let words = Vec::from_iter(words.chain(command.args.iter().map(String::as_str)));
         let rules = resolver.for_command(&command.confinement, &words)?;
-        Ok((confiner.confine(file, &command.cwd, &rules, notes)?, rules.forbidden))
+        let confined = confiner.confine(file, &command.cwd, &rules, notes)?;
+        let forbidden = Forbidden { files: rules.forbidden, is_watched: confined.is_watched() };
+        Ok((confined, forbidden))
     }
 
     fn variables<'a>(&'a self, command: &'a Command) -> BTreeMap<&'a OsStr, &'a OsStr> {

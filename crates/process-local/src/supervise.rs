@@ -1,7 +1,6 @@
 //! Follows one command's processes from its start until nothing of it is left.
 
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -33,14 +32,13 @@ pub(crate) fn start(
     child: Child,
     mut streams: Streams,
     grace: Duration,
-    forbidden: Vec<PathBuf>,
+    forbidden: Forbidden,
     notes: mpsc::UnboundedReceiver<String>,
 ) -> Result<Process, Fault> {
     let (id, stop) = (child.id(), owner.closing());
     let group = Group::new(id, streams.terminal.take())?;
     let (report, events) = mpsc::channel(QUEUED);
     let ((input, typed), (signals, signalled)) = (mpsc::channel(QUEUED), mpsc::channel(QUEUED));
-    let forbidden = Forbidden(forbidden);
     let supervisor =
         Supervisor { child, group, stop: stop.clone(), grace, forbidden, owner: owner.clone() };
     owner.spawn("process", |_| supervisor.run(streams, report, typed, signalled, notes))?;

@@ -35,6 +35,16 @@ pub(crate) trait Backend: Send + Sync {
         false
     }
 
+    /// Whether commands can signal only each other.
+    fn contains_signals(&self) -> bool {
+        false
+    }
+
+    /// Ends what commands have left running, and returns how many processes that was.
+    fn end_daemons(&self) -> usize {
+        0
+    }
+
     /// What else does not work under it on this machine.
     fn flaw(&self) -> Option<&'static str> {
         None
@@ -88,7 +98,7 @@ impl Choice {
             #[cfg(target_os = "linux")]
             Self::Namespaces => Box::new(crate::linux::Namespaces::open()?),
             #[cfg(target_os = "linux")]
-            Self::Landlock => Box::new(crate::linux::LandlockAlone),
+            Self::Landlock => Box::new(crate::linux::LandlockAlone::open()?),
             Self::Bubblewrap => Box::new(Bubblewrap::find(launch)?),
             Self::Seatbelt => Box::new(Seatbelt),
             _ => return Err("it needs Linux".into()),

@@ -2,6 +2,7 @@
 
 mod backend;
 mod bubblewrap;
+mod forbidden;
 mod invariant;
 mod layout;
 #[cfg(target_os = "linux")]
@@ -14,14 +15,17 @@ use std::sync::{Arc, Once, OnceLock};
 
 use kernel::{Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
+use parking_lot::Mutex;
 use seam_host::{Checkup, Finding};
 use seam_sandbox::{Confined, Confiner, Rules};
 
 use backend::{Choice, Chosen};
+use forbidden::Forbidden;
 use placeholders::Placeholders;
 
 const PARTIAL: &str = "commands can write git hooks, .git/config and .dsh in the workspace";
 const OPEN: &str = "commands can reach any host, since the list cannot be enforced here";
+const DAEMONS: &str = "only one that is started with full access outlives dsh";
 const APPARMOR: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 
 /// Settings.
@@ -39,6 +43,7 @@ pub struct LocalSandbox {
     choice: Choice,
     chosen: OnceLock<Result<Chosen, String>>,
     placeholders: Placeholders,
+    forbidden: Mutex<Forbidden>,
     warning: Once,
 }
 
@@ -55,11 +60,12 @@ impl Plugin for LocalSandbox {
             choice: config.backend,
             chosen: OnceLock::new(),
             placeholders: Placeholders::default(),
+            forbidden: Mutex::default(),
             warning: Once::new(),
         });
         let (examined, ended) = (this.clone(), this.clone());
         ctx.defer("placeholders", async move {
-            ended.placeholders.remove();
+            ended.end();
             Ok(())
         })?;
         ctx.provide::<dyn Confiner>(this)?;
@@ -90,6 +96,7 @@ impl Confiner for LocalSandbox {
             rules.reserved.iter().for_each(|folder| self.placeholders.folder(folder));
             rules.git_configs.iter().for_each(|file| self.placeholders.file(file));
         }
+        self.forbidden.lock().add(&rules.forbidden).map_err(|cause| unavailable(&cause))?;
         let is_open = rules.hosts.is_some() && backend.lacks_list().is_some();
         let is_partial = !backend.protects_inside() && self.choice == Choice::Auto;
         let gaps = Vec::from_iter(
@@ -111,6 +118,21 @@ impl Confiner for LocalSandbox {
 }
 
 impl LocalSandbox {
+    /// The daemons go first, since each placeholder takes its protection with it.
+    fn end(&self) {
+        let daemons = self.chosen.get().into_iter().flatten().map(|it| it.backend.end_daemons());
+        match daemons.sum() {
+            0 => {}
+            1 => self
+                .ctx
+                .warn(format!("a process that a command left running has been ended; {DAEMONS}")),
+            many => self.ctx.warn(format!(
+                "{many} processes that commands left running have been ended; {DAEMONS}"
+            )),
+        }
+        self.placeholders.remove();
+    }
+
     fn chosen(&self) -> Result<&Chosen, &String> {
         self.chosen.get_or_init(|| self.choice.probe(&self.launch)).as_ref()
     }
@@ -148,6 +170,15 @@ impl LocalSandbox {
                 ),
             },
         ];
+        findings.push(if backend.contains_signals() {
+            holds("commands cannot signal your other processes")
+        } else {
+            Finding::weak(
+                "sandbox",
+                "commands can signal your other processes",
+                "use Linux 6.12 or later, with the backend `namespaces`",
+            )
+        });
         findings.extend(flaw);
         findings
     }

@@ -1,12 +1,16 @@
 //! The two backends that need nothing but the kernel. All is prepared here, so that a child has
 //! only a few system calls to make before it becomes the program.
 
+mod guarded;
 mod landlock;
+mod members;
 mod mounts;
 mod namespace;
 mod seccomp;
+mod signals;
 mod supervisor;
 mod views;
+mod watch;
 
 use std::ffi::CString;
 use std::fs::File;
@@ -18,7 +22,7 @@ use std::sync::Arc;
 
 use kernel::Fault;
 use rustix::thread::CapabilitySet;
-use seam_sandbox::{Confined, Entry, Rules};
+use seam_sandbox::{Confined, Entry, Rules, Starter};
 
 use crate::backend::{Backend, Contact};
 use crate::layout;
@@ -33,7 +37,13 @@ const HARMLESS: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::SETGID)
     .union(CapabilitySet::SETUID);
 
-pub(crate) struct LandlockAlone;
+pub(crate) struct LandlockAlone(Option<Starter>);
+
+impl LandlockAlone {
+    pub(crate) fn open() -> Result<Self, Fault> {
+        signals::starter().map(Self)
+    }
+}
 
 impl Backend for LandlockAlone {
     fn confine(
@@ -49,7 +59,13 @@ impl Backend for LandlockAlone {
             local_sockets: rules.offline,
             truncation: landlock::abi() < 3,
         };
-        Ok(Confined::Entry(entry(Vec::new(), cwd, refused, Some(ruleset.into()), None)?))
+        let mut entry = entry(Vec::new(), cwd, refused, Some(ruleset.into()), None)?;
+        entry.starter = self.0.clone();
+        Ok(Confined::Entry(entry))
+    }
+
+    fn contains_signals(&self) -> bool {
+        self.0.is_some()
     }
 
     fn flaw(&self) -> Option<&'static str> {
@@ -72,6 +88,14 @@ impl Backend for Namespaces {
         true
     }
 
+    fn contains_signals(&self) -> bool {
+        self.starter.is_some()
+    }
+
+    fn end_daemons(&self) -> usize {
+        members::Members { user: &self.user, view: None }.end()
+    }
+
     fn confine(
         &self,
         program: &Path,
@@ -81,7 +105,6 @@ impl Backend for Namespaces {
     ) -> Result<Confined, Fault> {
         let mut mounts = layout::with_tmp(rules)?;
         let is_private = rules.offline || rules.hosts.is_some();
-        let contact = contact.filter(|_| is_private || !rules.git_configs.is_empty());
         let supervised = contact.and_then(|contact| Some((contact, self.network().as_ref().ok()?)));
         let network = supervised
             .as_ref()
@@ -89,7 +112,8 @@ impl Backend for Namespaces {
             .map(|(_, network)| network.namespace.clone());
         mounts.extend(self.stand_ins(rules, network.is_some()));
         mounts.sort_by(|a, b| a.path.cmp(&b.path));
-        let view = self.view(mounts, rules)?;
+        let view =
+            self.view(mounts, rules, supervised.as_ref().map(|(contact, _)| &contact.ctx))?;
         let namespaces = [self.user.clone(), view.namespace.clone()].into_iter().chain(network);
         let refused = seccomp::Refused {
             internet: rules.offline,
@@ -97,15 +121,11 @@ impl Backend for Namespaces {
             truncation: false,
         };
         let handover = supervised
-            .map(|(contact, network)| supervisor::start(rules, contact, network))
+            .map(|(contact, network)| supervisor::start(rules, contact, network, view.clone()))
             .transpose()?;
-        let confined = Confined::Entry(entry(
-            namespaces.collect(),
-            cwd,
-            refused,
-            view.ruleset.clone(),
-            handover,
-        )?);
+        let mut entry = entry(namespaces.collect(), cwd, refused, view.ruleset.clone(), handover)?;
+        (entry.starter, entry.is_watched) = (self.starter.clone(), view.is_watched);
+        let confined = Confined::Entry(entry);
         // It is Landlock that keeps one command from tracing another.
         Ok(if view.ruleset.is_some() { confined } else { confined.into_command(program).into() })
     }

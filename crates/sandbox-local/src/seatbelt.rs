@@ -41,7 +41,8 @@ impl Backend for Seatbelt {
             command.arg(definition);
             format!("(param \"{name}\")")
         };
-        for (path, access) in &rules.paths {
+        let missing = rules.missing_secrets.iter().map(|path| (path, &Access::Hidden));
+        for (path, access) in missing.chain(&rules.paths) {
             let below = format!("(subpath {})", parameter(path));
             match access {
                 Access::Write => writeln!(profile, "(allow file-read* file-write* {below})"),

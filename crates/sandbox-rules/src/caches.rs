@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use launch::Launch;
 
+use crate::real::RealPaths;
 use crate::{lists, patterns};
 
 pub(crate) struct Caches {
@@ -24,12 +25,9 @@ impl Caches {
         Self { paths, folders }
     }
 
-    /// Makes the folders that are missing, as after `npm cache clean`, since no command could.
-    pub(crate) fn ready(&self) -> &[PathBuf] {
-        for missing in self.paths[..self.folders].iter().filter(|it| !it.exists()) {
-            // One that cannot be made stays closed.
-            let _ = std::fs::create_dir_all(missing);
-        }
+    /// Its folders are made anew after such a command as `npm cache clean`.
+    pub(crate) fn ready(&self, real: &mut RealPaths) -> &[PathBuf] {
+        real.make_folders(&self.paths[..self.folders]);
         &self.paths
     }
 }

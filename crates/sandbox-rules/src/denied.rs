@@ -4,7 +4,9 @@
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
-use seam_sandbox::{Access, Confinement};
+use seam_sandbox::{Access, Confinement, Unmakeable};
+
+use crate::real::RealPaths;
 
 const MAX_ENTRIES: usize = 1_000_000;
 /// Large, and made by tools. A rule that spells one out is followed into it all the same.
@@ -34,7 +36,8 @@ pub(crate) fn of(to: &Confinement, home: Option<&Path>) -> Vec<Denial> {
         start.extend(std::iter::from_fn(|| {
             parts.next_if(|it| !it.contains(['*', '?', '[', '{', '\\']))
         }));
-        let (start, open) = (start.canonicalize().unwrap_or(start), Vec::from_iter(parts));
+        let (start, open) =
+            (RealPaths::default().once_made(&start).unwrap_or(start), Vec::from_iter(parts));
         let whole = [&[&*globset::escape(start.to_str()?.trim_end_matches('/'))], &open[..]]
             .concat()
             .join("/");
@@ -50,18 +53,33 @@ pub(crate) fn of(to: &Confinement, home: Option<&Path>) -> Vec<Denial> {
 }
 
 impl Denial {
-    /// The real paths that it fits now.
+    /// What it fits that is not there yet.
+    pub(crate) fn unmakeable(&self) -> Option<Unmakeable> {
+        (self.access == Access::Read && (self.depth > 0 || !self.start.exists())).then(|| {
+            Unmakeable {
+                start: self.start.clone(),
+                glob: Some(self.glob.clone()),
+                except: self.passed_over(),
+            }
+        })
+    }
+
+    fn passed_over(&self) -> Vec<&'static str> {
+        GENERATED.into_iter().filter(|it| !self.glob.glob().glob().contains(it)).collect()
+    }
+
+    /// The real paths that it fits now. One with no wildcard fits its path even if that is missing.
     pub(crate) fn matches(&self) -> Result<Vec<PathBuf>, String> {
         let (mut open, mut found, mut seen) = (vec![(self.start.clone(), 0)], Vec::new(), 0);
-        let pattern = self.glob.glob().glob();
+        let (pattern, passed_over) = (self.glob.glob().glob(), self.passed_over());
         if self.depth == 0 {
-            return Ok(Vec::from_iter(self.start.canonicalize()));
+            return Ok(vec![self.start.clone()]);
         }
         while let Some((folder, depth)) = open.pop() {
             for entry in folder.read_dir().into_iter().flatten().flatten() {
                 let (path, name) = (entry.path(), entry.file_name());
-                let is_passed_over = path == Path::new("/proc")
-                    || GENERATED.iter().any(|it| name == *it && !pattern.contains(it));
+                let is_passed_over =
+                    path == Path::new("/proc") || passed_over.iter().any(|it| name == *it);
                 seen += 1;
                 if seen > MAX_ENTRIES {
                     return Err(format!(

@@ -26,7 +26,7 @@ use launch::Launch;
 use patterns::Pattern;
 use real::RealPaths;
 use roots::StaysPut;
-use seam_sandbox::{Access, Confinement, Mode, Network, Resolver, Rules};
+use seam_sandbox::{Access, Confinement, Mode, Network, Resolver, Rules, Unmakeable};
 
 /// Provides the resolver.
 pub struct LocalRules {
@@ -85,7 +85,7 @@ impl Plugin for LocalRules {
 impl Resolver for LocalRules {
     fn for_files(&self, confinement: &Confinement) -> Rules {
         let (mut rules, denials) = (
-            self.resolve(confinement, None),
+            self.resolve(confinement, RealPaths::default(), None),
             denied::of(confinement, self.launch.user_home().as_deref()),
         );
         rules.globs = denials.into_iter().map(|it| (it.glob, it.access)).collect();
@@ -94,10 +94,17 @@ impl Resolver for LocalRules {
     }
 
     fn for_command(&self, to: &Confinement, words: &[&str]) -> Result<Rules, Fault> {
+        let mut real = RealPaths::default();
         let caches = (to.mode == Mode::WorkspaceWrite)
-            .then(|| self.caches.get_or_init(|| Caches::of(&self.launch)).ready());
-        let mut rules = self.resolve(to, Some(caches.unwrap_or_default()));
+            .then(|| self.caches.get_or_init(|| Caches::of(&self.launch)).ready(&mut real));
+        let mut rules = self.resolve(to, real, Some(caches.unwrap_or_default()));
         for denial in denied::of(to, self.launch.user_home().as_deref()) {
+            let is_in_reach = |it: &Unmakeable| {
+                rules.access(&it.start) == Access::Write
+                    || rules.with(Access::Write).any(|open| open.starts_with(&it.start))
+            };
+            let unmakeable = denial.unmakeable().filter(is_in_reach);
+            rules.unmakeable.extend(unmakeable);
             for path in denial.matches()? {
                 rules
                     .paths
@@ -168,8 +175,8 @@ impl LocalRules {
     }
 
     /// `more` is what a command may write besides; `None` for a file tool.
-    fn resolve(&self, to: &Confinement, more: Option<&[PathBuf]>) -> Rules {
-        let (mut rules, mut real) = (Rules::default(), RealPaths::default());
+    fn resolve(&self, to: &Confinement, mut real: RealPaths, more: Option<&[PathBuf]>) -> Rules {
+        let mut rules = Rules::default();
         if !to.is_confined() {
             rules.paths.insert("/".into(), Access::Write);
             return rules;
@@ -185,10 +192,7 @@ impl LocalRules {
         if to.mode == Mode::WorkspaceWrite {
             let mut projects = listed(&[], &to.places.writable);
             projects.extend(to.folders.iter().cloned());
-            // Only a folder that is there can be opened, and no command could make it.
-            for missing in projects.iter().filter(|it| it.symlink_metadata().is_err()) {
-                let _ = std::fs::create_dir_all(missing);
-            }
+            real.make_folders(&projects);
             projects.push(to.workspace.clone());
             let protected = listed(&built_in.protected, &to.places.protected);
             self.open(&mut rules, &mut real, to, &projects, more, protected);
@@ -204,10 +208,12 @@ impl LocalRules {
         for secret in
             listed(&built_in.secrets, &to.places.secrets).into_iter().chain(agents).chain(links)
         {
-            // What is missing needs no hiding, unless it could be made.
-            let is_at_risk = |path: &PathBuf| rules.access(path) == Access::Write;
-            let found = real.of(&secret).or_else(|| Some(secret).filter(is_at_risk));
-            rules.paths.extend(found.map(|found| (found, Access::Hidden)));
+            let Some(place) = real.once_made(&secret) else { continue };
+            if real.of(&secret).is_some() || rules.access(&place) == Access::Write {
+                rules.paths.insert(place, Access::Hidden);
+            } else {
+                rules.missing_secrets.push(place);
+            }
         }
         for exception in listed(&built_in.readable, &to.places.readable) {
             let hidden = real.of(&exception).filter(|it| rules.access(it) == Access::Hidden);
@@ -226,8 +232,9 @@ impl LocalRules {
         to: &Confinement,
         projects: &[PathBuf],
         more: Option<&[PathBuf]>,
-        mut protected: Vec<PathBuf>,
+        listed: Vec<PathBuf>,
     ) {
+        let mut protected = Vec::new();
         let mut unmoved = |root: &PathBuf| {
             self.roots.check(root, real.of(root)?).map_err(|moved| self.ctx.warn(moved)).ok()
         };
@@ -267,11 +274,20 @@ impl LocalRules {
                 rules.forbidden.extend(forbidden);
             }
         }
-        if let Some(workspace) = unmoved(&to.workspace) {
+        // `git clone` and project generators insist on an empty folder, and may bring a `.dsh`.
+        let has_files = |it: &PathBuf| it.read_dir().is_ok_and(|mut files| files.next().is_some());
+        if let Some(workspace) = unmoved(&to.workspace).filter(|it| more.is_none() || has_files(it))
+        {
             protected.push(workspace.join(".dsh"));
-            // `git clone` and project generators insist on an empty folder.
-            let has_files = workspace.read_dir().is_ok_and(|mut files| files.next().is_some());
-            rules.reserved.extend(has_files.then(|| workspace.join(".dsh")));
+            rules.reserved.push(workspace.join(".dsh"));
+        }
+        for path in listed {
+            let missing = real.once_made(&path).filter(|_| real.of(&path).is_none());
+            if let Some(start) = missing.filter(|it| rules.access(it) == Access::Write) {
+                rules.paths.insert(start.clone(), Access::Read);
+                rules.unmakeable.push(Unmakeable { start, glob: None, except: Vec::new() });
+            }
+            protected.push(path);
         }
         // Replacing a symlink does as much as changing what it leads to, so both count.
         let link_and_target = |path: &PathBuf| [real.unfollowed(path), real.of(path)];
@@ -280,7 +296,6 @@ impl LocalRules {
                 rules.paths.insert(path, Access::Read);
             }
         }
-
         rules.forbidden.retain(|file| file.symlink_metadata().is_err());
     }
 

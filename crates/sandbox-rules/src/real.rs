@@ -23,6 +23,21 @@ impl RealPaths {
         real
     }
 
+    /// Only a folder that is there can be opened, and no command could make it. One that cannot be
+    /// made stays closed.
+    pub(crate) fn make_folders(&mut self, folders: &[PathBuf]) {
+        for folder in folders {
+            if self.of(folder).is_none() && std::fs::create_dir_all(folder).is_ok() {
+                self.0.retain(|_, real| real.is_some());
+            }
+        }
+    }
+
+    /// Where `path` is, or would be if it were made.
+    pub(crate) fn once_made(&mut self, path: &Path) -> Option<PathBuf> {
+        self.of(path).or_else(|| Some(self.once_made(path.parent()?)?.join(path.file_name()?)))
+    }
+
     /// `path` in its real folder, whether it is there, is missing or is a link.
     pub(crate) fn unfollowed(&mut self, path: &Path) -> Option<PathBuf> {
         Some(self.of(path.parent()?)?.join(path.file_name()?))

@@ -4,6 +4,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
+use std::sync::mpsc;
 
 use kernel::{Fault, Service};
 
@@ -42,6 +43,11 @@ pub enum Confined {
 }
 
 impl Confined {
+    /// Whether the confiner itself stops a command that makes one of [`Rules::forbidden`].
+    pub fn is_watched(&self) -> bool {
+        matches!(self, Self::Entry(entry) if entry.is_watched)
+    }
+
     /// Either way as a command.
     pub fn into_command(self, program: &Path) -> Command {
         match self {
@@ -51,7 +57,7 @@ impl Confined {
                 #[expect(unsafe_code)]
                 // SAFETY: `Entry::new` asks for all that `pre_exec` does.
                 unsafe {
-                    command.pre_exec(entry.0);
+                    command.pre_exec(entry.steps);
                 }
                 command
             }
@@ -66,7 +72,16 @@ impl From<Command> for Confined {
 }
 
 /// The steps by which a new process confines itself and goes to its directory.
-pub struct Entry(Box<dyn Fn() -> io::Result<()> + Send + Sync>);
+pub struct Entry {
+    steps: Box<dyn Fn() -> io::Result<()> + Send + Sync>,
+    /// Where the process is to be started, if it has to inherit a restriction from a thread.
+    pub starter: Option<Starter>,
+    /// See [`Confined::is_watched`].
+    pub is_watched: bool,
+}
+
+/// Takes work for the thread that starts commands.
+pub type Starter = mpsc::Sender<Box<dyn FnOnce() + Send>>;
 
 #[expect(unsafe_code)]
 impl Entry {
@@ -75,11 +90,23 @@ impl Entry {
     /// `steps` must only make system calls: it may not allocate, lock, panic, or write to any
     /// memory but its stack.
     pub unsafe fn new(steps: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> Self {
-        Self(Box::new(steps))
+        Self { steps: Box::new(steps), starter: None, is_watched: false }
+    }
+
+    /// Calls `start`, which starts the process, on the right thread, and waits for it.
+    pub fn start<T: Send + 'static>(
+        mut self,
+        start: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        let Some(starter) = self.starter.take() else { return start(&self) };
+        let (report, outcome) = mpsc::sync_channel(1);
+        // If the thread has gone, so has the sender, and the wait fails.
+        let _ = starter.send(Box::new(move || drop(report.send(start(&self)))));
+        outcome.recv().map_err(io::Error::other)?
     }
 
     /// Confines the calling process for good.
     pub fn take(&self) -> io::Result<()> {
-        self.0()
+        (self.steps)()
     }
 }

@@ -53,6 +53,15 @@ impl Confinement {
         )
     }
 
+    /// What the model is told when a command could not signal a process.
+    pub fn process_denial(&self) -> String {
+        format!(
+            "{} A command can signal only processes that were started in the sandbox. {}",
+            self.marker("process"),
+            retry("\"danger-full-access\"")
+        )
+    }
+
     fn marker(&self, what: &str) -> String {
         format!("[sandbox: {what} access denied under {} mode]", self.mode)
     }

@@ -19,10 +19,10 @@ use seam_tools::Invocation;
 use serde::{Deserialize, Serialize};
 
 pub use confinement::{Confinement, Denied, Mode, Network, Places};
-pub use confiner::{Confined, Confiner, Entry, Notes};
+pub use confiner::{Confined, Confiner, Entry, Notes, Starter};
 pub use escalation::Escalation;
 pub use hosts::{Host, HostQuestions, HostRules, HostWanted, RulesWanted};
-pub use rules::{Access, Hosts, PrivateTmp, Rules};
+pub use rules::{Access, Hosts, PrivateTmp, Rules, Unmakeable};
 
 /// The session's permission preset.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -126,6 +126,29 @@ pub trait Permissions: Send + Sync + 'static {
 
 impl Service for dyn Permissions {
     const KEY: &'static str = "permissions";
+}
+
+/// The policy asks which files restrict the agent in a workspace, and so are not the agent's to change.
+pub struct ProtectionWanted {
+    /// The workspace.
+    pub workspace: PathBuf,
+    /// Each listener adds its own.
+    pub files: parking_lot::Mutex<Vec<PathBuf>>,
+}
+
+impl ProtectionWanted {
+    /// Those of all listeners, as [`Denied`] has them.
+    pub fn globs(ctx: &kernel::Ctx, workspace: PathBuf) -> impl Iterator<Item = String> + use<> {
+        let wanted = Self { workspace, files: Default::default() };
+        ctx.emit(&wanted);
+        wanted.files.into_inner().into_iter().map(|file| globset::escape(&file.to_string_lossy()))
+    }
+}
+
+impl kernel::Event for ProtectionWanted {
+    const NAME: &'static str = "sandbox/protection-wanted";
+    type Mode = kernel::Emit;
+    type Out = ();
 }
 
 /// The policy asks whether a session is held, for now, to a stricter mode than its own.

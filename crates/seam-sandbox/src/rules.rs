@@ -32,8 +32,33 @@ pub struct Rules {
     pub reserved: Vec<PathBuf>,
     /// Protected files that are missing and do harm just by being there.
     pub forbidden: Vec<PathBuf>,
+    /// Protected names that a command may not make, though the user may.
+    pub unmakeable: Vec<Unmakeable>,
+    /// Secrets that are not there now, and that only the user could make.
+    pub missing_secrets: Vec<PathBuf>,
     /// Whether the network is closed.
     pub offline: bool,
+}
+
+/// Protected names at or below one path.
+#[derive(Debug, Clone)]
+pub struct Unmakeable {
+    /// The path.
+    pub start: PathBuf,
+    /// Which of them, if not all.
+    pub glob: Option<globset::GlobMatcher>,
+    /// The names of folders in which none is protected.
+    pub except: Vec<&'static str>,
+}
+
+impl Unmakeable {
+    /// Whether `path` is one of them, or lies below one.
+    pub fn covers(&self, path: &Path) -> bool {
+        let is_excepted =
+            |below: &Path| below.iter().any(|it| self.except.iter().any(|name| it == *name));
+        path.strip_prefix(&self.start).is_ok_and(|below| !is_excepted(below))
+            && self.glob.as_ref().is_none_or(|glob| path.ancestors().any(|it| glob.is_match(it)))
+    }
 }
 
 /// A `/tmp` of the session's own.

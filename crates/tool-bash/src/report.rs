@@ -23,6 +23,8 @@ const SURE_SIGNS: [&str; 3] =
     [": read-only file system", ": device or resource busy", "bad owner or permissions on"];
 /// The sandbox's own note on git's config has better advice.
 const OWN_ADVICE: &str = "in git's config cannot be changed";
+/// Both on one line.
+const SIGNAL_SIGNS: [&str; 2] = ["kill", "operation not permitted"];
 const NETWORK_SIGNS: [&str; 7] = [
     "network is unreachable",
     "enetunreach",
@@ -61,6 +63,8 @@ impl Report<'_> {
                 && shows(&NETWORK_SIGNS[..if has_failed { NETWORK_SIGNS.len() } else { 1 }])
             {
                 add_line(&mut text, &self.within.network_denial());
+            } else if lowered.lines().any(|line| SIGNAL_SIGNS.iter().all(|it| line.contains(it))) {
+                add_line(&mut text, &self.within.process_denial());
             } else if (shows(&SURE_SIGNS) || (has_failed && shows(&FILE_SIGNS)))
                 && !shows(&[OWN_ADVICE])
             {

@@ -4,9 +4,10 @@
 mod invariant;
 
 use std::io::{self, Write};
+use std::os::fd::RawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use parking_lot::Mutex;
@@ -25,6 +26,10 @@ pub enum Leftover {
     Session(u32),
     /// A folder, with all that it holds.
     Folder(PathBuf),
+    /// Whatever has these names. A link is not followed.
+    Files(Vec<PathBuf>),
+    /// The processes of the user namespace that this descriptor is open on.
+    UserNamespace(RawFd),
 }
 
 /// Keeps a leftover on the watchdog's list.
@@ -35,7 +40,8 @@ impl Leftover {
     pub fn watch(self) -> io::Result<Watched> {
         let mut state = STATE.lock();
         state.leftovers.push(self.clone());
-        let told = state.tell().or_else(|_| state.start().and_then(|()| state.tell()));
+        let told =
+            state.tell(Some(&self)).or_else(|_| state.start().and_then(|()| state.tell(None)));
         drop(state);
         let watched = Watched(self);
         told.map(|()| watched)
@@ -47,7 +53,7 @@ impl Drop for Watched {
         let mut state = STATE.lock();
         state.leftovers.retain(|other| *other != self.0);
         // A watchdog that has gone is replaced for the next leftover.
-        let _ = state.tell();
+        let _ = state.tell(Some(&self.0));
     }
 }
 
@@ -71,22 +77,30 @@ impl State {
         Ok(())
     }
 
-    /// Sends the whole list, which replaces the last.
-    fn tell(&mut self) -> io::Result<()> {
-        let (mut sessions, mut folders) = (String::from("S"), Vec::new());
+    /// Sends the lists anew. Sessions come and go with each command, so they have a list of their
+    /// own, and a change to one leaves out the other list.
+    fn tell(&mut self, changed: Option<&Leftover>) -> io::Result<()> {
+        let is_session = matches!(changed, Some(Leftover::Session(_)));
+        let (mut sessions, mut others) = (b"S".to_vec(), b"L\n".to_vec());
         for leftover in &self.leftovers {
             match leftover {
-                Leftover::Session(leader) => sessions += &format!(" {leader}"),
-                // The watchdog would take its first line for another folder.
-                Leftover::Folder(path) if path.as_os_str().as_bytes().contains(&b'\n') => {}
-                Leftover::Folder(path) => {
-                    folders.extend([b"F", path.as_os_str().as_bytes(), b"\n"].concat())
+                Leftover::Session(leader) => write!(sessions, " {leader}")?,
+                _ if is_session => {}
+                Leftover::Folder(path) => others.extend(line(b'F', path)),
+                Leftover::Files(paths) => others.extend(paths.iter().flat_map(|it| line(b'R', it))),
+                Leftover::UserNamespace(open) => {
+                    writeln!(others, "N/proc/{}/fd/{open}", std::process::id())?;
                 }
             }
         }
+        let lists = [&sessions[..], b"\n", if is_session { &[] } else { &others }].concat();
         let input = self.shell.as_mut().and_then(|shell| shell.stdin.as_mut());
-        input
-            .ok_or(io::ErrorKind::BrokenPipe)?
-            .write_all(&[sessions.as_bytes(), b"\n", &folders].concat())
+        input.ok_or(io::ErrorKind::BrokenPipe)?.write_all(&lists)
     }
+}
+
+fn line(kind: u8, path: &Path) -> Vec<u8> {
+    let path = path.as_os_str().as_bytes();
+    // The watchdog would take its first line for another path.
+    if path.contains(&b'\n') { Vec::new() } else { [&[kind], path, b"\n"].concat() }
 }

@@ -1,10 +1,14 @@
-# Reads lists of `S SESSION...` and `FFOLDER` lines, and acts on the last when its input closes.
+# Keeps two lists, and acts on them when its input closes. `S SESSION...` replaces the first. `L`
+# empties the second, to which `FFOLDER`, `RFILE` and `NNAMESPACE` add.
 trap '' HUP INT TERM
-sessions=
+sessions= namespaces= free=3
 while IFS= read -r line; do
   case $line in
-    S*) sessions=${line#S}; set -- ;;
-    F*) set -- "$@" "${line#F}" ;;
+    S*) sessions=${line#S} ;;
+    L) set --; namespaces= free=3 ;;
+    # It is held open, since its number could otherwise become that of a stranger's.
+    N*) eval "command exec $free<\"\${line#N}\""; namespaces="$namespaces $free" free=$((free + 1)) ;;
+    *) set -- "$@" "$line" ;;
   esac
 done
 
@@ -25,15 +29,22 @@ find_members() {
       members="$members$1 " more=yes
     done
   done
+  for namespace in $namespaces; do
+    for process in /proc/[0-9]*; do
+      [ "$process/ns/user" -ef "/proc/$$/fd/$namespace" ] && members="$members${process#/proc/} "
+    done
+  done
 }
 
-for signal in ${sessions:+TERM KILL}; do
+# The second KILL is for a child that was forked during the first.
+for signal in TERM KILL KILL; do
+  [ "$sessions$namespaces" ] || break
   find_members
   for member in $members; do kill -s $signal "$member"; done
   for leader in $sessions; do kill -s $signal -- "-$leader"; done
   [ $signal = TERM ] && sleep 1
 done
-for folder; do
-  chmod -R u+rwX "$folder"
-  rm -rf "$folder"
+for line; do
+  case $line in F*) chmod -R u+rwX "${line#F}" ;; esac
+  rm -rf "${line#?}"
 done

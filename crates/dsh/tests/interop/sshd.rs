@@ -93,7 +93,7 @@ fn a_dropped_connection_ends_the_far_processes_and_is_made_again() {
     // The parent of the far dsh is the server's process for this one connection.
     let hang_up = "sleep 600 & echo $! >child; kill $(ps -o ppid= -p $PPID); wait";
     let model = Model::scripted([bash(hang_up), bash("echo ${SSH_CONNECTION%% *}")]);
-    project.run(&model, &["go"]).succeeds();
+    project.run(&model, &["--permission", "danger-full-access", "go"]).succeeds();
     let results = model.last().results();
     assert!(results[0].contains("link to the remote machine was lost"), "{results:?}");
     assert_eq!(results[1], "127.0.0.1\n");

@@ -59,6 +59,7 @@ mod replay;
 mod retention;
 mod rewind;
 mod rpc;
+mod running_commands;
 mod sandbox;
 mod sdk;
 mod searches;

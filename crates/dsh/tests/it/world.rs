@@ -90,7 +90,7 @@ fn a_lost_link_is_an_error_that_ends_the_far_processes_and_the_next_call_reconne
                 .nth(step - 1)
                 .unwrap_or(Reply::saying("done"))
         });
-        project.run(&model, &["go"]).succeeds();
+        project.run(&model, &["--permission", "danger-full-access", "go"]).succeeds();
         let results = model.last().results();
         assert_has(&results[0], "the link to the remote machine was lost");
         assert_eq!(

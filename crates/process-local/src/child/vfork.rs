@@ -24,34 +24,34 @@ pub(crate) struct Child {
 /// `None` once the process has been reaped.
 struct Unreaped(Option<Pid>);
 
-pub(super) fn start(program: &Program, entry: &Entry) -> io::Result<Child> {
-    let file = CString::new(program.file.as_os_str().as_bytes())?;
-    let args = [program.name].into_iter().chain(program.args.iter().map(String::as_str));
+pub(super) fn start(program: Program, entry: Entry) -> io::Result<Child> {
+    let Program { file, name, args, env, stdio, has_terminal } = program;
+    let file = CString::new(file.as_os_str().as_bytes())?;
+    let args = [name].into_iter().chain(args.iter().map(String::as_str));
     let args: Vec<_> = args.map(CString::new).collect::<Result<_, _>>()?;
-    let env =
-        program.env.iter().map(|(name, value)| [name.as_bytes(), value.as_bytes()].join(&b'='));
+    let env = env.iter().map(|(name, value)| [name.as_bytes(), value.as_bytes()].join(&b'='));
     let env: Vec<_> = env.map(CString::new).collect::<Result<_, _>>()?;
-    let (argv, envp, mut failure) = (pointers(&args), pointers(&env), None);
-
-    let become_program = || -> io::Result<Infallible> {
-        for (number, stream) in (0..).zip(&program.stdio) {
-            // SAFETY: the child has its own table of descriptors.
-            checked(unsafe { libc::dup2(stream.as_raw_fd(), number) })?;
-        }
-        entry.take()?;
-        begin_session(program.has_terminal)?;
-
-        // SAFETY: each list ends in a null, and its strings outlive the call.
-        unsafe { libc::execvpe(file.as_ptr(), argv.as_ptr(), envp.as_ptr()) };
-        Err(io::Error::last_os_error())
-    };
-    // For a script with no `#!`, `execvpe` copies the arguments to the stack.
-    let (more_stack, body) = (2 * size_of_val(&argv[..]), || failure = become_program().err());
-    // SAFETY: the closure only makes system calls.
-    let child = unsafe { vfork::run(vfork::Descriptors::Copied, more_stack, body) }?;
-    let process = Unreaped(Pid::from_raw(child.id));
-    failure.map_or(Ok(()), Err)?;
-    let pidfd = child.pidfd.ok_or(io::ErrorKind::Unsupported)?;
+    let (process, pidfd) = entry.start(move |entry| {
+        let (argv, envp, mut failure) = (pointers(&args), pointers(&env), None);
+        let become_program = || -> io::Result<Infallible> {
+            for (number, stream) in (0..).zip(&stdio) {
+                // SAFETY: the child has its own table of descriptors.
+                checked(unsafe { libc::dup2(stream.as_raw_fd(), number) })?;
+            }
+            entry.take()?;
+            begin_session(has_terminal)?;
+            // SAFETY: each list ends in a null, and its strings outlive the call.
+            unsafe { libc::execvpe(file.as_ptr(), argv.as_ptr(), envp.as_ptr()) };
+            Err(io::Error::last_os_error())
+        };
+        // For a script with no `#!`, `execvpe` copies the arguments to the stack.
+        let (more_stack, body) = (2 * size_of_val(&argv[..]), || failure = become_program().err());
+        // SAFETY: the closure only makes system calls.
+        let child = unsafe { vfork::run(vfork::Descriptors::Copied, more_stack, body) }?;
+        let process = Unreaped(Pid::from_raw(child.id));
+        failure.map_or(Ok(()), Err)?;
+        Ok((process, child.pidfd.ok_or(io::ErrorKind::Unsupported)?))
+    })?;
     // SAFETY: an `OwnedFd` stays open, and the same, until it is dropped.
     let ended = unsafe { AsyncFd::register_with_interest(pidfd, Interest::READABLE) }?;
     Ok(Child { process, ended })

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use kernel::Fault;
 use landlock::{
-    ABI, AccessFs, BitFlags, RulesetAttr, RulesetCreated, RulesetCreatedAttr, path_beneath_rules,
+    ABI, AccessFs, BitFlags, RulesetAttr, RulesetCreated, RulesetCreatedAttr, Scope,
+    path_beneath_rules,
 };
 use seam_sandbox::{Access, Rules};
 
@@ -39,6 +40,18 @@ pub(super) fn abi() -> i64 {
 /// `None` if the kernel has no Landlock.
 pub(super) fn writes(rules: &Rules) -> Result<Option<Ruleset>, Fault> {
     Ok(Option::from(granting_writes(rules, BitFlags::EMPTY)?).map(Ruleset))
+}
+
+/// Keeps signals among those that share it. `None` before Linux 6.12.
+pub(super) fn signals() -> Result<Option<Ruleset>, Fault> {
+    if abi() < 6 {
+        return Ok(None);
+    }
+    // Any ruleset that does not grant them may forbid moves between folders.
+    let ruleset =
+        landlock::Ruleset::default().scope(Scope::Signal)?.handle_access(AccessFs::Refer)?;
+    let ruleset = ruleset.create()?.add_rules(path_beneath_rules(["/"], AccessFs::Refer))?;
+    Ok(Option::from(ruleset).map(Ruleset))
 }
 
 /// Also hides the secrets, by granting all that lies beside them.

@@ -4,9 +4,9 @@ use std::ffi::{CStr, CString};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, FileType, Mode, OFlags};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, StatxAttributes, StatxFlags, statx};
 use rustix::mount::{MountFlags, MoveMountFlags, OpenTreeFlags, mount, move_mount, open_tree};
 use seam_sandbox::Access;
 
@@ -75,17 +75,10 @@ impl Plan {
     pub(super) fn carry_out(&mut self) -> io::Result<()> {
         // The sources are taken first, while all is still writable and nothing is hidden.
         for step in self.steps.iter_mut().filter(|step| !step.empties_folder()) {
-            let (from, limits) = match step.access {
-                Access::Write => (&*step.from.0, 0),
-                Access::Read => (&*step.from.0, libc::MOUNT_ATTR_RDONLY),
-                // A device that may not be opened refuses readers, where an empty file would lie.
-                Access::Hidden => (c"/dev/null", libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV),
-            };
-            let copy = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
-            let whole = OpenTreeFlags::AT_RECURSIVE | OpenTreeFlags::AT_SYMLINK_NOFOLLOW;
+            let from = &*step.from.0;
             if let Some(stand_in) = &step.from.1 {
                 // Any folder would do as a place to make it in.
-                mount(c"tmpfs", c"/etc", c"tmpfs", MountFlags::empty(), c"mode=0755")?;
+                empty(c"/etc")?;
                 let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::CLOEXEC;
                 match stand_in {
                     StandIn::Link(target) => rustix::fs::symlink(&**target, from)?,
@@ -97,11 +90,10 @@ impl Plan {
                     }
                 }
             }
-            let source = step.source.insert(open_tree(CWD, from, copy | whole)?);
+            step.source = Some(source(from, step.access)?);
             if step.from.1.is_some() {
                 rustix::mount::unmount(c"/etc", rustix::mount::UnmountFlags::DETACH)?;
             }
-            limit(source.as_fd(), c"", libc::AT_EMPTY_PATH | libc::AT_RECURSIVE, limits)?;
         }
         if !self.is_all_writable {
             limit(CWD, c"/", libc::AT_RECURSIVE, libc::MOUNT_ATTR_RDONLY)?;
@@ -109,19 +101,73 @@ impl Plan {
         for step in &self.steps {
             make_way(step)?;
             match &step.source {
-                Some(source) => move_mount(
-                    source,
-                    c"",
-                    CWD,
-                    &*step.path,
-                    MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH,
-                ),
-                None => mount(c"tmpfs", &*step.path, c"tmpfs", MountFlags::empty(), c"mode=0755"),
+                Some(source) => place(source, &step.path),
+                None => empty(&step.path),
             }?;
         }
         let mut emptied = self.steps.iter().filter(|step| step.empties_folder());
         emptied.try_for_each(|step| limit(CWD, &step.path, 0, libc::MOUNT_ATTR_RDONLY))
     }
+}
+
+/// The paths that have to be hidden or protected whenever they are there.
+pub(super) struct Covers(Vec<(CString, Access)>);
+
+impl Covers {
+    pub(super) fn new(paths: &[(PathBuf, Access)]) -> io::Result<Self> {
+        let named = |(path, access): &(PathBuf, Access)| {
+            Ok((CString::new(path.as_os_str().as_bytes())?, *access))
+        };
+        paths.iter().map(named).collect::<io::Result<_>>().map(Self)
+    }
+
+    /// Covers those that have no mount.
+    pub(super) fn renew(&self) -> io::Result<()> {
+        for (path, access) in &self.0 {
+            let found = statx(CWD, &**path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::TYPE).ok();
+            let Some(bare) =
+                found.filter(|it| !it.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
+            else {
+                continue;
+            };
+            let is_folder = FileType::from_raw_mode(bare.stx_mode.into()).is_dir();
+            let covered = match access {
+                Access::Hidden if is_folder => {
+                    empty(path).and_then(|()| limit(CWD, path, 0, libc::MOUNT_ATTR_RDONLY))
+                }
+                _ => source(path, *access).and_then(|source| place(&source, path)),
+            };
+            match covered {
+                // It has been replaced once more, which brings us here again.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A mount, not yet placed, that gives `access` to what is at `from`.
+fn source(from: &CStr, access: Access) -> io::Result<OwnedFd> {
+    let (from, limits) = match access {
+        Access::Write => (from, 0),
+        Access::Read => (from, libc::MOUNT_ATTR_RDONLY),
+        // A device that may not be opened refuses readers, where an empty file would lie.
+        Access::Hidden => (c"/dev/null", libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV),
+    };
+    let copy = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
+    let whole = OpenTreeFlags::AT_RECURSIVE | OpenTreeFlags::AT_SYMLINK_NOFOLLOW;
+    let source = open_tree(CWD, from, copy | whole)?;
+    limit(source.as_fd(), c"", libc::AT_EMPTY_PATH | libc::AT_RECURSIVE, limits)?;
+    Ok(source)
+}
+
+fn place(source: &OwnedFd, path: &CStr) -> io::Result<()> {
+    Ok(move_mount(source, c"", CWD, path, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
+}
+
+fn empty(folder: &CStr) -> io::Result<()> {
+    Ok(mount(c"tmpfs", folder, c"tmpfs", MountFlags::empty(), c"mode=0755")?)
 }
 
 fn make_way(step: &Step) -> io::Result<()> {

@@ -3,37 +3,46 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use kernel::Fault;
+use kernel::{Ctx, Fault};
 use rustix::fs::{Mode, OFlags, open};
 use rustix::process::{Pid, WaitOptions, waitpid};
 use rustix::thread::{UnshareFlags, move_into_link_name_space};
+use seam_sandbox::Starter;
+use watchdog::{Leftover, Watched};
 
-use super::landlock;
-use super::mounts::Plan;
+use super::guarded::{self, Guarded};
+use super::mounts::{Covers, Plan};
 use super::supervisor::Network;
 use super::views::{Layout, View, Views};
+use super::watch::Watch;
+use super::{landlock, signals};
 use crate::layout::{Mount, Source};
 
 /// Files that SSH includes, and refuses unless they belong to root or to the user.
 const SSH_INCLUDES: [&str; 2] =
     ["/etc/ssh/ssh_config.d", "/etc/crypto-policies/back-ends/openssh.config"];
 const MAX_STAND_IN_BYTES: u64 = 64 * 1024;
+const UNWATCHED: &str = "a running command can reach a protected file that you make or replace, since files cannot be watched";
 
 pub(crate) struct Namespaces {
+    _until_ended: Watched,
     pub(super) user: Arc<File>,
-    network: std::sync::OnceLock<Result<Network, String>>,
-    views: Views,
+    pub(super) starter: Option<Starter>,
+    network: OnceLock<Result<Network, String>>,
+    views: Arc<Views>,
+    watch: OnceLock<io::Result<Watch>>,
+    warning: std::sync::Once,
 }
 
 impl Namespaces {
-    pub(crate) fn open() -> io::Result<Self> {
+    pub(crate) fn open() -> Result<Self, Fault> {
         let user = with_child(
             || unshare(UnshareFlags::NEWUSER),
             |child| {
@@ -43,10 +52,15 @@ impl Namespaces {
             },
         );
         let forbidden = |error| io::Error::other(format!("cannot make a user namespace: {error}"));
+        let user = user.map_err(forbidden)?;
         Ok(Self {
-            user: Arc::new(user.map_err(forbidden)?),
-            network: Default::default(),
-            views: Views::default(),
+            _until_ended: Leftover::UserNamespace(user.as_raw_fd()).watch()?,
+            user: Arc::new(user),
+            starter: signals::starter()?,
+            network: OnceLock::new(),
+            views: Arc::default(),
+            watch: OnceLock::new(),
+            warning: std::sync::Once::new(),
         })
     }
 
@@ -106,36 +120,75 @@ impl Namespaces {
         &self,
         mounts: Vec<Mount>,
         rules: &seam_sandbox::Rules,
+        ctx: Option<&Ctx>,
     ) -> Result<Arc<View>, Fault> {
         let layout = Layout {
             tmp: rules.tmp.as_ref().map(|tmp| tmp.folder.clone()),
             is_all_writable: rules.paths.contains_key(Path::new("/")),
             mounts,
+            guarded: Guarded::of(rules).into(),
         };
         self.views.get_or_build(layout, |layout| {
-            let namespace = self.mount(Plan::new(&layout.mounts, layout.is_all_writable)?)?;
+            let guarded = layout.guarded.clone();
+            let is_watched = ctx.is_some_and(|ctx| self.watch(&guarded, ctx));
+            let (mut plan, covers) = (
+                Plan::new(&layout.mounts, layout.is_all_writable)?,
+                Covers::new(&guarded.covered)?,
+            );
+            let namespace = in_child(&[&self.user], || {
+                unshare(UnshareFlags::NEWNS)?;
+                let namespace = open(c"/proc/self/ns/mnt", OFlags::CLOEXEC, Mode::empty())?;
+                plan.carry_out()?;
+                // For what has come between the plan and the watch.
+                covers.renew().map(|()| File::from(namespace))
+            })?;
             // The mounts are enough, and the first Landlock would forbid every move between folders.
             let ruleset = if landlock::abi() < 2 { None } else { landlock::writes(rules)? };
-            Ok(View { namespace: namespace.into(), ruleset: ruleset.map(Arc::new) })
+            let (namespace, ruleset) = (namespace.into(), ruleset.map(Arc::new));
+            Ok(View { namespace, ruleset, guarded, is_watched, commands: Default::default() })
         })
     }
 
-    /// A new mount namespace in which `plan` has been carried out.
-    fn mount(&self, mut plan: Plan) -> io::Result<File> {
-        let mut build = || {
-            move_into_link_name_space(self.user.as_fd(), None)?;
-            unshare(UnshareFlags::NEWNS)?;
-            let namespace = open(c"/proc/self/ns/mnt", OFlags::CLOEXEC, Mode::empty())?;
-            plan.carry_out().map(|()| namespace.into())
+    /// Whether we will learn of changes to `guarded`.
+    fn watch(&self, guarded: &Guarded, ctx: &Ctx) -> bool {
+        let watch = self.watch.get_or_init(|| {
+            let (views, user, ctx) = (self.views.clone(), self.user.clone(), ctx.clone());
+            Watch::start(move |path| {
+                views.outdate(path, |busy| guarded::restore(busy, path, &user, &ctx))
+            })
+        });
+        let failure = match watch {
+            Ok(watch) => watch.add(guarded.paths()).err().map(|error| error.to_string()),
+            Err(error) => Some(error.to_string()),
         };
-        // It stays if the child is killed.
-        let mut built = Err(io::ErrorKind::Interrupted.into());
-        #[expect(unsafe_code)]
-        // SAFETY: the closure only makes system calls, and the error that it drops owns no memory.
-        let child = unsafe { vfork::run(vfork::Descriptors::Shared, 0, || built = build()) }?;
-        rustix::io::retry_on_intr(|| waitpid(Pid::from_raw(child.id), WaitOptions::empty()))?;
-        built
+        if let Some(cause) = &failure {
+            self.warning.call_once(|| {
+                ctx.warn(format!(
+                    "{UNWATCHED} ({cause}); raise the limits under fs.inotify with sysctl"
+                ))
+            });
+        }
+        failure.is_none()
     }
+}
+
+/// The result of `work`, which must only make system calls, in a child that has entered `namespaces`.
+pub(super) fn in_child<T>(
+    namespaces: &[&File],
+    mut work: impl FnMut() -> io::Result<T>,
+) -> io::Result<T> {
+    let mut enter_and_work = || {
+        namespaces.iter().try_for_each(|it| move_into_link_name_space(it.as_fd(), None))?;
+        work()
+    };
+    // It stays if the child is killed.
+    let mut outcome = Err(io::ErrorKind::Interrupted.into());
+    #[expect(unsafe_code)]
+    // SAFETY: both callers' closures only make system calls, and the error that is dropped owns no memory.
+    let child =
+        unsafe { vfork::run(vfork::Descriptors::Shared, 0, || outcome = enter_and_work()) }?;
+    rustix::io::retry_on_intr(|| waitpid(Pid::from_raw(child.id), WaitOptions::empty()))?;
+    outcome
 }
 
 pub(super) fn unshare(what: UnshareFlags) -> io::Result<()> {

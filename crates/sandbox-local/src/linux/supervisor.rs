@@ -3,9 +3,11 @@
 //! The command is in a network with no way out. The kernel stops it at each `socket` and `connect`,
 //! and tells us. We give it TCP sockets of the real network, and connect them ourselves, to an
 //! address that we have copied; so it cannot change its mind after the check, and its data then
-//! flows at full speed. We also finish git's harmless changes to its protected config.
+//! flows at full speed. We also finish git's harmless changes to its protected config, and refuse
+//! to make a protected name.
 
 mod connect;
+mod creation;
 mod filter;
 mod git_config;
 mod hosts;
@@ -18,10 +20,10 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use rustix::io::Errno;
-use seam_sandbox::{Notes, Rules};
+use seam_sandbox::{Notes, Rules, Unmakeable};
 use socket2::{Domain, Socket, Type};
 
 pub(super) use filter::Handover;
@@ -29,6 +31,7 @@ use hosts::Gate;
 pub(super) use network::Network;
 use stopped::Stopped;
 
+use super::views::View;
 use crate::backend::Contact;
 
 const STACK_BYTES: usize = 256 * 1024;
@@ -39,11 +42,20 @@ struct Supervisor {
     gate: Option<Arc<Gate>>,
     is_offline: bool,
     git_configs: Vec<PathBuf>,
+    unmakeable: Vec<Unmakeable>,
+    refusal: Once,
     notes: Notes,
 }
 
 /// Starts a thread that serves the command which is given the result, until all of it has ended.
-pub(super) fn start(rules: &Rules, contact: Contact, network: &Network) -> io::Result<Handover> {
+/// So long it holds `view`, which is how a view is known to have commands.
+pub(super) fn start(
+    rules: &Rules,
+    contact: Contact,
+    network: &Network,
+    view: Arc<View>,
+) -> io::Result<Handover> {
+    view.report_to(contact.notes.clone());
     let (ours, theirs) = UnixStream::pair()?;
     let gate =
         rules.hosts.clone().map(|hosts| Gate::new(hosts, network.names.clone(), &contact).into());
@@ -51,14 +63,21 @@ pub(super) fn start(rules: &Rules, contact: Contact, network: &Network) -> io::R
         gate,
         is_offline: rules.offline,
         git_configs: rules.git_configs.clone(),
+        unmakeable: rules.unmakeable.clone(),
+        refusal: Once::new(),
         notes: contact.notes,
     };
-    let handover =
-        Handover::new(theirs, this.is_offline || this.gate.is_some(), !this.git_configs.is_empty());
+    let stops = filter::Stops {
+        network: this.is_offline || this.gate.is_some(),
+        renames: !this.git_configs.is_empty(),
+        creation: !this.unmakeable.is_empty(),
+    };
+    let handover = Handover::new(theirs, stops);
     spawn(move || {
         if let Some(listener) = filter::receive(ours) {
             Arc::new(this).serve(listener);
         }
+        drop(view);
     })?;
     Ok(handover)
 }
@@ -91,7 +110,9 @@ impl Supervisor {
                     let this = self.clone();
                     let _ = spawn(move || this.connect(call));
                 }
-                _ => self.rename(call),
+                _ if self.refuses_to_make(&call) => {}
+                number if number == filter::RENAME.0 => self.rename(call),
+                _ => call.pass(),
             }
         }
         self.gate.iter().for_each(|gate| gate.close());

@@ -2,13 +2,15 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
 
 use kernel::Fault;
 use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit};
+use seam_sandbox::Notes;
 
+use super::guarded::Guarded;
 use super::landlock::Ruleset;
 use crate::layout::Mount;
 
@@ -23,17 +25,41 @@ pub(super) struct Layout {
     pub(super) tmp: Option<PathBuf>,
     pub(super) is_all_writable: bool,
     pub(super) mounts: Vec<Mount>,
+    pub(super) guarded: Arc<Guarded>,
 }
 
 pub(super) struct View {
     pub(super) namespace: Arc<File>,
     /// It grants what the mounts leave writable.
     pub(super) ruleset: Option<Arc<Ruleset>>,
+    pub(super) guarded: Arc<Guarded>,
+    /// Whether we learn of changes to what it guards.
+    pub(super) is_watched: bool,
+    pub(super) commands: Mutex<Vec<Notes>>,
 }
 
-/// The one used last comes first.
+impl View {
+    pub(super) fn report_to(&self, command: Notes) {
+        let mut commands = self.commands.lock();
+        commands.retain(|it| !it.is_closed());
+        commands.push(command);
+    }
+
+    pub(super) fn tell(&self, note: &str) {
+        self.commands.lock().retain(|it| it.send(note.into()).is_ok());
+    }
+}
+
 #[derive(Default)]
-pub(super) struct Views(Mutex<VecDeque<(Layout, Arc<View>)>>);
+pub(super) struct Views(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// The one used last comes first.
+    kept: VecDeque<(Layout, Arc<View>)>,
+    /// Also those that only their commands still hold.
+    all: Vec<Weak<View>>,
+}
 
 impl Views {
     pub(super) fn get_or_build(
@@ -41,18 +67,37 @@ impl Views {
         layout: Layout,
         build: impl FnOnce(&Layout) -> Result<View, Fault>,
     ) -> Result<Arc<View>, Fault> {
-        let mut views = self.0.lock();
+        let State { kept: views, all } = &mut *self.0.lock();
         let known = views.iter().position(|(other, _)| *other == layout);
         let view = match known.and_then(|at| views.remove(at)) {
             Some((_, view)) => view,
             None => {
                 views.retain(|(other, _)| other.tmp.as_ref().is_none_or(|tmp| tmp.exists()));
                 views.truncate(room());
-                Arc::new(build(&layout)?)
+                let view = Arc::new(build(&layout)?);
+                all.retain(|it| it.strong_count() > 0);
+                all.push(Arc::downgrade(&view));
+                view
             }
         };
         views.push_front((layout, view.clone()));
         Ok(view)
+    }
+
+    /// Forgets the views that guard something at or below `path`, and has `restore` deal with those
+    /// of them that still have commands. No command starts meanwhile.
+    pub(super) fn outdate(&self, path: &Path, restore: impl FnOnce(&[&View])) {
+        let State { kept, all } = &mut *self.0.lock();
+        let guards = |view: &View| view.guarded.paths().any(|it| it.starts_with(path));
+        let (outdated, others): (Vec<_>, Vec<_>) =
+            kept.drain(..).partition(|(_, view)| guards(view));
+        *kept = others.into();
+        // Freeing a view waits for the kernel, so those that are idle go last.
+        let idle =
+            Vec::from_iter(outdated.into_iter().filter_map(|(_, view)| Arc::into_inner(view)));
+        let busy = Vec::from_iter(all.iter().filter_map(Weak::upgrade).filter(|view| guards(view)));
+        restore(&Vec::from_iter(busy.iter().map(Arc::as_ref)));
+        drop(idle);
     }
 }
 
@@ -68,11 +113,25 @@ mod tests {
 
     /// Whether a view had to be built.
     fn builds(views: &Views, tmp: PathBuf) -> bool {
-        let (layout, mut is_built) =
-            (Layout { tmp: Some(tmp), is_all_writable: false, mounts: Vec::new() }, false);
+        let (layout, mut is_built) = (
+            Layout {
+                tmp: Some(tmp),
+                is_all_writable: false,
+                mounts: Vec::new(),
+                guarded: Arc::default(),
+            },
+            false,
+        );
         let build = |_: &Layout| {
             is_built = true;
-            Ok(View { namespace: File::open("/dev/null")?.into(), ruleset: None })
+            let (guarded, is_watched, commands) = Default::default();
+            Ok(View {
+                namespace: File::open("/dev/null")?.into(),
+                ruleset: None,
+                guarded,
+                is_watched,
+                commands,
+            })
         };
         views.get_or_build(layout, build).unwrap();
         is_built
@@ -89,6 +148,6 @@ mod tests {
 
         sessions.iter().for_each(|tmp| std::fs::remove_dir(tmp).unwrap());
         assert!(builds(&views, scratch.path().into()));
-        assert_eq!(views.0.lock().len(), 1);
+        assert_eq!(views.0.lock().kept.len(), 1);
     }
 }

@@ -1,11 +1,10 @@
 //! A command's `connect`, which we always make in its place.
 
-use std::fs::File;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::os::fd::AsRawFd;
 
-use rustix::fs::{Mode, OFlags, ResolveFlags, StatVfsMountFlags};
+use rustix::fs::StatVfsMountFlags;
 use rustix::io::Errno;
 use socket2::{Domain, SockAddr, Socket, Type};
 
@@ -69,16 +68,7 @@ impl Supervisor {
 
     /// The path is followed in the command's own view, where hidden sockets are not to be seen.
     fn connect_file(&self, call: &Stopped, socket: &Socket, path: &[u8]) -> io::Result<()> {
-        let (path, root) = (call.absolute(path)?, File::open(call.own("root"))?);
-        let file = rustix::fs::openat2(
-            root,
-            &path,
-            OFlags::PATH | OFlags::CLOEXEC,
-            Mode::empty(),
-            ResolveFlags::IN_ROOT,
-        )?;
-        let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
-        let real = std::fs::read_link(&handle)?;
+        let (file, real) = call.find(&call.absolute("cwd", path)?)?;
         if NAME_SERVICES.iter().any(|service| real.starts_with(service)) {
             return Err(Errno::NOENT.into());
         }
@@ -88,7 +78,7 @@ impl Supervisor {
         {
             return Err(Errno::NETUNREACH.into());
         }
-        socket.connect(&SockAddr::unix(handle)?)
+        socket.connect(&SockAddr::unix(format!("/proc/self/fd/{}", file.as_raw_fd()))?)
     }
 }
 

@@ -11,6 +11,8 @@ use libc::{
     sock_filter,
 };
 
+use super::creation::{Kind, MAKERS};
+
 /// The call that the C library makes for `rename`, and which of its arguments is the new name.
 #[cfg(target_arch = "x86_64")]
 pub(super) const RENAME: (i64, usize) = (libc::SYS_rename, 1);
@@ -24,6 +26,9 @@ const MACHINE: (u32, &[u32]) = (0xc000_003e, &[102, 362, 369, 370, 345, 359, 425
 #[cfg(not(target_arch = "x86_64"))]
 const MACHINE: (u32, &[u32]) = (0xc000_00b7, &[283, 290, 296, 374, 281, 425]);
 
+/// A 32-bit program's `clone` and `unshare`.
+const FOREIGN_UNSHARERS: [i64; 2] = [120, if cfg!(target_arch = "x86_64") { 310 } else { 337 }];
+
 const NUMBER: u32 = 0;
 const ARCHITECTURE: u32 = 4;
 const TYPE_BITS: u32 = 0xf;
@@ -32,6 +37,14 @@ const TYPE_BITS: u32 = 0xf;
 pub(in crate::linux) struct Handover {
     socket: UnixStream,
     program: Vec<sock_filter>,
+}
+
+/// The kinds of call at which a command is stopped.
+#[derive(Default, Clone, Copy)]
+pub(super) struct Stops {
+    pub(super) network: bool,
+    pub(super) renames: bool,
+    pub(super) creation: bool,
 }
 
 /// Room for one descriptor in a message.
@@ -61,13 +74,30 @@ fn when(test: u32, k: impl TryInto<u32>, then: &[Vec<sock_filter>]) -> Vec<sock_
         .concat()
 }
 
-fn program(watches_network: bool, watches_renames: bool) -> Vec<sock_filter> {
+fn program(stops: Stops) -> Vec<sock_filter> {
     let (allow, stop) =
         (|| step(BPF_RET, libc::SECCOMP_RET_ALLOW), || step(BPF_RET, libc::SECCOMP_RET_USER_NOTIF));
     let refuse = |error: i32| step(BPF_RET, libc::SECCOMP_RET_ERRNO | error.unsigned_abs());
     let (mut native, mut foreign) = (vec![load(NUMBER)], vec![load(NUMBER)]);
-    native.extend(watches_renames.then(|| when(BPF_JEQ, RENAME.0, &[stop()])));
-    if watches_network {
+    // A process is known for one of the sandbox's by its user namespace, so it may make no other.
+    let stays = [argument(0), when(BPF_JSET, libc::CLONE_NEWUSER, &[refuse(libc::EPERM)]), allow()];
+    for (checks, unsharers) in
+        [(&mut native, [libc::SYS_clone, libc::SYS_unshare]), (&mut foreign, FOREIGN_UNSHARERS)]
+    {
+        checks.extend(unsharers.map(|call| when(BPF_JEQ, call, &stays)));
+        // Its flags are out of a filter's sight, and programs do without it.
+        checks.push(when(BPF_JEQ, libc::SYS_clone3, &[refuse(libc::ENOSYS)]));
+    }
+    native.push(when(BPF_JGE, crate::linux::seccomp::X32, &[refuse(libc::ENOSYS)]));
+    native.extend(stops.renames.then(|| when(BPF_JEQ, RENAME.0, &[stop()])));
+    native.extend(MAKERS.iter().filter(|_| stops.creation).map(|maker| match maker.kind {
+        Kind::Opens(flags) => {
+            let if_creating = [argument(flags), when(BPF_JSET, libc::O_CREAT, &[stop()]), allow()];
+            when(BPF_JEQ, maker.number, &if_creating)
+        }
+        _ => when(BPF_JEQ, maker.number, &[stop()]),
+    }));
+    if stops.network {
         let internet = [
             argument(1),
             step(BPF_ALU | BPF_AND, TYPE_BITS),
@@ -102,7 +132,6 @@ fn program(watches_network: bool, watches_renames: bool) -> Vec<sock_filter> {
             when(BPF_JEQ, libc::SYS_sendmsg, &send(2)),
             when(BPF_JEQ, libc::SYS_sendmmsg, &send(3)),
             when(BPF_JEQ, libc::SYS_io_uring_setup, &[refuse(libc::ENOSYS)]),
-            when(BPF_JGE, crate::linux::seccomp::X32, &[refuse(libc::ENOSYS)]),
         ]);
         foreign.extend(
             MACHINE.1.iter().map(|call| when(BPF_JEQ, *call, &[refuse(libc::ENETUNREACH)])),
@@ -113,8 +142,8 @@ fn program(watches_network: bool, watches_renames: bool) -> Vec<sock_filter> {
 }
 
 impl Handover {
-    pub(super) fn new(socket: UnixStream, watches_network: bool, watches_renames: bool) -> Self {
-        Self { socket, program: program(watches_network, watches_renames) }
+    pub(super) fn new(socket: UnixStream, stops: Stops) -> Self {
+        Self { socket, program: program(stops) }
     }
 
     /// Binds the calling process for good. It only makes system calls.

@@ -24,7 +24,7 @@ impl Network {
     /// Its child tries all that a supervised command needs, so an error means that none can be.
     pub(in crate::linux) fn open(user: Arc<File>) -> io::Result<Self> {
         let (_ours, theirs) = UnixStream::pair()?;
-        let trial = Handover::new(theirs, false, false);
+        let trial = Handover::new(theirs, Default::default());
         let build = move || {
             move_into_link_name_space(user.as_fd(), None)?;
             unshare(UnshareFlags::NEWNET)?;

@@ -8,10 +8,11 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::{Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
@@ -99,13 +100,28 @@ impl Stopped {
 
     /// The path that an argument points at, made absolute.
     pub(super) fn path(&self, argument: usize) -> io::Result<PathBuf> {
-        self.absolute(&self.memory(argument, MAX_PATH_BYTES)?)
+        self.path_from(None, argument)
     }
 
-    /// `bytes` end at a NUL, if they have one.
-    pub(super) fn absolute(&self, bytes: &[u8]) -> io::Result<PathBuf> {
+    /// The same for a call in which the argument `folder` says where the path starts.
+    pub(super) fn path_from(&self, folder: Option<usize>, argument: usize) -> io::Result<PathBuf> {
+        let open = folder.map(|at| self.argument(at) as i32).filter(|it| *it != libc::AT_FDCWD);
+        let start = open.map_or("cwd".into(), |open| format!("fd/{open}"));
+        self.absolute(&start, &self.memory(argument, MAX_PATH_BYTES)?)
+    }
+
+    /// `start` is a link in the caller's folder in `/proc`. `bytes` end at a NUL, if they have one.
+    pub(super) fn absolute(&self, start: &str, bytes: &[u8]) -> io::Result<PathBuf> {
         let path = bytes.split(|byte| *byte == 0).next().unwrap_or_default();
-        Ok(fs::read_link(self.own("cwd"))?.join(OsStr::from_bytes(path)))
+        Ok(fs::read_link(self.own(start))?.join(OsStr::from_bytes(path)))
+    }
+
+    /// What `path` leads to in the caller's own view, and its real path there.
+    pub(super) fn find(&self, path: &Path) -> io::Result<(OwnedFd, PathBuf)> {
+        let (root, flags) = (File::open(self.own("root"))?, OFlags::PATH | OFlags::CLOEXEC);
+        let file = rustix::fs::openat2(root, path, flags, Mode::empty(), ResolveFlags::IN_ROOT)?;
+        let real = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+        Ok((file, real))
     }
 
     /// A copy of the descriptor that is the first argument.

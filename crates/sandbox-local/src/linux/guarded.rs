@@ -1,0 +1,82 @@
+//! Keeps a view right while commands run in it. A mount covers only the file that was there when it
+//! was made, so one that the user makes or replaces has to be covered anew.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use kernel::Ctx;
+use seam_sandbox::{Access, Rules};
+
+use super::members::Members;
+use super::mounts::Covers;
+use super::namespace::in_child;
+use super::views::View;
+
+#[derive(Default, PartialEq)]
+pub(super) struct Guarded {
+    /// What is hidden or protected, whether or not it is there. Outer before inner.
+    pub(super) covered: Vec<(PathBuf, Access)>,
+    forbidden: Vec<PathBuf>,
+}
+
+impl Guarded {
+    pub(super) fn of(rules: &Rules) -> Self {
+        let is_seen = |path: &Path| {
+            rules.tmp.as_ref().is_none_or(|tmp| {
+                !path.starts_with("/tmp") || tmp.shared.iter().any(|entry| path.starts_with(entry))
+            })
+        };
+        let missing = rules.missing_secrets.iter().map(|path| (path, &Access::Hidden));
+        let covered = rules.paths.iter().chain(missing).filter(|(path, access)| {
+            **access != Access::Write && is_seen(path) && !rules.forbidden.contains(path)
+        });
+        Self {
+            covered: covered.map(|(path, access)| (path.clone(), *access)).collect(),
+            forbidden: rules.forbidden.clone(),
+        }
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.covered.iter().map(|(path, _)| path).chain(&self.forbidden).map(PathBuf::as_path)
+    }
+}
+
+/// Answers the arrival of something at `path`, in the views that have commands and guard it.
+pub(super) fn restore(views: &[&View], path: &Path, user: &File, ctx: &Ctx) {
+    let is_made = |file: &&PathBuf| file.starts_with(path) && file.symlink_metadata().is_ok();
+    // It cannot be told which of them has made it, so each looks before any removes it.
+    let made = Vec::from_iter(
+        views.iter().map(|view| Vec::from_iter(view.guarded.forbidden.iter().filter(is_made))),
+    );
+    for (view, made) in views.iter().zip(made) {
+        let cause = match made.first() {
+            Some(file) => format!("{} is protected; removed", file.display()),
+            None => match cover(view, user) {
+                Ok(()) => continue,
+                Err(error) => format!(
+                    "{} has changed, and cannot be protected anew ({error})",
+                    path.display()
+                ),
+            },
+        };
+        let note = format!("{cause}, and the sandbox's running commands were stopped");
+        view.tell(&format!("dsh: {note}"));
+        ctx.warn(note);
+        // Git could obey it while they are being ended, and until then they can make it again.
+        remove(&made);
+        Members { user, view: Some(&view.namespace) }.kill();
+        remove(&made);
+    }
+}
+
+fn cover(view: &View, user: &File) -> std::io::Result<()> {
+    let covers = Covers::new(&view.guarded.covered)?;
+    in_child(&[user, &view.namespace], || covers.renew())
+}
+
+fn remove(files: &[&PathBuf]) {
+    for file in files {
+        // It may have gone already.
+        let _ = fs::remove_file(file).or_else(|_| fs::remove_dir_all(file));
+    }
+}
