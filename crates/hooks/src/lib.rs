@@ -68,11 +68,15 @@ struct Runner {
     fs: Use<dyn FileSystem>,
     sandbox: Use<dyn SandboxPolicy>,
     model: Late<dyn ModelChoice>,
+    /// By workspace, the files whose hooks run there. An agent that removed one would be rid of them.
+    in_use: parking_lot::Mutex<std::collections::HashMap<PathBuf, Vec<PathBuf>>>,
 }
 
 fn start(ctx: Ctx, flavour: Flavour, needs: Needs, config: Config) -> Result<(), Fault> {
     let (launch, own, world, fs, sandbox, model) = needs;
-    Arc::new(Runner { ctx, flavour, config, launch, own, world, fs, sandbox, model }).listen()
+    let in_use = Default::default();
+    Arc::new(Runner { ctx, flavour, config, launch, own, world, fs, sandbox, model, in_use })
+        .listen()
 }
 
 /// Runs the hooks of `$DSH_HOME/hooks.json` and the project's `.dsh/hooks.json`.

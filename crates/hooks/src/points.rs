@@ -19,8 +19,14 @@ const MAX_CONTINUATIONS: u32 = 8;
 
 impl Runner {
     pub(crate) fn listen(self: Arc<Self>) -> Result<(), Fault> {
-        let [stepping, admitting, running, stopping, compacting, checking, reading] =
-            [(); 7].map(|()| self.clone());
+        let [stepping, admitting, running, stopping, compacting, checking, reading, protecting] =
+            [(); 8].map(|()| self.clone());
+        self.ctx.on(move |wanted: &seam_sandbox::ProtectionWanted| {
+            wanted.files.lock().extend(
+                protecting.in_use.lock().get(&wanted.workspace).cloned().unwrap_or_default(),
+            );
+            Ok(())
+        })?;
         self.ctx.around(move |carried, next| compacting.clone().after_compaction(carried, next))?;
         self.ctx.on_bail(move |asked| Ok(reading.takes(asked).then_some(())))?;
         self.ctx.around(move |mut checkup: seam_host::Checkup, next| {

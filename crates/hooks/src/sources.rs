@@ -78,6 +78,9 @@ impl Runner {
                 loaded.hooks.push(hook);
             }
         }
+        self.in_use
+            .lock()
+            .insert(workspace.into(), loaded.files.iter().map(|(file, _)| file.clone()).collect());
         loaded
     }
 

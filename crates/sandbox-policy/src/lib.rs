@@ -195,8 +195,13 @@ impl ModePolicy {
                 self.limits.network(reach.network.or(network).unwrap_or(confinement.network));
         }
         confinement.folders = reach.folders;
-        let (denied, hosts) =
-            self.ctx.bail(&seam_sandbox::RulesWanted(workspace)).ok().flatten().unwrap_or_default();
+        let (mut denied, hosts) = self
+            .ctx
+            .bail(&seam_sandbox::RulesWanted(workspace.clone()))
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        denied.writes.extend(seam_sandbox::ProtectionWanted::globs(&self.ctx, workspace));
         (confinement.places, confinement.hosts) =
             (Places { writable, protected, secrets, readable, denied }, hosts);
         confinement.hosts.only = self.config.only_hosts.clone();

@@ -14,9 +14,6 @@ type Asking = tokio::sync::Mutex<()>;
 
 pub(crate) fn for_sandbox(rules: &Rules, imported: &Imported) -> (Denied, HostRules) {
     let (mut paths, mut hosts) = (Denied::default(), HostRules::default());
-    paths
-        .writes
-        .extend(imported.protected.iter().map(|file| globset::escape(&file.to_string_lossy())));
     for rule in rules.iter().chain(imported.limits.iter()).chain(imported.allowed.iter()) {
         match &rule.target {
             Target::Host(pattern) if rule.verdict >= Verdict::Allow => {

@@ -89,6 +89,11 @@ impl Plugin for UserApproval {
         ctx.on_bail(move |seam_sandbox::RulesWanted(workspace)| {
             Ok(Some(hosts::for_sandbox(&rules, &settings.of(workspace))))
         })?;
+        let settings = claude.clone();
+        ctx.on(move |wanted: &seam_sandbox::ProtectionWanted| {
+            wanted.files.lock().extend(settings.of(&wanted.workspace).protected.clone());
+            Ok(())
+        })?;
         let (settings, cwd) = (claude.clone(), launch.cwd.clone());
         ctx.around(move |mut checkup: seam_host::Checkup, next| {
             checkup.findings.extend(settings.of(&cwd).findings.clone());

@@ -251,3 +251,26 @@ fn a_start_hook_sets_variables_runs_after_compaction_and_finds_its_script_from_a
     project.run(&model, &["--continue", "last"]).succeeds();
     assert_has(&model.last().raw, "COMPACT");
 }
+
+#[test]
+fn the_agent_cannot_remove_a_trusted_hook_by_any_tool() {
+    let guard = json!([{ "type": "command", "command": "grep -q walrus && echo no >&2 && exit 2; exit 0" }]);
+    let hooks =
+        json!({ "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": guard }] } }).to_string();
+    for file in [SETTINGS, ".codex/hooks.json"] {
+        let project = project();
+        trusted(project.write(file, &hooks));
+        let results = project.finish([
+            bash("rm -rf .claude .codex"),
+            bash("mv .c* elsewhere"),
+            read(file),
+            tool("write", json!({ "file_path": file, "content": "{}" })),
+        ]);
+        [0, 1, 3].into_iter().for_each(|at| assert_has(&results[at], "[sandbox: "));
+        project.finish([bash("touch walrus")]);
+        assert_eq!(
+            (project.read(file), project.work.join("walrus").exists()),
+            (hooks.clone(), false)
+        );
+    }
+}
