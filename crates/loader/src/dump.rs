@@ -43,7 +43,7 @@ impl Tree {
         let rows = flatten(&self.rows);
         rows.iter().find(|row| row.id == id).map(|row| written(row)).ok_or_else(|| {
             let hint = text::did_you_mean(id, rows.iter().map(|row| row.id.as_str()));
-            Problem(format!("--dump-config shows no row `{}`{hint}", text::excerpt(id, 80)))
+            Problem::from(format!("--dump-config shows no row `{}`{hint}", text::excerpt(id, 80)))
         })
     }
 }

@@ -141,15 +141,15 @@ impl Layer {
 
     fn read(file: &str, text: &str) -> Result<(Value, Origin), Problem> {
         let text = text::without_bom(text);
-        check_size(text).map_err(|cause| Problem(format!("{file}: {cause}")))?;
+        check_size(text).map_err(|cause| Problem::from(format!("{file}: {cause}")))?;
         check_spaces(file, text)?;
         let origin = Origin::new(file, text);
         let plain = yaml(file, text)?;
         let tagged = text.contains("!!js").then(|| yaml(file, &text.replace("!!js", "!js")));
         match js::to_json(&plain, tagged.transpose()?.as_ref().unwrap_or(&plain), &origin)? {
-            Value::Null => {
-                Err(Problem(format!("{file}:1: the file is empty; write `[]` for no changes")))
-            }
+            Value::Null => Err(Problem::from(format!(
+                "{file}:1: the file is empty; write `[]` for no changes"
+            ))),
             list => Ok((list, origin)),
         }
     }
@@ -198,7 +198,7 @@ fn check_spaces(file: &str, text: &str) -> Result<(), Problem> {
         {
             let name =
                 if unseen == '\u{a0}' { "a no-break space" } else { "an invisible character" };
-            return Err(Problem(format!(
+            return Err(Problem::from(format!(
                 "{file}:{number}: this line has {name}, U+{:04X}; type the line again, or put the value in quotes",
                 u32::from(unseen)
             )));
@@ -216,7 +216,7 @@ fn yaml(file: &str, text: &str) -> Result<serde_yaml::Value, Problem> {
         let line = error.location().map_or(1, |location| location.line());
         let has_tab = text.lines().nth(line.saturating_sub(1)).is_some_and(|l| l.contains('\t'));
         let hint = if has_tab { "; indent with spaces, not tabs" } else { "" };
-        Problem(format!("{file}:{line}: not valid YAML: {error}{hint}"))
+        Problem::from(format!("{file}:{line}: not valid YAML: {error}{hint}"))
     })
 }
 

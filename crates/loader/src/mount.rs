@@ -36,7 +36,9 @@ impl Mounted {
         let old: Vec<_> = self.rows.iter().map(|(row, _)| row.clone()).collect();
         let mut leaving = old.iter().filter(|row| !plan.rows.iter().any(|it| it.is_like(row)));
         let id = &leaving.find(|row| disturbs(row, &old, kept))?.id;
-        Some(Problem(format!("changing row `{id}` would end the sessions; restart dsh for it")))
+        Some(Problem::from(format!(
+            "changing row `{id}` would end the sessions; restart dsh for it"
+        )))
     }
 
     /// The fiber of the row `id`, if that is mounted.
@@ -101,7 +103,7 @@ impl Mounted {
     /// Starts `row` where no agent sees it, and ends it again. The old content of its file is gone,
     /// so the running plugin could not be brought back once it had been unloaded.
     async fn try_out(&self, row: &PlannedRow) -> Result<(), Problem> {
-        let broken = |error: kernel::Error| Problem(error.to_string());
+        let broken = |error: kernel::Error| Problem::from(error.to_string());
         let scope = self.ctx.scope("trial").map_err(broken)?;
         let trial = (
             row.clone(),
@@ -122,7 +124,7 @@ impl Mounted {
             let fiber = match running.iter().position(|(other, _)| other.id == row.id) {
                 Some(at) => running.remove(at).1,
                 None => (self.ctx.mount_blueprint(row.blueprint.clone()))
-                    .map_err(|error| Problems(vec![Problem(error.to_string())]))?,
+                    .map_err(|error| Problems(vec![Problem::from(error.to_string())]))?,
             };
             fiber.set_position(position as u64);
             self.rows.push((row.clone(), fiber));

@@ -237,7 +237,10 @@ impl Planner<'_> {
 
 fn blame(row: &Row, keys: &[&str], Unresolved { path, cause }: Unresolved) -> Problem {
     let field = [&[keys[0].to_owned()], &path[..]].concat().join(".");
-    row.origin_of(keys, &path).problem(format!("row `{}`, `{field}`: {cause}", row.id))
+    let mut problem =
+        row.origin_of(keys, &path).problem(format!("row `{}`, `{field}`: {cause}", row.id));
+    problem.setting = Some((field, cause));
+    problem
 }
 
 /// Removes all that `pattern` matches, and returns the paths.

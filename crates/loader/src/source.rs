@@ -10,11 +10,15 @@ pub const MAX_PATCH_BYTES: usize = 256 * 1024;
 
 /// Something wrong with the configuration, in words for the user.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Problem(pub(crate) String);
+pub struct Problem {
+    words: String,
+    /// The setting whose value is at fault, as in `config.rules`, and what is wrong with it.
+    pub setting: Option<(String, String)>,
+}
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.words)
     }
 }
 
@@ -22,7 +26,7 @@ impl std::error::Error for Problem {}
 
 impl From<String> for Problem {
     fn from(words: String) -> Self {
-        Self(words)
+        Self { words, setting: None }
     }
 }
 
@@ -32,7 +36,7 @@ pub struct Problems(pub Vec<Problem>);
 
 impl fmt::Display for Problems {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.iter().map(|problem| &*problem.0).collect::<Vec<_>>().join("\n"))
+        f.write_str(&self.0.iter().map(|problem| &*problem.words).collect::<Vec<_>>().join("\n"))
     }
 }
 
@@ -66,7 +70,7 @@ impl Origin {
     /// Names the line of this place, or else of the nearest enclosing one that is written.
     pub(crate) fn problem(&self, message: impl fmt::Display) -> Problem {
         let line = (0..=self.path.len()).rev().find_map(|depth| self.line_of(&self.path[..depth]));
-        Problem(format!("{}:{}: {message}", self.file, line.unwrap_or(1)))
+        Problem::from(format!("{}:{}: {message}", self.file, line.unwrap_or(1)))
     }
 
     /// The YAML library gives positions only with errors, so this provokes one at `path`.

@@ -16,7 +16,7 @@ pub trait Settings: Send + Sync + 'static {
     async fn rows(&self) -> Result<Vec<Row>, Fault>;
 
     /// Saves `edits` together and reloads. No line that the user has written is touched, and
-    /// after an error nothing has changed.
+    /// after an error nothing has changed. One that a single setting is to blame for is a [`Refusal`].
     async fn change(&self, row: &str, edits: Vec<Edit>) -> Result<Saved, Fault>;
 
     /// The bundles that are installed for every profile.
@@ -96,6 +96,16 @@ impl Edit {
     pub fn new(path: &[&str], value: impl Into<Value>) -> Self {
         Self { path: path.iter().map(|key| (*key).into()).collect(), value: value.into() }
     }
+}
+
+/// A value that its row cannot take.
+#[derive(Debug, thiserror::Error)]
+#[error("`{setting}`: {cause}")]
+pub struct Refusal {
+    /// Where it is, as in `config.rules`.
+    pub setting: String,
+    /// What is wrong with it.
+    pub cause: String,
 }
 
 /// What has come of a change that is saved.

@@ -89,11 +89,12 @@ fn settings_for<'a>(Recipe { profiles, launch, patches }: &'a Recipe, row: &str)
 
 async fn save(tree: Arc<LiveTree>, row: String, edits: Vec<Edit>) -> Result<Saved, Fault> {
     let (settings, mut texts) = (settings_for(&tree.recipe, &row), Default::default());
-    settings.change(|old| {
+    let mut refusal = None;
+    let changed = settings.change(|old| {
         let mut new = edits.iter().try_fold(old.to_owned(), |text, it| edited(&text, &row, it))?;
         // With no leaves to compare, this checks the tree alone.
         let check = |text: &str| settings.check(text, &Key::of(&row, &[]), &serde_json::json!({}));
-        check(&new)?;
+        check(&new).inspect_err(|fault| refusal = refusal_in(fault))?;
         // Taking our own line back must not bring back a value that lies below it, unless one is needed.
         for key in edits.iter().filter(|it| it.value.is_null()).map(|it| Key::of(&row, &it.path)) {
             let cleared = edit::with(&new, &key, &Value::Null)?;
@@ -103,7 +104,8 @@ async fn save(tree: Arc<LiveTree>, row: String, edits: Vec<Edit>) -> Result<Save
         }
         texts = (old.to_owned(), new.clone());
         Ok(new)
-    })?;
+    });
+    changed.map_err(|fault| refusal.map_or(fault, Fault::from))?;
     let Err(fault) = tree.reload().await else { return outcome(&tree, &row, &edits) };
     if tree.needs_restart().await {
         return if tree.follows(&row).await {
@@ -117,6 +119,12 @@ async fn save(tree: Arc<LiveTree>, row: String, edits: Vec<Edit>) -> Result<Save
     let old = if edit::is_blank(&old) { old + "\n[]\n" } else { old };
     settings.change(|now| Ok(if now == new { old } else { now.into() }))?;
     tree.reload().await.and(Err(fault))
+}
+
+fn refusal_in(fault: &Fault) -> Option<seam_settings::Refusal> {
+    let loader::Problems(problems) = fault.downcast_ref()?;
+    let (setting, cause) = problems.iter().find_map(|problem| problem.setting.clone())?;
+    Some(seam_settings::Refusal { setting, cause })
 }
 
 fn edited(patch: &str, row: &str, Edit { path, value }: &Edit) -> Result<String, String> {

@@ -30,12 +30,8 @@ pub(crate) fn field_of(row: &Row, edit: &Edit) -> String {
         .unwrap_or_default()
 }
 
-/// Why another part of dsh has refused the value of `field`. The file, line and row that such a
-/// message starts with are left out, since the user is looking at the field.
-pub(crate) fn refused(field: &str, cause: impl ToString, lang: Lang) -> FieldError {
-    let whole = cause.to_string();
-    let from_key = whole.find(&format!("`{field}")).map_or(&*whole, |at| &whole[at..]);
-    let cause = from_key.strip_prefix(&format!("`{field}`: ")).unwrap_or(from_key);
+/// Why another part of dsh has refused the value of `field`.
+pub(crate) fn refused(field: &str, cause: impl std::fmt::Display, lang: Lang) -> FieldError {
     FieldError::new(field, lang.tr_with("This cannot be used: {cause}", &[("cause", &cause)]))
 }
 

@@ -187,15 +187,18 @@ async fn save_form(this: &This, row: &Row, visit: &Visit) -> Result<PageUpdate, 
             return Err(FieldError::new(&field, lang.tr("There is no such provider.")).into());
         }
     }
-    let fields =
-        Vec::from_iter(edits.iter().map(|edit| {
-            (form::field_of(row, edit), edit.path.last().cloned().unwrap_or_default())
-        }));
+    let fields = Vec::from_iter(edits.iter().map(|edit| form::field_of(row, edit)));
     this.save(&row.id, edits, lang).await.map_err(|fault| {
-        let named = fields.iter().find(|(_, key)| fault.to_string().contains(key));
-        match named.or(fields.first()) {
-            Some((field, _)) => form::refused(field, fault, lang).into(),
-            None => fault,
+        let refusal = fault.downcast_ref::<seam_settings::Refusal>();
+        let holds_it = |field: &&String| {
+            refusal.is_some_and(|it| format!("{}.", it.setting).starts_with(&format!("{field}.")))
+        };
+        match (fields.iter().find(holds_it).or(fields.first()), refusal) {
+            (Some(field), Some(it)) if it.setting == *field => {
+                form::refused(field, &it.cause, lang).into()
+            }
+            (Some(field), _) => form::refused(field, fault, lang).into(),
+            (None, _) => fault,
         }
     })
 }

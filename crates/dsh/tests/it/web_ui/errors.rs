@@ -53,6 +53,11 @@ fn an_error_names_its_field_in_plain_words_in_both_languages() {
         ("/x/row?row=budget", "config.maxUsd=-1", "This cannot be used: give an amount"),
         ("/x/row?row=approval", "config.rules=a:+[b", "This is not valid YAML"),
         ("/x/row?row=approval", "config.rules=a:+b", "This cannot be used: `config.rules.a`"),
+        (
+            "/x/row?row=approval",
+            "config.rules=a:+b&config.policy=ask",
+            "This cannot be used: `config.rules.a`",
+        ),
         ("/x/default-model", "model=bare", "Write the model as PROVIDER/NAME."),
         ("/x/key?provider=deepseek-official", "key=two+words", "A key is one word"),
         ("/x/preset?do=copy&original=minimal", "name=standard", "There is a preset of this name"),
