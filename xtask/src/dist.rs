@@ -1,7 +1,10 @@
 //! `cargo xtask dist`: the release archive for this kind of machine.
 
+mod binary;
+mod training;
+
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -14,33 +17,20 @@ const GENERATED: [(&str, &str); 4] = [
     ("share/doc/dsh/completions.zsh", "zsh"),
 ];
 
-/// Cargo's `verb`, with the settings of the archive's binary. On Linux that is static, so that it
-/// starts in any container.
-pub(crate) fn cargo(root: &Path, verb: &str) -> Result<Command> {
-    let mut cargo = crate::cargo(root);
-    cargo.args([
-        verb,
-        "--locked",
-        "--profile",
-        "archive",
-        "--target",
-        &crate::host()?,
-        "-p",
-        "dsh",
-    ]);
-    if cfg!(target_os = "linux") {
-        cargo.env("RUSTFLAGS", "-C target-feature=+crt-static");
-    }
-    Ok(cargo)
+/// Builds the archive's binary, unless it is up to date.
+pub(crate) fn binary(root: &Path) -> Result<PathBuf> {
+    binary::build(root, &target(root)?)
+}
+
+fn target(root: &Path) -> Result<PathBuf> {
+    let metadata = cargo_metadata::MetadataCommand::new().current_dir(root).no_deps().exec()?;
+    Ok(metadata.target_directory.into())
 }
 
 pub(crate) fn run(root: &Path) -> Result<()> {
-    let built = cargo(root, "build")?.status()?;
-    ensure!(built.success(), "the build has failed");
-    let metadata = cargo_metadata::MetadataCommand::new().current_dir(root).no_deps().exec()?;
-    let (target, platform) = (metadata.target_directory.as_std_path(), std::env::consts::OS);
+    let (binary, dist, platform) =
+        (binary(root)?, target(root)?.join("dist"), std::env::consts::OS);
     let name = format!("dsh-{}-{}-{platform}", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
-    let (binary, dist) = (target.join(crate::host()?).join("archive/dsh"), target.join("dist"));
     let folder = dist.join(&name);
     if folder.exists() {
         fs::remove_dir_all(&folder)?;

@@ -96,8 +96,8 @@ fn bench(names: &[String]) -> anyhow::Result<ExitCode> {
         cargo.args(["bench", "-p", "dsh-fleet", "--features", "interop", "--bench", "overhead"]);
         cargo.env("DSH_INTEROP", interop::install(&repository(), "temporal")?);
     } else {
-        cargo = dist::cargo(&repository(), "bench")?;
-        cargo.args(["--bench", "bench", "--"]).args(names);
+        cargo.env("DSH_BINARY", dist::binary(&repository())?);
+        cargo.args(["bench", "--locked", "-p", "dsh", "--bench", "bench", "--"]).args(names);
     }
     Ok(u8::from(!cargo.status()?.success()).into())
 }

@@ -5,8 +5,13 @@ use std::time::{Duration, Instant};
 
 use testkit::{Model, Project};
 
+/// What is measured.
+pub(crate) fn binary() -> std::ffi::OsString {
+    std::env::var_os("DSH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_dsh").into())
+}
+
 pub(crate) fn project() -> Project {
-    Project::new(env!("CARGO_BIN_EXE_dsh"))
+    Project::new(binary())
 }
 
 /// The median of `rounds` samples of each case. The cases take turns, so that a change in the

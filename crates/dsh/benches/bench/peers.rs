@@ -24,7 +24,7 @@ impl Harness {
 
     fn binary(self) -> Option<std::ffi::OsString> {
         match self {
-            Self::Dsh => Some(env!("CARGO_BIN_EXE_dsh").into()),
+            Self::Dsh => Some(crate::measure::binary()),
             Self::Original => std::env::var_os("ORIGINAL"),
             Self::Pi => std::env::var_os("PI"),
             Self::Codex => std::env::var_os("CODEX"),

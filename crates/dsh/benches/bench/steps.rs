@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use testkit::{Model, Outcome, Project, Reply};
 
-use crate::measure::{Report, median, medians, memory, project, time};
+use crate::measure::{Report, binary, median, medians, memory, project, time};
 use crate::peers::Harness;
 
 const STEPS: usize = 500;
@@ -30,7 +30,8 @@ pub(crate) struct Visit {
     pub(crate) peak_mb: f64,
 }
 
-fn command(step: usize) -> String {
+/// It prints 1 KB.
+pub(crate) fn command(step: usize) -> String {
     format!("printf '%01000d' {step}")
 }
 
@@ -104,7 +105,7 @@ pub(crate) fn run(report: &mut Report) {
     report.time("the bare command", bare);
     report.ratio("a late step against that", [ours.late_step, bare], 3.0);
     report.ratio("a late step against an early one", [ours.late_step, ours.early_step], 1.25);
-    let size = std::fs::metadata(env!("CARGO_BIN_EXE_dsh")).unwrap().len();
+    let size = std::fs::metadata(binary()).unwrap().len();
     report.amount("the binary", size as f64 / 1e6, "MB", Some(60.0));
 
     let peers = Vec::from_iter(Harness::peers().map(|peer| measure(peer, report)));

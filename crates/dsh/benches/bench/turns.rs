@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use testkit::{Model, Outcome, Project, Reply, bash};
 
 use crate::measure::{median, memory};
+use crate::steps;
 
 const STEPS: usize = 200;
 
@@ -58,12 +59,18 @@ fn task((project, args): Run, turns: Turns) -> Figures {
         let Some(step) = left.next() else { return Reply::saying("DONE") };
         turns.own.recv().unwrap();
         answered = Some(Instant::now());
-        bash(&format!("printf '%01000d' {step}"))
+        bash(&steps::command(step))
     });
     let model = model.lenient().forgetful();
-    let child = project.headless(&model, args).stdout(Stdio::null()).spawn().unwrap();
+    let child = project
+        .headless(&model, args)
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     started.send(child.id()).unwrap();
-    Outcome::awaiting(child).succeeds();
+    // A weaker sandbox would warn.
+    assert_eq!(Outcome::awaiting(child).succeeds().stderr, "");
     Figures { step: median(waits.try_iter()), peak_mb: weight.recv().unwrap() }
 }
 
