@@ -29,7 +29,7 @@ use access::Limits;
 use no_follow::Unswapped;
 use temp::TempFolders;
 
-type Needs = (Use<Launch>, Use<dyn Resolver>);
+type Needs = (Use<Launch>, Use<dyn Resolver>, kernel::Late<dyn seam_sandbox::Confiner>);
 
 /// Makes this machine the world of the agent's files.
 pub struct LocalFs {
@@ -71,12 +71,12 @@ impl Plugin for FilesHere {
 }
 
 impl LocalFs {
-    fn new((launch, resolver): Needs) -> Arc<Self> {
+    fn new((launch, resolver, confiner): Needs) -> Arc<Self> {
         let temp_root = launch.var("TMPDIR").map(PathBuf::from).filter(|folder| folder.is_dir());
         Arc::new(Self {
             resolver,
             git: source_files::Git::on(launch.var("PATH")),
-            temp: TempFolders::new(temp_root.unwrap_or("/tmp".into())),
+            temp: TempFolders::new(temp_root.unwrap_or("/tmp".into()), confiner),
         })
     }
 

@@ -5,11 +5,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-use kernel::{Ctx, Fault};
+use kernel::{Ctx, Fault, Late};
 use parking_lot::Mutex;
+use seam_sandbox::Confiner;
 
 pub(crate) struct TempFolders {
     root: PathBuf,
+    confiner: Late<dyn Confiner>,
     state: Arc<Mutex<State>>,
 }
 
@@ -54,8 +56,8 @@ impl Drop for Private {
 }
 
 impl TempFolders {
-    pub(crate) fn new(root: PathBuf) -> Self {
-        Self { root, state: Arc::default() }
+    pub(crate) fn new(root: PathBuf, confiner: Late<dyn Confiner>) -> Self {
+        Self { root, confiner, state: Arc::default() }
     }
 
     pub(crate) fn of(&self, owner: &Ctx) -> Result<PathBuf, Fault> {
@@ -74,12 +76,14 @@ impl TempFolders {
         let folder = private_folder(parent.folder.path(), "")?;
         let (path, key) = (folder.path().to_owned(), owner.row().to_owned());
         state.parent = Arc::downgrade(&parent);
-        let (table, forgotten) = (self.state.clone(), key.clone());
+        let (table, forgotten, confiner) = (self.state.clone(), key.clone(), self.confiner.clone());
         owner.defer("temp folder", async move {
             table.lock().by_owner.remove(&forgotten);
-            Ok(tokio::task::spawn_blocking(|| {
+            Ok(tokio::task::spawn_blocking(move || {
                 // The sandbox keeps the owner's `/tmp` beside it.
-                drop((Private(folder.path().with_extension("tmp")), folder, parent));
+                let tmp = Private(folder.path().with_extension("tmp"));
+                confiner.get().inspect(|it| it.vacate_tmp(tmp.path()));
+                drop((tmp, folder, parent));
             })
             .await?)
         })?;

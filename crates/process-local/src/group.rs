@@ -51,6 +51,11 @@ impl Group {
         while self.has_living_member() {
             tokio::time::sleep(poll).await;
         }
+        self.forget();
+    }
+
+    /// For when all are known to have gone.
+    pub(crate) fn forget(&mut self) {
         self.sessions.clear();
     }
 
@@ -59,7 +64,7 @@ impl Group {
         self.signal_all(if self.terminal.is_some() { Signal::HUP } else { Signal::TERM });
         let _ = tokio::time::timeout(grace, self.gone(POLL_WHILE_STOPPING)).await;
         self.signal_all(Signal::KILL);
-        self.sessions.clear();
+        self.forget();
     }
 
     fn foreground(&self) -> Option<Pid> {

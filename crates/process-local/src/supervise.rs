@@ -9,6 +9,7 @@ use kernel::{CancellationToken, Ctx, Fault};
 use seam_process::{Exit, Process, ProcessEvent, Signal};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc::{self, Receiver, Sender};
+use tokio::time::timeout;
 
 use crate::child::Child;
 use crate::forbidden::Forbidden;
@@ -17,6 +18,7 @@ use crate::streams::{Output, Streams};
 
 const QUEUED: usize = 4;
 const POLL_WHILE_LINGERING: Duration = Duration::from_secs(2);
+const WAIT_FOR_CONFINER: Duration = Duration::from_millis(200);
 
 struct Supervisor {
     child: Child,
@@ -83,12 +85,20 @@ impl Supervisor {
         }
         let _ = events.send(ProcessEvent::Exited(exit)).await;
         drop(events);
-        // The listener was woken on this thread, and would wait for the look at every process below.
+        // The listener was woken on this thread, and would wait for a look at every process below.
         tokio::task::yield_now().await;
 
         // Children that were left running would die of a closed pipe, so their output is read away.
         let discarded = join_all(outputs.into_iter().map(Output::discard));
-        let lingering = async { tokio::join!(discarded, self.group.gone(POLL_WHILE_LINGERING)) };
+        let gone = async {
+            // The confiner's word saves that look.
+            let all_ended = async { while notes.recv().await.is_some() {} };
+            match self.forbidden.is_watched && timeout(WAIT_FOR_CONFINER, all_ended).await.is_ok() {
+                true => self.group.forget(),
+                false => self.group.gone(POLL_WHILE_LINGERING).await,
+            }
+        };
+        let lingering = async { tokio::join!(discarded, gone) };
         tokio::select! {
             _ = lingering => {}
             () = self.stop.cancelled() => self.group.end(self.grace).await,

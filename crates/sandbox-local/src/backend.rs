@@ -40,8 +40,9 @@ pub(crate) trait Backend: Send + Sync {
         false
     }
 
-    /// Ends what commands have left running, and returns how many processes that was.
-    fn end_daemons(&self) -> usize {
+    /// Ends all that commands have left running, or what has this folder as its `/tmp`. Returns
+    /// how many processes that was.
+    fn end_daemons(&self, _tmp: Option<&Path>) -> usize {
         0
     }
 

@@ -25,7 +25,7 @@ use placeholders::Placeholders;
 
 const PARTIAL: &str = "commands can write git hooks, .git/config and .dsh in the workspace";
 const OPEN: &str = "commands can reach any host, since the list cannot be enforced here";
-const DAEMONS: &str = "only one that is started with full access outlives dsh";
+const DAEMONS: &str = "only one that is started with full access outlives its session";
 const APPARMOR: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 
 /// Settings.
@@ -112,6 +112,10 @@ impl Confiner for LocalSandbox {
             .map_err(|cause| unavailable(&cause))?)
     }
 
+    fn vacate_tmp(&self, folder: &Path) {
+        self.end_daemons(Some(folder));
+    }
+
     fn has_private_tmp(&self) -> bool {
         self.chosen().is_ok_and(|chosen| chosen.backend.has_private_tmp())
     }
@@ -120,7 +124,12 @@ impl Confiner for LocalSandbox {
 impl LocalSandbox {
     /// The daemons go first, since each placeholder takes its protection with it.
     fn end(&self) {
-        let daemons = self.chosen.get().into_iter().flatten().map(|it| it.backend.end_daemons());
+        self.end_daemons(None);
+        self.placeholders.remove();
+    }
+
+    fn end_daemons(&self, tmp: Option<&Path>) {
+        let daemons = self.chosen.get().into_iter().flatten().map(|it| it.backend.end_daemons(tmp));
         match daemons.sum() {
             0 => {}
             1 => self
@@ -130,7 +139,6 @@ impl LocalSandbox {
                 "{many} processes that commands left running have been ended; {DAEMONS}"
             )),
         }
-        self.placeholders.remove();
     }
 
     fn chosen(&self) -> Result<&Chosen, &String> {

@@ -92,8 +92,11 @@ impl Backend for Namespaces {
         self.starter.is_some()
     }
 
-    fn end_daemons(&self) -> usize {
-        members::Members { user: &self.user, view: None }.end()
+    fn end_daemons(&self, tmp: Option<&Path>) -> usize {
+        match tmp.map(|tmp| self.views.release(tmp)).as_deref() {
+            Some([]) => 0,
+            views => members::Members { user: &self.user, views }.end(),
+        }
     }
 
     fn confine(

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use seam_session::{Failure, History, Message, Seq, Session, Surface};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::code;
@@ -58,8 +59,23 @@ pub struct Header {
     /// The model and its settings.
     pub config: CallConfig,
     /// The tools on offer.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "shared_tools")]
     pub tools: Vec<Arc<ToolSpec>>,
+}
+
+/// Parsed schemas would be half of a session's memory, and most sessions have the same ones.
+fn shared_tools<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Arc<ToolSpec>>, D::Error> {
+    static LAST: Mutex<Vec<Arc<ToolSpec>>> = Mutex::new(Vec::new());
+    let (mut tools, mut last) = (Vec::<Arc<ToolSpec>>::deserialize(input)?, LAST.lock());
+    // As text, since the model sees the order of keys, which values do not compare.
+    let text = |tool: &ToolSpec| serde_json::to_vec(tool).ok();
+    for (tool, known) in
+        tools.iter_mut().zip(&*last).filter(|(tool, known)| text(tool) == text(known))
+    {
+        *tool = known.clone();
+    }
+    last.clone_from(&tools);
+    Ok(tools)
 }
 
 /// The header from here on.
@@ -122,4 +138,22 @@ pub trait RequestCheck: Send + Sync + 'static {
 
 impl kernel::Service for dyn RequestCheck {
     const KEY: &'static str = "requestCheck";
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn headers_share_only_tools_that_read_the_same() {
+        let tool = |parameters: &str| {
+            let tools = format!(r#"[{{"name":"t","description":"d","parameters":{parameters}}}]"#);
+            let header = format!(r#"{{"config":{{"provider":"p","model":"m"}},"tools":{tools}}}"#);
+            serde_json::from_str::<Header>(&header).unwrap().tools.remove(0)
+        };
+        let [first, same, turned] =
+            [r#"{"a":1,"b":2}"#, r#"{"a":1,"b":2}"#, r#"{"b":2,"a":1}"#].map(tool);
+        assert!(Arc::ptr_eq(&first, &same));
+        assert_eq!(turned.parameters.to_string(), r#"{"b":2,"a":1}"#);
+    }
 }

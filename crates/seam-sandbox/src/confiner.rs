@@ -23,6 +23,9 @@ pub trait Confiner: Send + Sync + 'static {
 
     /// Whether it can give a command a `/tmp` of its own.
     fn has_private_tmp(&self) -> bool;
+
+    /// Ends whatever still runs with `folder` as its `/tmp`, which is about to go. This blocks.
+    fn vacate_tmp(&self, _folder: &Path) {}
 }
 
 /// Takes lines for the command's standard error, that say what the sandbox has just refused.
@@ -43,7 +46,8 @@ pub enum Confined {
 }
 
 impl Confined {
-    /// Whether the confiner itself stops a command that makes one of [`Rules::forbidden`].
+    /// Whether the confiner follows all of the command's processes. It then stops them if they make
+    /// one of [`Rules::forbidden`], and keeps the [`Notes`] open until the last has ended.
     pub fn is_watched(&self) -> bool {
         matches!(self, Self::Entry(entry) if entry.is_watched)
     }

@@ -123,6 +123,7 @@ impl Tool for BashTool {
                 .start(&call.agent, &args.command, cwd.clone(), within.clone())
                 .await?,
             within,
+            seeks_owner: report::seeks_owner(&args.command),
             is_overdue: !args.run_in_background && args.timeout_ms.is_none(),
         };
         let to_job =
@@ -156,6 +157,7 @@ impl Tool for BashTool {
 struct Run {
     shell: Arc<dyn Running>,
     within: Confinement,
+    seeks_owner: bool,
     is_overdue: bool,
 }
 
@@ -176,7 +178,7 @@ impl Run {
 
     fn report(&self) -> Report<'_> {
         let [stdout, stderr] = self.shell.take_output();
-        Report { stdout, stderr, within: &self.within }
+        Report { stdout, stderr, within: &self.within, seeks_owner: self.seeks_owner }
     }
 }
 

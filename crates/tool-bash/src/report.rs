@@ -35,7 +35,18 @@ const NETWORK_SIGNS: [&str; 7] = [
     "connection refused",
 ];
 
+const UNSEEN_OWNER: &str = "[sandbox: lsof and fuser see only this command's own processes. Stop an \
+    earlier server by its job, or find it with `pgrep -af`; `ss -ltn` lists all ports.]";
+
+/// Whether `command` may ask which process has a port or a file. The sandbox hides that in silence.
+pub(crate) fn seeks_owner(command: &str) -> bool {
+    command
+        .split(|c: char| c.is_whitespace() || "(`;|&".contains(c))
+        .any(|word| ["lsof", "fuser"].contains(&word))
+}
+
 pub(crate) struct Report<'a> {
+    pub(crate) seeks_owner: bool,
     pub(crate) stdout: Captured,
     pub(crate) stderr: Captured,
     pub(crate) within: &'a Confinement,
@@ -65,6 +76,8 @@ impl Report<'_> {
                 add_line(&mut text, &self.within.network_denial());
             } else if lowered.lines().any(|line| SIGNAL_SIGNS.iter().all(|it| line.contains(it))) {
                 add_line(&mut text, &self.within.process_denial());
+            } else if self.seeks_owner && (has_failed || text.is_empty()) {
+                add_line(&mut text, UNSEEN_OWNER);
             } else if (shows(&SURE_SIGNS) || (has_failed && shows(&FILE_SIGNS)))
                 && !shows(&[OWN_ADVICE])
             {

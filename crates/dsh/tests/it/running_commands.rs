@@ -167,3 +167,21 @@ fn a_clone_into_an_empty_workspace_may_bring_a_patch_that_is_not_trusted() {
     assert_has(&results[1], "[sandbox: ");
     project.run(&Model::scripted([]), &["go"]).fails_with("dsh trust");
 }
+
+#[test]
+fn a_daemon_can_finish_its_work_before_its_folders_go() {
+    for project in each_backend_that(SUPERVISED) {
+        project.write("daemon", "trap 'sleep 0.1; echo a > /tmp/a && echo b > $TMPDIR/b && echo saved > $PWD/state; exit' TERM; echo $$ > pid; while :; do sleep 0.05; done");
+        project.finish([bash(
+            "setsid -f bash daemon >/dev/null 2>&1; until [ -s pid ]; do sleep 0.01; done",
+        )]);
+        assert_eq!(project.read("state"), "saved\n");
+    }
+}
+
+#[test]
+fn a_vain_search_for_the_owner_of_a_port_is_explained() {
+    let results = project().finish(["kill $(lsof -ti:1)", "echo lsof"].map(bash));
+    assert_has(&results[0], "lsof and fuser see only this command's own processes");
+    assert_eq!(results[1], "lsof\n");
+}

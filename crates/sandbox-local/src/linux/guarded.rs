@@ -12,7 +12,7 @@ use super::mounts::Covers;
 use super::namespace::in_child;
 use super::views::View;
 
-#[derive(Default, PartialEq)]
+#[derive(Default, PartialEq, Eq)]
 pub(super) struct Guarded {
     /// What is hidden or protected, whether or not it is there. Outer before inner.
     pub(super) covered: Vec<(PathBuf, Access)>,
@@ -64,7 +64,7 @@ pub(super) fn restore(views: &[&View], path: &Path, user: &File, ctx: &Ctx) {
         ctx.warn(note);
         // Git could obey it while they are being ended, and until then they can make it again.
         remove(&made);
-        Members { user, view: Some(&view.namespace) }.kill();
+        Members { user, views: Some(std::slice::from_ref(&view.namespace)) }.kill();
         remove(&made);
     }
 }

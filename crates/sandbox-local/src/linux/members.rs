@@ -5,17 +5,18 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(5);
 
 pub(super) struct Members<'a> {
     pub(super) user: &'a File,
-    /// Only those in this mount namespace.
-    pub(super) view: Option<&'a File>,
+    /// Only those in these mount namespaces.
+    pub(super) views: Option<&'a [Arc<File>]>,
 }
 
 impl Members<'_> {
@@ -40,9 +41,11 @@ impl Members<'_> {
 
     fn living(&self) -> io::Result<Vec<Pid>> {
         let number = |link: PathBuf| link.metadata().ok().map(|it| it.ino());
-        let (user, view) =
-            (self.user.metadata()?.ino(), self.view.map(File::metadata).transpose()?);
-        let is_wanted = |own: u64| view.as_ref().is_none_or(|view| view.ino() == own);
+        let user = self.user.metadata()?.ino();
+        let is_wanted = |own: u64| {
+            let is_own = |view: &Arc<File>| view.metadata().is_ok_and(|it| it.ino() == own);
+            self.views.is_none_or(|views| views.iter().any(is_own))
+        };
         let member = |process: fs::DirEntry| {
             let id = Pid::from_raw(process.file_name().to_str()?.parse().ok()?)?;
             number(process.path().join("ns/user")).filter(|own| *own == user)?;

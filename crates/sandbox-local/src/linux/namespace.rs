@@ -36,7 +36,7 @@ pub(crate) struct Namespaces {
     pub(super) user: Arc<File>,
     pub(super) starter: Option<Starter>,
     network: OnceLock<Result<Network, String>>,
-    views: Arc<Views>,
+    pub(super) views: Arc<Views>,
     watch: OnceLock<io::Result<Watch>>,
     warning: std::sync::Once,
 }
@@ -145,7 +145,14 @@ impl Namespaces {
             // The mounts are enough, and the first Landlock would forbid every move between folders.
             let ruleset = if landlock::abi() < 2 { None } else { landlock::writes(rules)? };
             let (namespace, ruleset) = (namespace.into(), ruleset.map(Arc::new));
-            Ok(View { namespace, ruleset, guarded, is_watched, commands: Default::default() })
+            Ok(View {
+                tmp: layout.tmp.clone(),
+                namespace,
+                ruleset,
+                guarded,
+                is_watched,
+                commands: Default::default(),
+            })
         })
     }
 

@@ -55,7 +55,7 @@ pub(super) fn start(
     network: &Network,
     view: Arc<View>,
 ) -> io::Result<Handover> {
-    view.report_to(contact.notes.clone());
+    view.report_to(&contact.notes);
     let (ours, theirs) = UnixStream::pair()?;
     let gate =
         rules.hosts.clone().map(|hosts| Gate::new(hosts, network.names.clone(), &contact).into());

@@ -9,6 +9,7 @@ use kernel::Fault;
 use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit};
 use seam_sandbox::Notes;
+use tokio::sync::mpsc::WeakUnboundedSender;
 
 use super::guarded::Guarded;
 use super::landlock::Ruleset;
@@ -29,24 +30,27 @@ pub(super) struct Layout {
 }
 
 pub(super) struct View {
+    pub(super) tmp: Option<PathBuf>,
     pub(super) namespace: Arc<File>,
     /// It grants what the mounts leave writable.
     pub(super) ruleset: Option<Arc<Ruleset>>,
     pub(super) guarded: Arc<Guarded>,
     /// Whether we learn of changes to what it guards.
     pub(super) is_watched: bool,
-    pub(super) commands: Mutex<Vec<Notes>>,
+    pub(super) commands: Mutex<Vec<WeakUnboundedSender<String>>>,
 }
 
 impl View {
-    pub(super) fn report_to(&self, command: Notes) {
+    pub(super) fn report_to(&self, command: &Notes) {
         let mut commands = self.commands.lock();
-        commands.retain(|it| !it.is_closed());
-        commands.push(command);
+        commands.retain(|it| it.strong_count() > 0);
+        commands.push(command.downgrade());
     }
 
     pub(super) fn tell(&self, note: &str) {
-        self.commands.lock().retain(|it| it.send(note.into()).is_ok());
+        self.commands
+            .lock()
+            .retain(|it| it.upgrade().is_some_and(|it| it.send(note.into()).is_ok()));
     }
 }
 
@@ -64,15 +68,18 @@ struct State {
 impl Views {
     pub(super) fn get_or_build(
         &self,
-        layout: Layout,
+        mut layout: Layout,
         build: impl FnOnce(&Layout) -> Result<View, Fault>,
     ) -> Result<Arc<View>, Fault> {
         let State { kept: views, all } = &mut *self.0.lock();
+        // The sessions of one workspace guard the same paths, and need only one copy of them.
+        if let Some((last, _)) = views.front().filter(|(last, _)| last.guarded == layout.guarded) {
+            layout.guarded = last.guarded.clone();
+        }
         let known = views.iter().position(|(other, _)| *other == layout);
         let view = match known.and_then(|at| views.remove(at)) {
             Some((_, view)) => view,
             None => {
-                views.retain(|(other, _)| other.tmp.as_ref().is_none_or(|tmp| tmp.exists()));
                 views.truncate(room());
                 let view = Arc::new(build(&layout)?);
                 all.retain(|it| it.strong_count() > 0);
@@ -82,6 +89,18 @@ impl Views {
         };
         views.push_front((layout, view.clone()));
         Ok(view)
+    }
+
+    /// Forgets the views of a session that ends. Returns the namespaces of those that have commands.
+    pub(super) fn release(&self, tmp: &Path) -> Vec<Arc<File>> {
+        let State { kept, all } = &mut *self.0.lock();
+        let is_its = |view: &View| view.tmp.as_deref() == Some(tmp);
+        kept.retain(|(_, view)| !is_its(view));
+        all.iter()
+            .filter_map(Weak::upgrade)
+            .filter(|view| is_its(view))
+            .map(|view| view.namespace.clone())
+            .collect()
     }
 
     /// Forgets the views that guard something at or below `path`, and has `restore` deal with those
@@ -122,11 +141,12 @@ mod tests {
             },
             false,
         );
-        let build = |_: &Layout| {
+        let build = |layout: &Layout| {
             is_built = true;
             let (guarded, is_watched, commands) = Default::default();
             Ok(View {
                 namespace: File::open("/dev/null")?.into(),
+                tmp: layout.tmp.clone(),
                 ruleset: None,
                 guarded,
                 is_watched,
@@ -142,11 +162,10 @@ mod tests {
         let (scratch, views) = (tempfile::tempdir().unwrap(), Views::default());
         let sessions =
             Vec::from_iter((0..room().min(300)).map(|it| scratch.path().join(it.to_string())));
-        sessions.iter().for_each(|tmp| std::fs::create_dir(tmp).unwrap());
         assert!(sessions.iter().all(|tmp| builds(&views, tmp.clone())));
         assert!(!sessions.iter().any(|tmp| builds(&views, tmp.clone())));
 
-        sessions.iter().for_each(|tmp| std::fs::remove_dir(tmp).unwrap());
+        assert!(sessions.iter().all(|tmp| views.release(tmp).is_empty()));
         assert!(builds(&views, scratch.path().into()));
         assert_eq!(views.0.lock().kept.len(), 1);
     }

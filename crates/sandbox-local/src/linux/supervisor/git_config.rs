@@ -62,7 +62,7 @@ impl Supervisor {
                 .next()
                 .map_or("the order of keys".into(), |(key, ..)| text::excerpt(key, 80));
             let fix = "Pass it with `git -c` for one command; to set it for good, repeat the call with sandbox_permissions \"danger-full-access\" and a justification";
-            let _ = self.notes.send(format!("[sandbox: {key} in git's config cannot be changed, since it could run a program or redirect a push later. {fix}.]"));
+            let _ = self.notes.send(format!("[sandbox: {key} in git's config cannot be changed, since it is not among the keys that are known to be harmless. {fix}.]"));
             return Err(Errno::BUSY.into());
         }
         file.write_all_at(&new, 0)?;
