@@ -24,6 +24,7 @@ use seam_sandbox::{Confined, Confiner, Resolver};
 use child::{Child, Program};
 use environment::Environment;
 use forbidden::Forbidden;
+use supervise::Sandbox;
 
 /// Settings.
 #[derive(Clone, Default, serde::Deserialize, schemars::JsonSchema)]
@@ -81,7 +82,7 @@ impl Processes for LocalProcesses {
         }
         let file = self.environment.find(&command.program, &command.cwd)?;
         let (notes, noted) = tokio::sync::mpsc::unbounded_channel();
-        let (confined, forbidden) = self.confine(&command, &file, notes).await?;
+        let (confined, sandbox) = self.confine(&command, &file, notes).await?;
         let (streams, stdio) = streams::connect(command.input)?;
         let has_terminal = streams.terminal.is_some();
         let (name, args, env) = (&command.program, &command.args, self.variables(&command));
@@ -92,7 +93,7 @@ impl Processes for LocalProcesses {
             }
             _ => format!("cannot start {name}: {error}"),
         })?;
-        supervise::start(owner, child, streams, command.grace, forbidden, noted)
+        supervise::start(owner, child, streams, command.grace, sandbox, noted)
     }
 }
 
@@ -105,17 +106,17 @@ impl LocalProcesses {
         })
     }
 
-    /// The way to start `file`, and the files that it must not leave behind.
+    /// The way to start `file`, and what it needs for as long as it runs.
     async fn confine(
         &self,
         command: &Command,
         file: &Path,
         notes: seam_sandbox::Notes,
-    ) -> Result<(Confined, Forbidden), Fault> {
+    ) -> Result<(Confined, Sandbox), Fault> {
         if !command.confinement.is_confined() {
             let mut plain = std::process::Command::new(file);
             plain.current_dir(&command.cwd);
-            return Ok((plain.into(), Forbidden::default()));
+            return Ok((plain.into(), Sandbox::default()));
         }
         let missing = "the command did not run: no sandbox row is active to confine it";
         let resolver = self.resolver.awaited().await.ok_or(missing)?;
@@ -129,7 +130,7 @@ impl LocalProcesses {
         let rules = resolver.for_command(&command.confinement, &words)?;
         let confined = confiner.confine(file, &command.cwd, &rules, notes)?;
         let forbidden = Forbidden { files: rules.forbidden, is_watched: confined.is_watched() };
-        Ok((confined, forbidden))
+        Ok((confined, Sandbox { forbidden, _confiner: Some(confiner) }))
     }
 
     fn variables<'a>(&'a self, command: &'a Command) -> BTreeMap<&'a OsStr, &'a OsStr> {

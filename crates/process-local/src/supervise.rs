@@ -1,12 +1,14 @@
 //! Follows one command's processes from its start until nothing of it is left.
 
 use std::os::unix::process::ExitStatusExt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::join_all;
 use kernel::{CancellationToken, Ctx, Fault};
 use seam_process::{Exit, Process, ProcessEvent, Signal};
+use seam_sandbox::Confiner;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 use tokio::time::timeout;
@@ -20,12 +22,19 @@ const QUEUED: usize = 4;
 const POLL_WHILE_LINGERING: Duration = Duration::from_secs(2);
 const WAIT_FOR_CONFINER: Duration = Duration::from_millis(200);
 
+#[derive(Default)]
+pub(crate) struct Sandbox {
+    pub(crate) forbidden: Forbidden,
+    /// Its protections last while it is held, even if its row has gone.
+    pub(crate) _confiner: Option<Arc<dyn Confiner>>,
+}
+
 struct Supervisor {
     child: Child,
     group: Group,
     stop: CancellationToken,
     grace: Duration,
-    forbidden: Forbidden,
+    sandbox: Sandbox,
     owner: Ctx,
 }
 
@@ -34,7 +43,7 @@ pub(crate) fn start(
     child: Child,
     mut streams: Streams,
     grace: Duration,
-    forbidden: Forbidden,
+    sandbox: Sandbox,
     notes: mpsc::UnboundedReceiver<String>,
 ) -> Result<Process, Fault> {
     let (id, stop) = (child.id(), owner.closing());
@@ -42,7 +51,7 @@ pub(crate) fn start(
     let (report, events) = mpsc::channel(QUEUED);
     let ((input, typed), (signals, signalled)) = (mpsc::channel(QUEUED), mpsc::channel(QUEUED));
     let supervisor =
-        Supervisor { child, group, stop: stop.clone(), grace, forbidden, owner: owner.clone() };
+        Supervisor { child, group, stop: stop.clone(), grace, sandbox, owner: owner.clone() };
     owner.spawn("process", |_| supervisor.run(streams, report, typed, signalled, notes))?;
     Ok(Process { id, events, input, signals, stop })
 }
@@ -79,7 +88,7 @@ impl Supervisor {
             exited.run_until_cancelled(feed),
             tell,
         );
-        if let Some(removed) = stopped_for.or(self.forbidden.sweep()) {
+        if let Some(removed) = stopped_for.or(self.sandbox.forbidden.sweep()) {
             // Nobody has to listen.
             let _ = events.send(ProcessEvent::Stderr(format!("dsh: {removed}\n").into())).await;
         }
@@ -93,7 +102,9 @@ impl Supervisor {
         let gone = async {
             // The confiner's word saves that look.
             let all_ended = async { while notes.recv().await.is_some() {} };
-            match self.forbidden.is_watched && timeout(WAIT_FOR_CONFINER, all_ended).await.is_ok() {
+            match self.sandbox.forbidden.is_watched
+                && timeout(WAIT_FOR_CONFINER, all_ended).await.is_ok()
+            {
                 true => self.group.forget(),
                 false => self.group.gone(POLL_WHILE_LINGERING).await,
             }
@@ -102,12 +113,12 @@ impl Supervisor {
         tokio::select! {
             _ = lingering => {}
             () = self.stop.cancelled() => self.group.end(self.grace).await,
-            removed = self.forbidden.made() => {
+            removed = self.sandbox.forbidden.made() => {
                 self.group.end(Duration::ZERO).await;
                 self.owner.warn(removed);
             }
         }
-        self.forbidden.sweep();
+        self.sandbox.forbidden.sweep();
         Ok(())
     }
 
@@ -122,7 +133,7 @@ impl Supervisor {
             tokio::select! {
                 status = self.child.wait() => break status,
                 Some(signal) = signals.recv() => self.group.send(signal),
-                removed = self.forbidden.made() => {
+                removed = self.sandbox.forbidden.made() => {
                     stopped_for = Some(removed);
                     break tokio::join!(self.group.end(Duration::ZERO), self.child.wait()).1;
                 }

@@ -63,11 +63,7 @@ impl Plugin for LocalSandbox {
             forbidden: Mutex::default(),
             warning: Once::new(),
         });
-        let (examined, ended) = (this.clone(), this.clone());
-        ctx.defer("placeholders", async move {
-            ended.end();
-            Ok(())
-        })?;
+        let examined = this.clone();
         ctx.provide::<dyn Confiner>(this)?;
         ctx.around(move |mut checkup: Checkup, next| {
             checkup.findings.extend(examined.findings());
@@ -121,13 +117,15 @@ impl Confiner for LocalSandbox {
     }
 }
 
-impl LocalSandbox {
+impl Drop for LocalSandbox {
     /// The daemons go first, since each placeholder takes its protection with it.
-    fn end(&self) {
+    fn drop(&mut self) {
         self.end_daemons(None);
         self.placeholders.remove();
     }
+}
 
+impl LocalSandbox {
     fn end_daemons(&self, tmp: Option<&Path>) {
         let daemons = self.chosen.get().into_iter().flatten().map(|it| it.backend.end_daemons(tmp));
         match daemons.sum() {

@@ -10,7 +10,8 @@ use kernel::{Fault, Service};
 
 use crate::Rules;
 
-/// Makes the operating system enforce rules on a local command.
+/// Makes the operating system enforce rules on a local command. Hold it while the command runs:
+/// when it is dropped, it may end what is left.
 pub trait Confiner: Send + Sync + 'static {
     /// The way to run `program` in `cwd`, and all its descendants, under `rules` or not at all.
     fn confine(
