@@ -73,12 +73,7 @@ impl Supervisor {
             {}
         };
         let tell = async {
-            while let Some(note) = exited
-                .run_until_cancelled(notes.recv())
-                .await
-                .flatten()
-                .or_else(|| notes.try_recv().ok())
-            {
+            while let Some(Some(note)) = exited.run_until_cancelled(notes.recv()).await {
                 let _ = events.send(ProcessEvent::Stderr(format!("{note}\n").into())).await;
             }
         };
@@ -88,9 +83,11 @@ impl Supervisor {
             exited.run_until_cancelled(feed),
             tell,
         );
-        if let Some(removed) = stopped_for.or(self.sandbox.forbidden.sweep()) {
+        // The last notes are taken after the sweep, since the confiner may have got to a file first.
+        let removed = stopped_for.or(self.sandbox.forbidden.sweep()).map(|it| format!("dsh: {it}"));
+        for note in Vec::from_iter(std::iter::from_fn(|| notes.try_recv().ok()).chain(removed)) {
             // Nobody has to listen.
-            let _ = events.send(ProcessEvent::Stderr(format!("dsh: {removed}\n").into())).await;
+            let _ = events.send(ProcessEvent::Stderr(format!("{note}\n").into())).await;
         }
         let _ = events.send(ProcessEvent::Exited(exit)).await;
         drop(events);

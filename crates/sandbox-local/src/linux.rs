@@ -8,6 +8,7 @@ mod mounts;
 mod namespace;
 mod seccomp;
 mod signals;
+mod stand_ins;
 mod supervisor;
 mod views;
 mod watch;
@@ -113,7 +114,7 @@ impl Backend for Namespaces {
             .as_ref()
             .filter(|_| is_private)
             .map(|(_, network)| network.namespace.clone());
-        mounts.extend(self.stand_ins(rules, network.is_some()));
+        mounts.extend(stand_ins::of(rules, network.is_some()));
         mounts.sort_by(|a, b| a.path.cmp(&b.path));
         let view =
             self.view(mounts, rules, supervised.as_ref().map(|(contact, _)| &contact.ctx))?;

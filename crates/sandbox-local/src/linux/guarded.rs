@@ -14,7 +14,7 @@ use super::views::View;
 
 #[derive(Default, PartialEq, Eq)]
 pub(super) struct Guarded {
-    /// What is hidden or protected, whether or not it is there. Outer before inner.
+    /// What is hidden or protected, whether or not it is there.
     pub(super) covered: Vec<(PathBuf, Access)>,
     forbidden: Vec<PathBuf>,
 }
@@ -59,7 +59,7 @@ pub(super) fn restore(views: &[&View], path: &Path, user: &File, ctx: &Ctx) {
                 ),
             },
         };
-        let note = format!("{cause}, and the sandbox's running commands were stopped");
+        let note = format!("{cause}, and the commands that still run here are stopped");
         view.tell(&format!("dsh: {note}"));
         ctx.warn(note);
         // Git could obey it while they are being ended, and until then they can make it again.

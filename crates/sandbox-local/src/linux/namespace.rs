@@ -4,7 +4,6 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -23,12 +22,8 @@ use super::supervisor::Network;
 use super::views::{Layout, View, Views};
 use super::watch::Watch;
 use super::{landlock, signals};
-use crate::layout::{Mount, Source};
+use crate::layout::Mount;
 
-/// Files that SSH includes, and refuses unless they belong to root or to the user.
-const SSH_INCLUDES: [&str; 2] =
-    ["/etc/ssh/ssh_config.d", "/etc/crypto-policies/back-ends/openssh.config"];
-const MAX_STAND_IN_BYTES: u64 = 64 * 1024;
 const UNWATCHED: &str = "a running command can reach a protected file that you make or replace, since files cannot be watched";
 
 pub(crate) struct Namespaces {
@@ -70,49 +65,6 @@ impl Namespaces {
             Network::open(self.user.clone())
                 .map_err(|error| format!("its connections cannot be supervised: {error}"))
         })
-    }
-
-    /// Files that would not work as they are. Root's seem to be nobody's in an ordinary user's
-    /// namespace, and the machine's name server cannot be reached from a private network.
-    pub(super) fn stand_ins(&self, rules: &seam_sandbox::Rules, has_own_names: bool) -> Vec<Mount> {
-        let stand_in = |path: &Path, content: Vec<u8>| {
-            let real = path
-                .canonicalize()
-                .ok()
-                .filter(|it| rules.access(it) == seam_sandbox::Access::Read)?;
-            Some(Mount {
-                source: Source::Content(content.into()),
-                ..crate::layout::mount(&real, seam_sandbox::Access::Read)?
-            })
-        };
-        let included = SSH_INCLUDES
-            .iter()
-            .filter(|_| !rustix::process::geteuid().is_root())
-            .flat_map(|path| {
-                fs::read_dir(path).map_or_else(
-                    |_| vec![path.into()],
-                    |all| all.flatten().map(|it| it.path()).collect(),
-                )
-            });
-        let is_sound = |it: fs::Metadata| {
-            it.is_file()
-                && it.uid() == 0
-                && it.mode() & 0o022 == 0
-                && it.len() <= MAX_STAND_IN_BYTES
-        };
-        let copies = included
-            .filter(|it| it.metadata().is_ok_and(is_sound))
-            .filter_map(|it| stand_in(&it, fs::read(&it).ok()?));
-        let names = has_own_names
-            .then(|| stand_in("/etc/resolv.conf".as_ref(), "nameserver 127.0.0.1\n".into()));
-        // A command's TCP sockets are in our network, so that is where `lsof` has to look for them.
-        let sockets = crate::layout::mount("/proc/net".as_ref(), seam_sandbox::Access::Read)
-            .filter(|_| has_own_names && rules.hosts.is_some())
-            .map(|it| Mount {
-                source: Source::Link(format!("/proc/{}/net", std::process::id()).into()),
-                ..it
-            });
-        copies.chain(names.flatten()).chain(sockets).collect()
     }
 
     /// The view that has `mounts`, which are those of `rules`.
