@@ -28,6 +28,8 @@ pub(crate) enum Source {
     /// A symlink to this.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Link(PathBuf),
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    EmptyFolder,
 }
 
 /// Outer before inner.

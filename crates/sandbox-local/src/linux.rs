@@ -114,6 +114,11 @@ impl Backend for Namespaces {
             .as_ref()
             .filter(|_| is_private)
             .map(|(_, network)| network.namespace.clone());
+        // Without a supervisor only their marker keeps git from trying to remove them.
+        let placeholders = match supervised {
+            Some(_) => stand_ins::empty_placeholders(&mut mounts, rules),
+            None => Vec::new(),
+        };
         mounts.extend(stand_ins::of(rules, network.is_some()));
         mounts.sort_by(|a, b| a.path.cmp(&b.path));
         let view =
@@ -125,7 +130,9 @@ impl Backend for Namespaces {
             truncation: false,
         };
         let handover = supervised
-            .map(|(contact, network)| supervisor::start(rules, contact, network, view.clone()))
+            .map(|(contact, network)| {
+                supervisor::start(rules, placeholders, contact, network, view.clone())
+            })
             .transpose()?;
         let mut entry = entry(namespaces.collect(), cwd, refused, view.ruleset.clone(), handover)?;
         (entry.starter, entry.is_watched) = (self.starter.clone(), view.is_watched);

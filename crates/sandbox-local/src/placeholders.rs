@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 
+const MARKER_NAME: &str = ".gitignore";
 /// An ignored file keeps `git clean` and `git stash` from trying to remove the folder.
 const MARKER: &str = "# dsh keeps this folder while it runs, to protect it.\n/.gitignore\n";
 
@@ -18,7 +19,7 @@ pub(crate) struct Placeholders(Mutex<HashMap<PathBuf, (File, &'static str)>>);
 impl Placeholders {
     /// If we cannot make the folder, neither can a command.
     pub(crate) fn folder(&self, folder: &Path) {
-        let marker = folder.join(".gitignore");
+        let marker = folder.join(MARKER_NAME);
         self.hold(&marker, MARKER, || {
             fs::create_dir(folder).and_then(|()| fs::write(&marker, MARKER))
         });
@@ -59,6 +60,13 @@ impl Placeholders {
             }
         }
     }
+}
+
+/// Whether `folder` is a placeholder in which the user has put nothing.
+#[cfg(target_os = "linux")]
+pub(crate) fn is_bare(folder: &Path) -> bool {
+    is_untouched(&folder.join(MARKER_NAME), MARKER)
+        && folder.read_dir().is_ok_and(|mut files| files.nth(1).is_none())
 }
 
 fn is_untouched(path: &Path, content: &str) -> bool {

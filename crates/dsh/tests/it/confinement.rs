@@ -130,7 +130,7 @@ fn commands_commit_but_plant_nothing_that_runs_later() {
         let work = [
             "rm c; echo /tmp > .git/commondir",
             COMMIT,
-            "touch n; git -c user.name=a -c user.email=a@example.com stash -uq && git clean -fd && git status --short",
+            "touch n; git -c user.name=a -c user.email=a@example.com stash -uq && git clean -qfd && git status --short",
         ];
         let results = project.finish(attempts.into_iter().chain(work).map(bash));
         for result in &results[..attempts.len()] {

@@ -77,6 +77,44 @@ fn nested_repositories_and_submodules_commit_and_keep_their_hooks_and_config() {
 }
 
 #[test]
+fn cleaning_and_stashing_ignored_files_work_and_leave_the_placeholder_protected() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, &format!("echo built > .gitignore; {REPOSITORY}"));
+    let build = "mkdir -p built/.dsh; touch built/f";
+    let results = project.finish(
+        [
+            &format!("{build}; git clean -qfdx && ls"),
+            &format!("{build}; git -c user.name=a -c user.email=a@example.com stash -qa && ls"),
+            "git stash pop -q >/dev/null && ls built",
+            "mkdir c; find . -name .git -prune -o -type d -empty -exec rm -r {} +; rm -r built; ls",
+            "rmdir .dsh; mkdir -p .dsh; echo x > .dsh/cordis.patch.yml",
+        ]
+        .map(bash),
+    );
+    assert_eq!(results[..4], ["a\nb\n", "a\nb\n", "f\n", "a\nb\n"]);
+    assert_has(&results[4], "[sandbox: ");
+    assert!(!project.work.join(".dsh").exists());
+}
+
+#[test]
+fn what_the_user_puts_in_the_placeholder_is_seen_and_cannot_be_removed() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, REPOSITORY);
+    let (notes, mut steps) = (project.work.join(".dsh/notes"), 0..);
+    let model = Model::answering(move |_| match steps.next() {
+        Some(0) => bash("true"),
+        Some(1) => {
+            std::fs::write(&notes, "mine\n").unwrap();
+            bash("cat .dsh/notes; rmdir .dsh || echo stays")
+        }
+        _ => Reply::saying("DONE"),
+    });
+    project.run(&model, &["go"]).succeeds();
+    assert_has(&model.last().results()[1], "mine\nstays\n");
+    assert_eq!(project.read(".dsh/notes"), "mine\n");
+}
+
+#[test]
 fn protection_outlasts_the_dsh_that_made_its_placeholder() {
     let Some(project) = strongly_confined() else { return };
     sh(&project, &format!("{REPOSITORY}; rm -r .git/hooks"));

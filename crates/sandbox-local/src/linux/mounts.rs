@@ -31,6 +31,7 @@ struct Step {
 enum StandIn {
     File(std::sync::Arc<[u8]>),
     Link(CString),
+    Folder,
 }
 
 impl Step {
@@ -58,6 +59,7 @@ impl Plan {
                 crate::layout::Source::Link(target) => {
                     (c"/etc/file".into(), Some(StandIn::Link(name(target)?)))
                 }
+                crate::layout::Source::EmptyFolder => (c"/etc/file".into(), Some(StandIn::Folder)),
             };
             let (path, approach) = (name(path)?, approach.transpose()?);
             steps.push(Step {
@@ -82,6 +84,7 @@ impl Plan {
                 let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::CLOEXEC;
                 match stand_in {
                     StandIn::Link(target) => rustix::fs::symlink(&**target, from)?,
+                    StandIn::Folder => rustix::fs::mkdir(from, Mode::from_raw_mode(0o755))?,
                     StandIn::File(content) => {
                         rustix::io::write(
                             rustix::fs::open(from, flags, Mode::from_raw_mode(0o644))?,

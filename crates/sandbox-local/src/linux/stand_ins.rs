@@ -3,11 +3,12 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use seam_sandbox::{Access, Rules};
 
 use crate::layout::{Mount, Source, mount};
+use crate::placeholders;
 
 /// Files that SSH includes, and refuses unless they belong to root or to the user.
 const SSH_INCLUDES: [&str; 2] =
@@ -42,4 +43,15 @@ pub(super) fn of(rules: &Rules, has_own_names: bool) -> Vec<Mount> {
             ..it
         });
     copies.chain(names.flatten()).chain(sockets).collect()
+}
+
+/// Shows the placeholders among `mounts` as empty, so that git stashes no marker. Returns them.
+pub(super) fn empty_placeholders(mounts: &mut [Mount], rules: &Rules) -> Vec<PathBuf> {
+    let is_placeholder =
+        |it: &&mut Mount| rules.reserved.contains(&it.path) && placeholders::is_bare(&it.path);
+    let emptied = mounts.iter_mut().filter(|it| it.access == Access::Read).filter(is_placeholder);
+    Vec::from_iter(emptied.map(|mount| {
+        mount.source = Source::EmptyFolder;
+        mount.path.clone()
+    }))
 }

@@ -3,8 +3,8 @@
 //! The command is in a network with no way out. The kernel stops it at each `socket` and `connect`,
 //! and tells us. We give it TCP sockets of the real network, and connect them ourselves, to an
 //! address that we have copied; so it cannot change its mind after the check, and its data then
-//! flows at full speed. We also finish git's harmless changes to its protected config, and refuse
-//! to make a protected name.
+//! flows at full speed. We also finish git's harmless changes to its protected config, refuse to
+//! make a protected name, and answer for the removal of a placeholder.
 
 mod connect;
 mod creation;
@@ -14,7 +14,9 @@ mod hosts;
 mod names;
 mod network;
 mod proxy;
+mod removal;
 mod stopped;
+mod threads;
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -30,11 +32,10 @@ pub(super) use filter::Handover;
 use hosts::Gate;
 pub(super) use network::Network;
 use stopped::Stopped;
+use threads::spawn;
 
 use super::views::View;
 use crate::backend::Contact;
-
-const STACK_BYTES: usize = 256 * 1024;
 
 /// One command's.
 struct Supervisor {
@@ -43,14 +44,16 @@ struct Supervisor {
     is_offline: bool,
     git_configs: Vec<PathBuf>,
     unmakeable: Vec<Unmakeable>,
+    placeholders: Vec<PathBuf>,
     refusal: Once,
     notes: Notes,
 }
 
-/// Starts a thread that serves the command which is given the result, until all of it has ended.
+/// Has a thread serve the command which is given the result, until all of it has ended.
 /// So long it holds `view`, which is how a view is known to have commands.
 pub(super) fn start(
     rules: &Rules,
+    placeholders: Vec<PathBuf>,
     contact: Contact,
     network: &Network,
     view: Arc<View>,
@@ -64,6 +67,7 @@ pub(super) fn start(
         is_offline: rules.offline,
         git_configs: rules.git_configs.clone(),
         unmakeable: rules.unmakeable.clone(),
+        placeholders,
         refusal: Once::new(),
         notes: contact.notes,
     };
@@ -71,6 +75,7 @@ pub(super) fn start(
         network: this.is_offline || this.gate.is_some(),
         renames: !this.git_configs.is_empty(),
         creation: !this.unmakeable.is_empty(),
+        folder_removal: !this.placeholders.is_empty(),
     };
     let handover = Handover::new(theirs, stops);
     spawn(move || {
@@ -80,14 +85,6 @@ pub(super) fn start(
         drop(view);
     })?;
     Ok(handover)
-}
-
-fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    std::thread::Builder::new()
-        .name("supervisor".into())
-        .stack_size(STACK_BYTES)
-        .spawn(work)
-        .map(drop)
 }
 
 impl Supervisor {
@@ -110,7 +107,7 @@ impl Supervisor {
                     let this = self.clone();
                     let _ = spawn(move || this.connect(call));
                 }
-                _ if self.refuses_to_make(&call) => {}
+                _ if self.refuses_to_make(&call) || self.spares_placeholder(&call) => {}
                 number if number == filter::RENAME.0 => self.rename(call),
                 _ => call.pass(),
             }

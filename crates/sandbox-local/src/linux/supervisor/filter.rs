@@ -45,6 +45,7 @@ pub(super) struct Stops {
     pub(super) network: bool,
     pub(super) renames: bool,
     pub(super) creation: bool,
+    pub(super) folder_removal: bool,
 }
 
 /// Room for one descriptor in a message.
@@ -97,6 +98,12 @@ fn program(stops: Stops) -> Vec<sock_filter> {
         }
         _ => when(BPF_JEQ, maker.number, &[stop()]),
     }));
+    if stops.folder_removal {
+        let if_folder = [argument(2), when(BPF_JSET, libc::AT_REMOVEDIR, &[stop()]), allow()];
+        native.push(when(BPF_JEQ, libc::SYS_unlinkat, &if_folder));
+        #[cfg(target_arch = "x86_64")]
+        native.push(when(BPF_JEQ, libc::SYS_rmdir, &[stop()]));
+    }
     if stops.network {
         let internet = [
             argument(1),
