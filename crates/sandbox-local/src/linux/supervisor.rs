@@ -16,7 +16,6 @@ mod network;
 mod proxy;
 mod removal;
 mod stopped;
-mod threads;
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -32,10 +31,11 @@ pub(super) use filter::Handover;
 use hosts::Gate;
 pub(super) use network::Network;
 use stopped::Stopped;
-use threads::spawn;
 
 use super::views::View;
 use crate::backend::Contact;
+
+const STACK_BYTES: usize = 256 * 1024;
 
 /// One command's.
 struct Supervisor {
@@ -49,7 +49,7 @@ struct Supervisor {
     notes: Notes,
 }
 
-/// Has a thread serve the command which is given the result, until all of it has ended.
+/// Starts a thread that serves the command which is given the result, until all of it has ended.
 /// So long it holds `view`, which is how a view is known to have commands.
 pub(super) fn start(
     rules: &Rules,
@@ -85,6 +85,14 @@ pub(super) fn start(
         drop(view);
     })?;
     Ok(handover)
+}
+
+fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    std::thread::Builder::new()
+        .name("supervisor".into())
+        .stack_size(STACK_BYTES)
+        .spawn(work)
+        .map(drop)
 }
 
 impl Supervisor {
