@@ -34,7 +34,7 @@ file exists, keep what is still true and improve it.";
 #[derive(Clone, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
-    /// The most bytes of instructions that load together. The most specific files go first.
+    /// The most bytes of instructions that load together. The most specific files are the last to be cut.
     max_bytes: usize,
     /// The nearest folder that has one of these is the project's root.
     project_root_markers: Vec<String>,

@@ -91,6 +91,7 @@ fn preview(changes: &Changes, to: RewindTo) -> Outcome {
             offer(to, "keep yes", "Go back, but leave the files that are in conflict"),
             offer(to, "overwrite yes", "Go back, and overwrite the files that are in conflict"),
         ],
+        false if to.turn.is_none() => vec![offer(to, "yes", "Undo the rewind")],
         false if changes.files.is_empty() => vec![offer(to, "yes", "Go back")],
         false => vec![offer(to, "yes", "Go back, and restore the files")],
     };

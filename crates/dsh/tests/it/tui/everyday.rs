@@ -105,7 +105,8 @@ fn changes_have_line_numbers_and_open_in_a_pager() {
     terminal.shows("To undo that: /rewind undo").shows("› change it\n  deepseek");
     assert!(!project.work.join("b.txt").exists());
     terminal.press("\x03").shows(READY);
-    say(&terminal, "/rewind undo yes");
+    say(&terminal, "/rewind undo");
+    terminal.shows("1. Undo the rewind").press("\r");
     wait_until(|| project.work.join("b.txt").exists());
     terminal.shows("DONE\n\n› Ask anything");
 }
