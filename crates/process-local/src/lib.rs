@@ -129,7 +129,8 @@ impl LocalProcesses {
         let words = Vec::from_iter(words.chain(command.args.iter().map(String::as_str)));
         let rules = resolver.for_command(&command.confinement, &words)?;
         let confined = confiner.confine(file, &command.cwd, &rules, notes)?;
-        let forbidden = Forbidden { files: rules.forbidden, is_watched: confined.is_watched() };
+        let forbidden =
+            Forbidden { files: rules.forbidden.clone(), is_watched: confined.is_watched() };
         Ok((confined, Sandbox { forbidden, _confiner: Some(confiner) }))
     }
 

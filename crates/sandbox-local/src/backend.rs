@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::process::Stdio;
+use std::sync::Arc;
 
 use kernel::Fault;
 use launch::Launch;
@@ -22,7 +23,7 @@ pub(crate) trait Backend: Send + Sync {
         &self,
         program: &Path,
         cwd: &Path,
-        rules: &Rules,
+        rules: &Arc<Rules>,
         contact: Option<Contact>,
     ) -> Result<Confined, Fault>;
 
@@ -110,7 +111,7 @@ impl Choice {
 fn try_out(backend: &dyn Backend) -> Result<(), Fault> {
     let (canary, shell) = (tempfile::NamedTempFile::new(), Path::new("/bin/sh"));
     let mut command =
-        backend.confine(shell, "/".as_ref(), &Rules::default(), None)?.into_command(shell);
+        backend.confine(shell, "/".as_ref(), &Arc::default(), None)?.into_command(shell);
     // With nowhere to put the canary, this shows only that a command can start.
     command.args(["-c", "(echo escaped >\"$1\"); true", "sh"]);
     command.args(canary.iter().map(tempfile::NamedTempFile::path));

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use kernel::Fault;
 use launch::Launch;
@@ -29,14 +30,14 @@ impl Backend for Bubblewrap {
         &self,
         program: &Path,
         cwd: &Path,
-        rules: &Rules,
+        rules: &Arc<Rules>,
         _: Option<crate::backend::Contact>,
     ) -> Result<Confined, Fault> {
         let mut command = Command::new(&self.0);
         let root = if rules.access("/".as_ref()) == Access::Write { "--bind" } else { "--ro-bind" };
         command.args(["--unshare-user", "--cap-drop", "ALL", root, "/", "/", "--dev", "/dev"]);
         command.args(rules.offline.then_some("--unshare-net"));
-        let mut mounts = layout::with_tmp(rules)?;
+        let mut mounts = layout::with_tmp(rules, &mut Default::default())?;
         // It has a `/dev` of its own, and would follow a symlink rather than hold it in place.
         mounts.retain(|mount| !mount.path.is_symlink());
         mounts.retain(|mount| mount.access == Access::Write || !mount.path.starts_with("/dev"));
@@ -47,12 +48,13 @@ impl Backend for Bubblewrap {
                 }
                 Access::Write => command.arg("--bind").arg(&mount.path),
                 Access::Read => command.arg("--ro-bind").arg(&mount.path),
-                Access::Hidden if mount.is_folder => command.arg("--tmpfs"),
+                Access::Hidden if mount.is_folder() => command.arg("--tmpfs"),
                 Access::Hidden => command.args(["--ro-bind", "/dev/null"]),
             }
             .arg(&mount.path);
         }
-        for mount in mounts.iter().filter(|mount| mount.access == Access::Hidden && mount.is_folder)
+        for mount in
+            mounts.iter().filter(|mount| mount.access == Access::Hidden && mount.is_folder())
         {
             command.arg("--remount-ro").arg(&mount.path);
         }

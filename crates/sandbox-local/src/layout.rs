@@ -1,19 +1,31 @@
 //! Rules as mounts over a read-only view of all files.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use looks::{Identity, Looks};
 use seam_sandbox::{Access, Rules};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Mount {
     pub(crate) path: PathBuf,
     pub(crate) access: Access,
-    pub(crate) is_folder: bool,
     pub(crate) source: Source,
     /// A mount goes with the file that it covers, so a replaced file needs a new one.
-    pub(crate) identity: (u64, u64, Option<std::time::SystemTime>),
+    identity: Identity,
+    /// The same holds for the place that an entry of the real `/tmp` has in the private one.
+    place: Option<Identity>,
+}
+
+impl Mount {
+    pub(crate) fn is_folder(&self) -> bool {
+        self.identity.kind.is_dir()
+    }
+
+    /// The same mount, with something else to show.
+    pub(crate) fn showing(self, source: Source) -> Self {
+        Self { source, ..self }
+    }
 }
 
 /// What a mount shows.
@@ -28,8 +40,6 @@ pub(crate) enum Source {
     /// A symlink to this.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Link(PathBuf),
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-    EmptyFolder,
 }
 
 /// Outer before inner.
@@ -47,8 +57,9 @@ pub(crate) fn of(rules: &Rules) -> Vec<Mount> {
     mounts
 }
 
-/// The same, with the session's own `/tmp` if it has one.
-pub(crate) fn with_tmp(rules: &Rules) -> std::io::Result<Vec<Mount>> {
+/// The same, with the session's own `/tmp` if it has one. `looks` gets those at files for which the
+/// resolver does not vouch.
+pub(crate) fn with_tmp(rules: &Rules, looks: &mut Looks) -> std::io::Result<Vec<Mount>> {
     let (mut mounts, real) = (of(rules), Path::new("/tmp"));
     let Some(tmp) = &rules.tmp else { return Ok(mounts) };
     std::fs::create_dir_all(&tmp.folder)?;
@@ -62,38 +73,29 @@ pub(crate) fn with_tmp(rules: &Rules) -> std::io::Result<Vec<Mount>> {
         };
         // A mount needs a place, and goes when a command removes that.
         let place = tmp.folder.join(entry.file_name().unwrap_or_default());
-        let _ = if shared.is_folder {
+        let _ = if shared.is_folder() {
             std::fs::create_dir(&place)
         } else {
             std::fs::File::create_new(&place).map(drop)
         };
-        if let Some(place) = mount(&place, Access::Read)
-            .filter(|it| it.is_folder == shared.is_folder && !place.is_symlink())
+        shared.place = looks.at(&place, Identity::of);
+        if shared
+            .place
+            .is_some_and(|it| it.kind.is_dir() == shared.is_folder() && !it.kind.is_symlink())
         {
-            shared.identity = (shared.identity.1, place.identity.1, place.identity.2);
             mounts.push(shared);
         } else {
             mounts.retain(|it| !it.path.starts_with(entry));
         }
     }
-    let own = mount(&tmp.folder, Access::Write).map(|it| Mount {
-        path: real.into(),
-        source: Source::Folder(it.path),
-        ..it
-    });
-    mounts.extend(own);
+    let own = looks.at(&tmp.folder, |it| mount(it, Access::Write));
+    let source = Source::Folder(tmp.folder.clone());
+    mounts.extend(own.map(|it| Mount { path: real.into(), ..it }.showing(source)));
     mounts.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(mounts)
 }
 
 pub(crate) fn mount(path: &Path, access: Access) -> Option<Mount> {
-    let found = path.symlink_metadata().ok()?;
-    let identity = (found.dev(), found.ino(), found.created().ok());
-    Some(Mount {
-        path: path.into(),
-        access,
-        is_folder: found.is_dir(),
-        source: Source::Itself,
-        identity,
-    })
+    let identity = Identity::of(path)?;
+    Some(Mount { path: path.into(), access, source: Source::Itself, identity, place: None })
 }

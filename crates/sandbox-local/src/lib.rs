@@ -78,7 +78,7 @@ impl Confiner for LocalSandbox {
         &self,
         program: &Path,
         cwd: &Path,
-        rules: &Rules,
+        rules: &Arc<Rules>,
         notes: seam_sandbox::Notes,
     ) -> Result<Confined, Fault> {
         let unavailable = |cause: &dyn std::fmt::Display| {

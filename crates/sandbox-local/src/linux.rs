@@ -1,8 +1,10 @@
 //! The two backends that need nothing but the kernel. All is prepared here, so that a child has
 //! only a few system calls to make before it becomes the program.
 
+mod emptied;
 mod guarded;
 mod landlock;
+mod layout;
 mod members;
 mod mounts;
 mod namespace;
@@ -26,7 +28,6 @@ use rustix::thread::CapabilitySet;
 use seam_sandbox::{Confined, Entry, Rules, Starter};
 
 use crate::backend::{Backend, Contact};
-use crate::layout;
 
 pub(crate) use namespace::Namespaces;
 
@@ -51,7 +52,7 @@ impl Backend for LandlockAlone {
         &self,
         _: &Path,
         cwd: &Path,
-        rules: &Rules,
+        rules: &Arc<Rules>,
         _: Option<Contact>,
     ) -> Result<Confined, Fault> {
         let ruleset = landlock::reads_and_writes(rules)?.ok_or("this kernel does not have it")?;
@@ -104,25 +105,15 @@ impl Backend for Namespaces {
         &self,
         program: &Path,
         cwd: &Path,
-        rules: &Rules,
+        rules: &Arc<Rules>,
         contact: Option<Contact>,
     ) -> Result<Confined, Fault> {
-        let mut mounts = layout::with_tmp(rules)?;
-        let is_private = rules.offline || rules.hosts.is_some();
         let supervised = contact.and_then(|contact| Some((contact, self.network().as_ref().ok()?)));
         let network = supervised
             .as_ref()
-            .filter(|_| is_private)
+            .filter(|_| rules.offline || rules.hosts.is_some())
             .map(|(_, network)| network.namespace.clone());
-        // Without a supervisor only their marker keeps git from trying to remove them.
-        let placeholders = match supervised {
-            Some(_) => stand_ins::empty_placeholders(&mut mounts, rules),
-            None => Vec::new(),
-        };
-        mounts.extend(stand_ins::of(rules, network.is_some()));
-        mounts.sort_by(|a, b| a.path.cmp(&b.path));
-        let view =
-            self.view(mounts, rules, supervised.as_ref().map(|(contact, _)| &contact.ctx))?;
+        let view = self.view(rules, supervised.as_ref().map(|(contact, _)| &contact.ctx))?;
         let namespaces = [self.user.clone(), view.namespace.clone()].into_iter().chain(network);
         let refused = seccomp::Refused {
             internet: rules.offline,
@@ -130,9 +121,7 @@ impl Backend for Namespaces {
             truncation: false,
         };
         let handover = supervised
-            .map(|(contact, network)| {
-                supervisor::start(rules, placeholders, contact, network, view.clone())
-            })
+            .map(|(contact, network)| supervisor::start(rules, contact, network, view.clone()))
             .transpose()?;
         let mut entry = entry(namespaces.collect(), cwd, refused, view.ruleset.clone(), handover)?;
         (entry.starter, entry.is_watched) = (self.starter.clone(), view.is_watched);

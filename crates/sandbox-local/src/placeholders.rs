@@ -62,11 +62,12 @@ impl Placeholders {
     }
 }
 
-/// Whether `folder` is a placeholder in which the user has put nothing.
+/// Whether `folder` has nothing of the user's in it.
 #[cfg(target_os = "linux")]
 pub(crate) fn is_bare(folder: &Path) -> bool {
-    is_untouched(&folder.join(MARKER_NAME), MARKER)
-        && folder.read_dir().is_ok_and(|mut files| files.nth(1).is_none())
+    let is_marker =
+        |it: fs::DirEntry| it.file_name() == MARKER_NAME && is_untouched(&it.path(), MARKER);
+    folder.read_dir().is_ok_and(|mut files| files.all(|it| it.is_ok_and(is_marker)))
 }
 
 fn is_untouched(path: &Path, content: &str) -> bool {

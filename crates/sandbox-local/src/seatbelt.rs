@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 
 use kernel::Fault;
 use seam_sandbox::{Access, Confined, Rules};
@@ -28,7 +29,7 @@ impl Backend for Seatbelt {
         &self,
         program: &Path,
         cwd: &Path,
-        rules: &Rules,
+        rules: &Arc<Rules>,
         _: Option<crate::backend::Contact>,
     ) -> Result<Confined, Fault> {
         let (mut command, mut profile) =
@@ -54,7 +55,7 @@ impl Backend for Seatbelt {
                 }
             }?;
         }
-        for pinned in layout::of(rules).iter().filter(|mount| mount.is_folder) {
+        for pinned in layout::of(rules).iter().filter(|mount| mount.is_folder()) {
             writeln!(profile, "(deny file-write-unlink (literal {}))", parameter(&pinned.path))?;
         }
         profile.extend(rules.offline.then_some(OFFLINE));
@@ -74,7 +75,7 @@ mod tests {
         rules.paths.insert("/w\")".into(), Access::Write);
         let shell = Path::new("/bin/sh");
         let command =
-            Seatbelt.confine(shell, "/".as_ref(), &rules, None).unwrap().into_command(shell);
+            Seatbelt.confine(shell, "/".as_ref(), &rules.into(), None).unwrap().into_command(shell);
         let args: Vec<_> = command.get_args().map(|arg| arg.to_str().unwrap()).collect();
         assert_eq!(args[..3], ["-DP0=/w\")", "-DP1=/w\")/.dsh", "-p"]);
         assert!(args[3].ends_with("(deny file-write* (subpath (param \"P1\")))\n"));

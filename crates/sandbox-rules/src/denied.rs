@@ -12,6 +12,7 @@ const MAX_ENTRIES: usize = 1_000_000;
 /// Large, and made by tools. A rule that spells one out is followed into it all the same.
 pub(crate) const GENERATED: [&str; 5] = [".git", "node_modules", "target", ".venv", "__pycache__"];
 
+#[derive(Clone)]
 pub(crate) struct Denial {
     /// The real folder or file that it starts with, before any wildcard.
     start: PathBuf,
@@ -20,7 +21,7 @@ pub(crate) struct Denial {
     pub(crate) access: Access,
 }
 
-pub(crate) fn of(to: &Confinement, home: Option<&Path>) -> Vec<Denial> {
+pub(crate) fn of(to: &Confinement, home: Option<&Path>, real: &mut RealPaths) -> Vec<Denial> {
     let reads = to.places.denied.reads.iter().map(|it| (it, Access::Hidden));
     let all = reads.chain(to.places.denied.writes.iter().map(|it| (it, Access::Read)));
     let denial = |(pattern, access): (&String, Access)| {
@@ -36,8 +37,7 @@ pub(crate) fn of(to: &Confinement, home: Option<&Path>) -> Vec<Denial> {
         start.extend(std::iter::from_fn(|| {
             parts.next_if(|it| !it.contains(['*', '?', '[', '{', '\\']))
         }));
-        let (start, open) =
-            (RealPaths::default().once_made(&start).unwrap_or(start), Vec::from_iter(parts));
+        let (start, open) = (real.once_made(&start).unwrap_or(start), Vec::from_iter(parts));
         let whole = [&[&*globset::escape(start.to_str()?.trim_end_matches('/'))], &open[..]]
             .concat()
             .join("/");
@@ -54,14 +54,14 @@ pub(crate) fn of(to: &Confinement, home: Option<&Path>) -> Vec<Denial> {
 
 impl Denial {
     /// What it fits that is not there yet.
-    pub(crate) fn unmakeable(&self) -> Option<Unmakeable> {
-        (self.access == Access::Read && (self.depth > 0 || !self.start.exists())).then(|| {
-            Unmakeable {
+    pub(crate) fn unmakeable(&self, real: &mut RealPaths) -> Option<Unmakeable> {
+        (self.access == Access::Read && (self.depth > 0 || real.of(&self.start).is_none())).then(
+            || Unmakeable {
                 start: self.start.clone(),
                 glob: Some(self.glob.clone()),
                 except: self.passed_over(),
-            }
-        })
+            },
+        )
     }
 
     fn passed_over(&self) -> Vec<&'static str> {

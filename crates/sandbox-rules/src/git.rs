@@ -10,7 +10,7 @@ const MAX_POINTER_BYTES: u64 = 4096;
 const MAX_FOLDERS: usize = 20_000;
 const MAX_MODULE_DEPTH: usize = 12;
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Repository {
     /// The git folder, which may lie outside the workspace.
     pub(crate) writable: Option<PathBuf>,
@@ -38,6 +38,22 @@ pub(crate) fn nested(project: &Path) -> Vec<PathBuf> {
         done += 1;
     }
     found
+}
+
+/// The repository around `project`, and those at `nested`, which it had when the session began.
+pub(crate) fn of_project(
+    project: &Path,
+    nested: &[PathBuf],
+    temp: Option<&Path>,
+) -> (Repository, Vec<Repository>) {
+    let is_agents = |tree: &Path| {
+        let is_scratch = temp.is_some_and(|temp| tree.starts_with(temp)) || !tree.exists();
+        is_scratch
+            || (tree.starts_with(project) && tree != project && !nested.iter().any(|it| it == tree))
+    };
+    let remaining = nested.iter().filter(|it| it.join(".git").exists());
+    let around = |folder: &Path| Repository::around(folder, &is_agents);
+    (around(project), remaining.map(|it| around(it)).collect())
 }
 
 impl Repository {

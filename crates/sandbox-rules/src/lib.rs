@@ -1,4 +1,4 @@
-//! Works out what a confinement means on this machine. It looks at the files anew for each call,
+//! Works out what a confinement means on this machine. It checks the files anew for each call,
 //! since the user may have made a repository or stored a key meanwhile.
 
 mod caches;
@@ -6,6 +6,7 @@ mod denied;
 mod git;
 mod hosts;
 mod invariant;
+mod kept;
 mod lists;
 mod patterns;
 mod real;
@@ -14,6 +15,8 @@ mod tmp;
 
 /// How many sessions' first looks are remembered.
 const LOOKS_KEPT: usize = 4096;
+/// How many entries of a folder of keys are searched for links.
+const MAX_KEYS: usize = 200;
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -21,8 +24,10 @@ use std::sync::{Arc, OnceLock};
 
 use caches::Caches;
 use git::Repository;
+use kept::Kept;
 use kernel::{Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
+use looks::{Identity, Looks};
 use patterns::Pattern;
 use real::RealPaths;
 use roots::StaysPut;
@@ -39,6 +44,7 @@ pub struct LocalRules {
     confiner: kernel::Late<dyn seam_sandbox::Confiner>,
     /// By project and session.
     first_looks: parking_lot::Mutex<FirstLooks>,
+    kept: Kept,
 }
 
 type FirstLooks = std::collections::HashMap<(PathBuf, Option<String>), Arc<FirstLook>>;
@@ -66,7 +72,7 @@ impl Plugin for LocalRules {
     type Needs = (Use<Launch>, kernel::Late<dyn seam_sandbox::Confiner>);
 
     async fn start(ctx: Ctx, (launch, confiner): Self::Needs, (): ()) -> Result<(), Fault> {
-        let (roots, built_in, caches, users_hosts, first_looks) = Default::default();
+        let (roots, built_in, caches, users_hosts, first_looks, kept) = Default::default();
         let this = Self {
             ctx: ctx.clone(),
             launch,
@@ -76,6 +82,7 @@ impl Plugin for LocalRules {
             users_hosts,
             confiner,
             first_looks,
+            kept,
         };
         ctx.provide::<dyn Resolver>(Arc::new(this))?;
         Ok(())
@@ -84,47 +91,17 @@ impl Plugin for LocalRules {
 
 impl Resolver for LocalRules {
     fn for_files(&self, confinement: &Confinement) -> Rules {
-        let (mut rules, denials) = (
-            self.resolve(confinement, RealPaths::default(), None),
-            denied::of(confinement, self.launch.user_home().as_deref()),
-        );
+        let real = &mut RealPaths::default();
+        let mut rules = self.resolve(confinement, real, None);
+        let denials = denied::of(confinement, self.launch.user_home().as_deref(), real);
         rules.globs = denials.into_iter().map(|it| (it.glob, it.access)).collect();
         rules.paths.extend(tmp::folder(confinement).map(|folder| (folder, Access::Write)));
         rules
     }
 
-    fn for_command(&self, to: &Confinement, words: &[&str]) -> Result<Rules, Fault> {
-        let mut real = RealPaths::default();
-        let caches = (to.mode == Mode::WorkspaceWrite)
-            .then(|| self.caches.get_or_init(|| Caches::of(&self.launch)).ready(&mut real));
-        let mut rules = self.resolve(to, real, Some(caches.unwrap_or_default()));
-        for denial in denied::of(to, self.launch.user_home().as_deref()) {
-            let is_in_reach = |it: &Unmakeable| {
-                rules.access(&it.start) == Access::Write
-                    || rules.with(Access::Write).any(|open| open.starts_with(&it.start))
-            };
-            let unmakeable = denial.unmakeable().filter(is_in_reach);
-            rules.unmakeable.extend(unmakeable);
-            for path in denial.matches()? {
-                rules
-                    .paths
-                    .retain(|inner, access| !inner.starts_with(&path) || *access <= denial.access);
-                rules
-                    .paths
-                    .extend((rules.access(&path) > denial.access).then_some((path, denial.access)));
-            }
-        }
-        // Taken even while the network is open, so that no remote which a command adds counts later.
-        let listed = (to.mode == Mode::WorkspaceWrite || to.network == Network::Listed)
-            .then(|| self.listed_hosts(to));
-        rules.hosts =
-            listed.filter(|_| to.network == Network::Listed).map(|listed| seam_sandbox::Hosts {
-                listed,
-                proxies: self.users_hosts().proxies.clone(),
-                rules: to.hosts.clone(),
-            });
-        rules.tmp = self.private_tmp(to).map(|folder| tmp::of(folder, to, &rules, words));
-        Ok(rules)
+    fn for_command(&self, to: &Confinement, words: &[&str]) -> Result<Arc<Rules>, Fault> {
+        let tmp = self.private_tmp(to).map(|folder| tmp::Wanted::new(folder, words));
+        self.kept.get_or_resolve(to, tmp, |tmp| self.resolve_for_command(to, tmp))
     }
 
     fn locate(&self, to: &Confinement, path: &Path) -> PathBuf {
@@ -174,40 +151,74 @@ impl LocalRules {
             .filter(|_| self.confiner.get().is_some_and(|confiner| confiner.has_private_tmp()))
     }
 
+    fn resolve_for_command(
+        &self,
+        to: &Confinement,
+        tmp: Option<&tmp::Wanted>,
+    ) -> Result<(Rules, Looks), Fault> {
+        let mut real = RealPaths::default();
+        let caches = (to.mode == Mode::WorkspaceWrite)
+            .then(|| self.caches.get_or_init(|| Caches::of(&self.launch)).ready(&mut real));
+        let mut rules = self.resolve(to, &mut real, Some(caches.unwrap_or_default()));
+        for denial in denied::of(to, self.launch.user_home().as_deref(), &mut real) {
+            let is_in_reach = |it: &Unmakeable| {
+                rules.access(&it.start) == Access::Write
+                    || rules.with(Access::Write).any(|open| open.starts_with(&it.start))
+            };
+            let (unmakeable, most) =
+                (denial.unmakeable(&mut real).filter(is_in_reach), denial.access);
+            rules.unmakeable.extend(unmakeable);
+            for path in real.looks.take(move || denial.matches())? {
+                rules.paths.retain(|inner, access| !inner.starts_with(&path) || *access <= most);
+                rules.paths.extend((rules.access(&path) > most).then_some((path, most)));
+            }
+        }
+        // Taken even while the network is open, so that no remote which a command adds counts later.
+        let listed = (to.mode == Mode::WorkspaceWrite || to.network == Network::Listed)
+            .then(|| self.listed_hosts(to));
+        rules.hosts = listed.filter(|_| to.network == Network::Listed).map(|listed| {
+            let proxies = self.users_hosts().proxies.clone();
+            Arc::new(seam_sandbox::Hosts { listed, proxies, rules: to.hosts.clone() })
+        });
+        rules.tmp = tmp.map(|tmp| tmp.resolve(to, &rules, &mut real));
+        // Some were reached through a link or a glob, and so have not been looked at themselves.
+        for path in rules.paths.keys().chain(rules.tmp.iter().flat_map(|tmp| &tmp.shared)) {
+            real.of(path);
+        }
+        Ok((rules, real.looks))
+    }
+
     /// `more` is what a command may write besides; `None` for a file tool.
-    fn resolve(&self, to: &Confinement, mut real: RealPaths, more: Option<&[PathBuf]>) -> Rules {
+    fn resolve(&self, to: &Confinement, real: &mut RealPaths, more: Option<&[PathBuf]>) -> Rules {
         let mut rules = Rules::default();
         if !to.is_confined() {
             rules.paths.insert("/".into(), Access::Write);
             return rules;
         }
         let built_in = self.built_in.get_or_init(|| self.built_in());
-        let listed = |built_in: &[Pattern], configured: &[String]| -> Vec<PathBuf> {
-            let configured = self.patterns(configured);
-            let all = built_in.iter().chain(&configured);
-            all.flat_map(|pattern| pattern.paths(&to.workspace)).collect()
-        };
+        let listed =
+            |built_in: &[Pattern], configured: &[String], real: &mut RealPaths| -> Vec<PathBuf> {
+                let configured = self.patterns(configured);
+                let all = built_in.iter().chain(&configured);
+                all.flat_map(|pattern| pattern.paths(&to.workspace, real)).collect()
+            };
         rules.offline = to.network == Network::Off;
         rules.paths.extend(to.temp.iter().map(|temp| (temp.clone(), Access::Write)));
         if to.mode == Mode::WorkspaceWrite {
-            let mut projects = listed(&[], &to.places.writable);
+            let mut projects = listed(&[], &to.places.writable, real);
             projects.extend(to.folders.iter().cloned());
             real.make_folders(&projects);
             projects.push(to.workspace.clone());
-            let protected = listed(&built_in.protected, &to.places.protected);
-            self.open(&mut rules, &mut real, to, &projects, more, protected);
+            let protected = listed(&built_in.protected, &to.places.protected, real);
+            self.open(&mut rules, real, to, &projects, more, protected);
         }
-        let agents = listed(if rules.offline { &built_in.agents } else { &[] }, &[]);
-        let key_folders = listed(&built_in.key_folders, &to.places.secrets);
-        let inside = key_folders
-            .iter()
-            .flat_map(|folder| folder.read_dir().into_iter().flatten().flatten().take(200));
-        let links = inside
-            .filter(|it| it.file_type().is_ok_and(|kind| kind.is_symlink()))
-            .map(|it| it.path());
-        for secret in
-            listed(&built_in.secrets, &to.places.secrets).into_iter().chain(agents).chain(links)
-        {
+        let mut secrets = listed(&built_in.secrets, &to.places.secrets, real);
+        secrets.extend(listed(if rules.offline { &built_in.agents } else { &[] }, &[], real));
+        for folder in listed(&built_in.key_folders, &to.places.secrets, real) {
+            secrets
+                .extend(real.of(&folder).into_iter().flat_map(|it| real.looks.at(&it, links_in)));
+        }
+        for secret in secrets {
             let Some(place) = real.once_made(&secret) else { continue };
             if real.of(&secret).is_some() || rules.access(&place) == Access::Write {
                 rules.paths.insert(place, Access::Hidden);
@@ -215,7 +226,7 @@ impl LocalRules {
                 rules.missing_secrets.push(place);
             }
         }
-        for exception in listed(&built_in.readable, &to.places.readable) {
+        for exception in listed(&built_in.readable, &to.places.readable, real) {
             let hidden = real.of(&exception).filter(|it| rules.access(it) == Access::Hidden);
             rules.paths.extend(hidden.map(|hidden| (hidden, Access::Read)));
         }
@@ -235,35 +246,25 @@ impl LocalRules {
         listed: Vec<PathBuf>,
     ) {
         let mut protected = Vec::new();
-        let mut unmoved = |root: &PathBuf| {
+        let unmoved = |root: &PathBuf, real: &mut RealPaths| {
             self.roots.check(root, real.of(root)?).map_err(|moved| self.ctx.warn(moved)).ok()
         };
-        rules.paths.extend(
-            more.into_iter().flatten().filter_map(&mut unmoved).map(|root| (root, Access::Write)),
-        );
-        for project in projects.iter().filter_map(&mut unmoved) {
+        let more_roots = more.into_iter().flatten().filter_map(|root| unmoved(root, real));
+        rules.paths.extend(more_roots.map(|root| (root, Access::Write)));
+        for project in projects {
+            let Some(project) = unmoved(project, real) else { continue };
             // The file tools keep out of every `.git` by its name.
-            let look = more.map(|_| self.first_look(&project, to));
-            let nested = look
-                .as_ref()
-                .map_or(&[][..], |look| look.repositories.get_or_init(|| git::nested(&project)));
-            let is_agents = |tree: &Path| {
-                let is_scratch =
-                    to.temp.iter().any(|temp| tree.starts_with(temp)) || !tree.exists();
-                is_scratch
-                    || (tree.starts_with(&project)
-                        && tree != project
-                        && !nested.iter().any(|it| it == tree))
-            };
-            let own = Repository::around(&project, &is_agents);
+            let nested = more.map_or(Vec::new(), |_| {
+                let look = self.first_look(&project, to);
+                look.repositories.get_or_init(|| git::nested(&project)).clone()
+            });
+            let temp = to.temp.clone();
+            let (own, nested) =
+                real.looks.at(&project, move |it| git::of_project(it, &nested, temp.as_deref()));
             rules.paths.extend(
                 own.writable.iter().chain([&project]).map(|root| (root.clone(), Access::Write)),
             );
-            let nested = nested
-                .iter()
-                .filter(|it| it.join(".git").exists())
-                .map(|it| Repository::around(it, &is_agents));
-            for repository in nested.chain([own]) {
+            for repository in nested.into_iter().chain([own]) {
                 let is_open = |path: &PathBuf| rules.access(path) == Access::Write;
                 let [configs, reserved, forbidden] =
                     [repository.configs, repository.reserved, repository.forbidden]
@@ -275,8 +276,12 @@ impl LocalRules {
             }
         }
         // `git clone` and project generators insist on an empty folder, and may bring a `.dsh`.
-        let has_files = |it: &PathBuf| it.read_dir().is_ok_and(|mut files| files.next().is_some());
-        if let Some(workspace) = unmoved(&to.workspace).filter(|it| more.is_none() || has_files(it))
+        let has_files = |it: &Path| it.read_dir().is_ok_and(|mut files| files.next().is_some());
+        if let Some(workspace) = unmoved(&to.workspace, real)
+            && (more.is_none()
+                // That is quicker than to list a large folder.
+                || real.of(&workspace.join(".dsh")).is_some()
+                || real.looks.at(&workspace, has_files))
         {
             protected.push(workspace.join(".dsh"));
             rules.reserved.push(workspace.join(".dsh"));
@@ -296,7 +301,7 @@ impl LocalRules {
                 rules.paths.insert(path, Access::Read);
             }
         }
-        rules.forbidden.retain(|file| file.symlink_metadata().is_err());
+        rules.forbidden.retain(|file| real.looks.at(file, Identity::of).is_none());
     }
 
     fn expand(&self, patterns: &[impl AsRef<str>]) -> Vec<String> {
@@ -330,4 +335,10 @@ impl LocalRules {
             agents: self.patterns(lists::AGENTS),
         }
     }
+}
+
+fn links_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten().take(MAX_KEYS);
+    let links = entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_symlink()));
+    links.map(|it| it.path()).collect()
 }

@@ -7,6 +7,7 @@ use globset::{Glob, GlobMatcher};
 use launch::Launch;
 
 use crate::lists::DEFAULTS;
+use crate::real::RealPaths;
 
 /// `pattern` with `~` and its variables replaced; `None` if one is unset.
 pub(crate) fn expand(pattern: &str, launch: &Launch) -> Option<String> {
@@ -40,11 +41,14 @@ impl Pattern {
     }
 
     /// The path that it names, or those that its glob matches.
-    pub(crate) fn paths(&self, workspace: &Path) -> Vec<PathBuf> {
+    pub(crate) fn paths(&self, workspace: &Path, real: &mut RealPaths) -> Vec<PathBuf> {
         let path = workspace.join(&self.text);
         let (Some(glob), Some(folder)) = (&self.glob, path.parent()) else { return vec![path] };
-        let Ok(entries) = folder.read_dir() else { return Vec::new() };
-        let glob = self.matcher.get_or_init(|| glob.compile_matcher());
-        entries.flatten().filter(|it| glob.is_match(it.file_name())).map(|it| it.path()).collect()
+        let Some(folder) = real.of(folder) else { return Vec::new() };
+        let glob = self.matcher.get_or_init(|| glob.compile_matcher()).clone();
+        real.looks.at(&folder, move |folder| {
+            let entries = folder.read_dir().into_iter().flatten().flatten();
+            entries.filter(|it| glob.is_match(it.file_name())).map(|it| it.path()).collect()
+        })
     }
 }

@@ -3,23 +3,30 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::fs::create_dir_all;
 use std::path::{Path, PathBuf};
 
-/// It remembers, so it must last for no more than one look at the files.
+use looks::{Identity, Looks};
+
+/// It remembers, so it must last for no more than one resolution.
 #[derive(Default)]
-pub(crate) struct RealPaths(HashMap<OsString, Option<PathBuf>>);
+pub(crate) struct RealPaths {
+    known: HashMap<OsString, Option<PathBuf>>,
+    /// Every look that the resolution takes, these or others.
+    pub(crate) looks: Looks,
+}
 
 impl RealPaths {
     /// `None` if `path` leads nowhere.
     pub(crate) fn of(&mut self, path: &Path) -> Option<PathBuf> {
-        if let Some(known) = self.0.get(path.as_os_str()) {
+        if let Some(known) = self.known.get(path.as_os_str()) {
             return known.clone();
         }
         let real = match path.file_name() {
-            Some(_) => self.unfollowed(path).and_then(follow),
-            None => path.canonicalize().ok(),
+            Some(_) => self.unfollowed(path).and_then(|it| self.follow(it)),
+            None => self.looks.at(path, canonical),
         };
-        self.0.insert(path.into(), real.clone());
+        self.known.insert(path.into(), real.clone());
         real
     }
 
@@ -27,8 +34,8 @@ impl RealPaths {
     /// made stays closed.
     pub(crate) fn make_folders(&mut self, folders: &[PathBuf]) {
         for folder in folders {
-            if self.of(folder).is_none() && std::fs::create_dir_all(folder).is_ok() {
-                self.0.retain(|_, real| real.is_some());
+            if self.of(folder).is_none() && self.looks.at(folder, |it| create_dir_all(it).is_ok()) {
+                self.known.retain(|_, real| real.is_some());
             }
         }
     }
@@ -42,10 +49,15 @@ impl RealPaths {
     pub(crate) fn unfollowed(&mut self, path: &Path) -> Option<PathBuf> {
         Some(self.of(path.parent()?)?.join(path.file_name()?))
     }
+
+    fn follow(&mut self, path: PathBuf) -> Option<PathBuf> {
+        let is_link = self.looks.at(&path, Identity::of)?.kind.is_symlink();
+        if is_link { self.looks.at(&path, canonical) } else { Some(path) }
+    }
 }
 
-fn follow(path: PathBuf) -> Option<PathBuf> {
-    if path.symlink_metadata().ok()?.is_symlink() { path.canonicalize().ok() } else { Some(path) }
+fn canonical(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok()
 }
 
 #[cfg(test)]

@@ -1,10 +1,12 @@
 //! A session's own `/tmp`. What a command names in the real one shows in it too, read-only as ever.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use seam_sandbox::{Access, Confinement, PrivateTmp, Rules};
 
 use crate::lists;
+use crate::real::RealPaths;
 
 const TMP: &str = "/tmp";
 const MAX_NAMED: usize = 50;
@@ -44,23 +46,37 @@ pub(crate) fn is_shared(folder: &Path, entry: &Path) -> bool {
     entry.symlink_metadata().is_ok() && !is_used()
 }
 
-pub(crate) fn of(folder: PathBuf, to: &Confinement, rules: &Rules, words: &[&str]) -> PrivateTmp {
-    let name = |rest: &str| {
-        Path::new(TMP).join(
-            rest.split(|c: char| c.is_whitespace() || "/:;,'\"`|&<>()".contains(c))
-                .next()
-                .unwrap_or_default(),
-        )
-    };
-    let named = words.iter().flat_map(|word| word.split("/tmp/").skip(1)).map(name).take(MAX_NAMED);
-    let named = named
-        .chain(lists::IN_TMP.map(name))
-        .filter_map(|it| top(&it))
-        .filter(|it| is_shared(&folder, it));
-    let ruled = rules
-        .with(Access::Write)
-        .chain(rules.with(Access::Read))
-        .chain([&*to.workspace])
-        .filter_map(top);
-    PrivateTmp { shared: named.chain(ruled.filter(|it| it.exists())).collect(), folder }
+/// What a command asks of its `/tmp`.
+#[derive(PartialEq)]
+pub(crate) struct Wanted {
+    folder: PathBuf,
+    /// Entries of the real one.
+    named: BTreeSet<PathBuf>,
+}
+
+impl Wanted {
+    pub(crate) fn new(folder: PathBuf, words: &[&str]) -> Self {
+        let is_end = |c: char| c.is_whitespace() || "/:;,'\"`|&<>()".contains(c);
+        let rests = words.iter().flat_map(|word| word.split("/tmp/").skip(1)).take(MAX_NAMED);
+        let names = rests.filter_map(|rest| rest.split(is_end).next()).chain(lists::IN_TMP);
+        Self { folder, named: names.filter_map(|it| top(&Path::new(TMP).join(it))).collect() }
+    }
+
+    pub(crate) fn resolve(
+        &self,
+        to: &Confinement,
+        rules: &Rules,
+        real: &mut RealPaths,
+    ) -> PrivateTmp {
+        let ruled = rules.with(Access::Write).chain(rules.with(Access::Read));
+        let ruled = ruled.chain([&*to.workspace]).filter_map(top);
+        let mut shared = BTreeSet::from_iter(ruled.filter(|it| real.of(it).is_some()));
+        for entry in &self.named {
+            let folder = self.folder.clone();
+            if !shared.contains(entry) && real.looks.at(entry, move |it| is_shared(&folder, it)) {
+                shared.insert(entry.clone());
+            }
+        }
+        PrivateTmp { shared, folder: self.folder.clone() }
+    }
 }

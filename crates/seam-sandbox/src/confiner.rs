@@ -4,7 +4,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
 use kernel::{Fault, Service};
 
@@ -18,7 +18,7 @@ pub trait Confiner: Send + Sync + 'static {
         &self,
         program: &Path,
         cwd: &Path,
-        rules: &Rules,
+        rules: &Arc<Rules>,
         notes: Notes,
     ) -> Result<Confined, Fault>;
 

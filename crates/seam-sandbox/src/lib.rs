@@ -11,6 +11,7 @@ mod invariant;
 mod rules;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use kernel::{Fault, Service};
@@ -97,7 +98,10 @@ pub trait Resolver: Send + Sync + 'static {
 
     /// The rules for a command, which also gets download caches and scratch devices. It sees what
     /// `words`, such as its arguments and variables, name in the real `/tmp`.
-    fn for_command(&self, confinement: &Confinement, words: &[&str]) -> Result<Rules, Fault>;
+    ///
+    /// The same `Arc` is given again only if nothing at or above its paths has been made, replaced
+    /// or removed, so a confiner can keep what it has prepared for it.
+    fn for_command(&self, confinement: &Confinement, words: &[&str]) -> Result<Arc<Rules>, Fault>;
 
     /// Where the file is that a command sees at `path`. Only below `/tmp` is that elsewhere.
     fn locate(&self, confinement: &Confinement, path: &Path) -> PathBuf;

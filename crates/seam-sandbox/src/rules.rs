@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// What may be done with a path. Ordered from strict to lenient.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +28,7 @@ pub struct Rules {
     /// Protected config files of git, in which harmless keys may change all the same.
     pub git_configs: Vec<PathBuf>,
     /// The hosts that may be reached, unless that is all or none.
-    pub hosts: Option<Hosts>,
+    pub hosts: Option<Arc<Hosts>>,
     /// Protected folders. One that is missing has to be made to be protected.
     pub reserved: Vec<PathBuf>,
     /// Protected files that are missing and do harm just by being there.

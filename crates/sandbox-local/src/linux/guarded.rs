@@ -1,15 +1,14 @@
 //! Keeps a view right while commands run in it. A mount covers only the file that was there when it
 //! was made, so one that the user makes or replaces has to be covered anew.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use kernel::Ctx;
 use seam_sandbox::{Access, Rules};
 
-use super::members::Members;
+use super::emptied;
 use super::mounts::Covers;
-use super::namespace::in_child;
 use super::views::View;
 
 #[derive(Default, PartialEq, Eq)]
@@ -42,7 +41,7 @@ impl Guarded {
 }
 
 /// Answers the arrival of something at `path`, in the views that have commands and guard it.
-pub(super) fn restore(views: &[&View], path: &Path, user: &File, ctx: &Ctx) {
+pub(super) fn restore(views: &[&View], path: &Path, ctx: &Ctx) {
     let is_made = |file: &&PathBuf| file.starts_with(path) && file.symlink_metadata().is_ok();
     // It cannot be told which of them has made it, so each looks before any removes it.
     let made = Vec::from_iter(
@@ -51,27 +50,25 @@ pub(super) fn restore(views: &[&View], path: &Path, user: &File, ctx: &Ctx) {
     for (view, made) in views.iter().zip(made) {
         let cause = match made.first() {
             Some(file) => format!("{} is protected; removed", file.display()),
-            None => match cover(view, user) {
-                Ok(()) => continue,
-                Err(error) => format!(
-                    "{} has changed, and cannot be protected anew ({error})",
-                    path.display()
-                ),
-            },
+            None => {
+                match emptied::show_filled(view).and_then(|()| cover(view, &view.guarded.covered)) {
+                    Ok(()) => continue,
+                    Err(error) => format!(
+                        "{} has changed, and cannot be protected anew ({error})",
+                        path.display()
+                    ),
+                }
+            }
         };
-        let note = format!("{cause}, and the commands that still run here are stopped");
-        view.tell(&format!("dsh: {note}"));
-        ctx.warn(note);
         // Git could obey it while they are being ended, and until then they can make it again.
-        remove(&made);
-        Members { user, views: Some(std::slice::from_ref(&view.namespace)) }.kill();
+        view.stop_commands(&cause, ctx, || remove(&made));
         remove(&made);
     }
 }
 
-fn cover(view: &View, user: &File) -> std::io::Result<()> {
-    let covers = Covers::new(&view.guarded.covered)?;
-    in_child(&[user, &view.namespace], || covers.renew())
+pub(super) fn cover(view: &View, paths: &[(PathBuf, Access)]) -> std::io::Result<()> {
+    let covers = Covers::new(paths)?;
+    view.enter(|| covers.renew())
 }
 
 fn remove(files: &[&PathBuf]) {

@@ -10,10 +10,12 @@ use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, StatxAttributes, StatxFla
 use rustix::mount::{MountFlags, MoveMountFlags, OpenTreeFlags, mount, move_mount, open_tree};
 use seam_sandbox::Access;
 
+use super::layout::Layout;
 use crate::layout::Mount;
 
 pub(super) struct Plan {
     steps: Vec<Step>,
+    emptied: Vec<CString>,
     is_all_writable: bool,
 }
 
@@ -31,7 +33,6 @@ struct Step {
 enum StandIn {
     File(std::sync::Arc<[u8]>),
     Link(CString),
-    Folder,
 }
 
 impl Step {
@@ -41,10 +42,12 @@ impl Step {
 }
 
 impl Plan {
-    pub(super) fn new(mounts: &[Mount], is_all_writable: bool) -> io::Result<Self> {
+    pub(super) fn new(
+        Layout { mounts, emptied, is_all_writable, .. }: &Layout,
+    ) -> io::Result<Self> {
         let name = |path: &Path| CString::new(path.as_os_str().as_bytes());
         let mut steps = Vec::new();
-        for (at, Mount { path, access, is_folder, source, .. }) in mounts.iter().enumerate() {
+        for (at, mount @ Mount { path, access, source, .. }) in mounts.iter().enumerate() {
             let around = mounts[..at].iter().rfind(|outer| path.starts_with(&outer.path));
             let approach = around.filter(|outer| outer.access == Access::Hidden).map(|outer| {
                 let inside = path.ancestors().skip(1).take_while(|above| *above != outer.path);
@@ -59,19 +62,19 @@ impl Plan {
                 crate::layout::Source::Link(target) => {
                     (c"/etc/file".into(), Some(StandIn::Link(name(target)?)))
                 }
-                crate::layout::Source::EmptyFolder => (c"/etc/file".into(), Some(StandIn::Folder)),
             };
             let (path, approach) = (name(path)?, approach.transpose()?);
             steps.push(Step {
                 path,
                 access: *access,
-                is_folder: *is_folder,
+                is_folder: mount.is_folder(),
                 approach,
                 from,
                 source: None,
             });
         }
-        Ok(Self { steps, is_all_writable })
+        let emptied = emptied.iter().map(|it| name(&it.path)).collect::<Result<_, _>>()?;
+        Ok(Self { steps, emptied, is_all_writable: *is_all_writable })
     }
 
     pub(super) fn carry_out(&mut self) -> io::Result<()> {
@@ -84,7 +87,6 @@ impl Plan {
                 let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::CLOEXEC;
                 match stand_in {
                     StandIn::Link(target) => rustix::fs::symlink(&**target, from)?,
-                    StandIn::Folder => rustix::fs::mkdir(from, Mode::from_raw_mode(0o755))?,
                     StandIn::File(content) => {
                         rustix::io::write(
                             rustix::fs::open(from, flags, Mode::from_raw_mode(0o644))?,
@@ -108,8 +110,9 @@ impl Plan {
                 None => empty(&step.path),
             }?;
         }
-        let mut emptied = self.steps.iter().filter(|step| step.empties_folder());
-        emptied.try_for_each(|step| limit(CWD, &step.path, 0, libc::MOUNT_ATTR_RDONLY))
+        self.emptied.iter().try_for_each(|folder| empty(folder))?;
+        let hidden = self.steps.iter().filter(|step| step.empties_folder()).map(|step| &step.path);
+        hidden.chain(&self.emptied).try_for_each(|it| limit(CWD, it, 0, libc::MOUNT_ATTR_RDONLY))
     }
 }
 

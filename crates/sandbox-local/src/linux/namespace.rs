@@ -13,16 +13,15 @@ use kernel::{Ctx, Fault};
 use rustix::fs::{Mode, OFlags, open};
 use rustix::process::{Pid, WaitOptions, waitpid};
 use rustix::thread::{UnshareFlags, move_into_link_name_space};
-use seam_sandbox::Starter;
+use seam_sandbox::{Rules, Starter};
 use watchdog::{Leftover, Watched};
 
-use super::guarded::{self, Guarded};
+use super::layout::Layout;
 use super::mounts::{Covers, Plan};
 use super::supervisor::Network;
-use super::views::{Layout, View, Views};
+use super::views::{View, Views};
 use super::watch::Watch;
-use super::{landlock, signals};
-use crate::layout::Mount;
+use super::{guarded, landlock, signals};
 
 const UNWATCHED: &str = "a running command can reach a protected file that you make or replace, since files cannot be watched";
 
@@ -67,26 +66,16 @@ impl Namespaces {
         })
     }
 
-    /// The view that has `mounts`, which are those of `rules`.
-    pub(super) fn view(
-        &self,
-        mounts: Vec<Mount>,
-        rules: &seam_sandbox::Rules,
-        ctx: Option<&Ctx>,
-    ) -> Result<Arc<View>, Fault> {
-        let layout = Layout {
-            tmp: rules.tmp.as_ref().map(|tmp| tmp.folder.clone()),
-            is_all_writable: rules.paths.contains_key(Path::new("/")),
-            mounts,
-            guarded: Guarded::of(rules).into(),
-        };
-        self.views.get_or_build(layout, |layout| {
+    /// The view for `rules`. There is a `ctx` if its commands have a supervisor.
+    pub(super) fn view(&self, rules: &Arc<Rules>, ctx: Option<&Ctx>) -> Result<Arc<View>, Fault> {
+        if let Some(view) = self.views.still_right(rules) {
+            return Ok(view);
+        }
+        let (layout, looks) = Layout::of(rules, ctx.is_some())?;
+        self.views.get_or_build(layout, (Arc::downgrade(rules), looks), |layout| {
             let guarded = layout.guarded.clone();
-            let is_watched = ctx.is_some_and(|ctx| self.watch(&guarded, ctx));
-            let (mut plan, covers) = (
-                Plan::new(&layout.mounts, layout.is_all_writable)?,
-                Covers::new(&guarded.covered)?,
-            );
+            let is_watched = ctx.is_some_and(|ctx| self.watch(layout, ctx));
+            let (mut plan, covers) = (Plan::new(layout)?, Covers::new(&guarded.covered)?);
             let namespace = in_child(&[&self.user], || {
                 unshare(UnshareFlags::NEWNS)?;
                 let namespace = open(c"/proc/self/ns/mnt", OFlags::CLOEXEC, Mode::empty())?;
@@ -99,8 +88,10 @@ impl Namespaces {
             let (namespace, ruleset) = (namespace.into(), ruleset.map(Arc::new));
             Ok(View {
                 tmp: layout.tmp.clone(),
+                user: self.user.clone(),
                 namespace,
                 ruleset,
+                emptied: layout.emptied.clone().into(),
                 guarded,
                 is_watched,
                 commands: Default::default(),
@@ -108,16 +99,17 @@ impl Namespaces {
         })
     }
 
-    /// Whether we will learn of changes to `guarded`.
-    fn watch(&self, guarded: &Guarded, ctx: &Ctx) -> bool {
+    /// Whether we will learn of changes to what `layout` guards.
+    fn watch(&self, layout: &Layout, ctx: &Ctx) -> bool {
         let watch = self.watch.get_or_init(|| {
-            let (views, user, ctx) = (self.views.clone(), self.user.clone(), ctx.clone());
-            Watch::start(move |path| {
-                views.outdate(path, |busy| guarded::restore(busy, path, &user, &ctx))
-            })
+            let (views, ctx) = (self.views.clone(), ctx.clone());
+            Watch::start(move |path| views.outdate(path, |busy| guarded::restore(busy, path, &ctx)))
         });
+        let emptied = Vec::from_iter(layout.emptied.iter().map(|it| &*it.path));
         let failure = match watch {
-            Ok(watch) => watch.add(guarded.paths()).err().map(|error| error.to_string()),
+            Ok(watch) => {
+                watch.add(layout.guarded.paths(), &emptied).err().map(|error| error.to_string())
+            }
             Err(error) => Some(error.to_string()),
         };
         if let Some(cause) = &failure {

@@ -3,22 +3,23 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use seam_sandbox::{Access, Rules};
+use seam_sandbox::Access;
 
 use crate::layout::{Mount, Source, mount};
-use crate::placeholders;
 
 /// Files that SSH includes, and refuses unless they belong to root or to the user.
 const SSH_INCLUDES: [&str; 2] =
     ["/etc/ssh/ssh_config.d", "/etc/crypto-policies/back-ends/openssh.config"];
 const MAX_STAND_IN_BYTES: u64 = 64 * 1024;
 
-pub(super) fn of(rules: &Rules, has_own_names: bool) -> Vec<Mount> {
+pub(super) fn of(has_own_names: bool, has_our_sockets: bool) -> Vec<Mount> {
     let stand_in = |path: &Path, content: Vec<u8>| {
-        let real = path.canonicalize().ok().filter(|it| rules.access(it) == Access::Read)?;
-        Some(Mount { source: Source::Content(content.into()), ..mount(&real, Access::Read)? })
+        Some(
+            mount(&path.canonicalize().ok()?, Access::Read)?
+                .showing(Source::Content(content.into())),
+        )
     };
     let included =
         SSH_INCLUDES.iter().filter(|_| !rustix::process::geteuid().is_root()).flat_map(|path| {
@@ -37,21 +38,7 @@ pub(super) fn of(rules: &Rules, has_own_names: bool) -> Vec<Mount> {
         .then(|| stand_in("/etc/resolv.conf".as_ref(), "nameserver 127.0.0.1\n".into()));
     // A command's TCP sockets are in our network, so that is where `lsof` has to look for them.
     let sockets = mount("/proc/net".as_ref(), Access::Read)
-        .filter(|_| has_own_names && rules.hosts.is_some())
-        .map(|it| Mount {
-            source: Source::Link(format!("/proc/{}/net", std::process::id()).into()),
-            ..it
-        });
+        .filter(|_| has_our_sockets)
+        .map(|it| it.showing(Source::Link(format!("/proc/{}/net", std::process::id()).into())));
     copies.chain(names.flatten()).chain(sockets).collect()
-}
-
-/// Shows the placeholders among `mounts` as empty, so that git stashes no marker. Returns them.
-pub(super) fn empty_placeholders(mounts: &mut [Mount], rules: &Rules) -> Vec<PathBuf> {
-    let is_placeholder =
-        |it: &&mut Mount| rules.reserved.contains(&it.path) && placeholders::is_bare(&it.path);
-    let emptied = mounts.iter_mut().filter(|it| it.access == Access::Read).filter(is_placeholder);
-    Vec::from_iter(emptied.map(|mount| {
-        mount.source = Source::EmptyFolder;
-        mount.path.clone()
-    }))
 }

@@ -20,11 +20,10 @@ mod stopped;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::sync::{Arc, Once};
 
 use rustix::io::Errno;
-use seam_sandbox::{Notes, Rules, Unmakeable};
+use seam_sandbox::{Notes, Rules};
 use socket2::{Domain, Socket, Type};
 
 pub(super) use filter::Handover;
@@ -41,19 +40,16 @@ const STACK_BYTES: usize = 256 * 1024;
 struct Supervisor {
     /// `None` unless it may reach the listed hosts.
     gate: Option<Arc<Gate>>,
-    is_offline: bool,
-    git_configs: Vec<PathBuf>,
-    unmakeable: Vec<Unmakeable>,
-    placeholders: Vec<PathBuf>,
+    rules: Arc<Rules>,
+    /// To hold it is how a view is known to have commands.
+    view: Arc<View>,
     refusal: Once,
     notes: Notes,
 }
 
 /// Starts a thread that serves the command which is given the result, until all of it has ended.
-/// So long it holds `view`, which is how a view is known to have commands.
 pub(super) fn start(
-    rules: &Rules,
-    placeholders: Vec<PathBuf>,
+    rules: &Arc<Rules>,
     contact: Contact,
     network: &Network,
     view: Arc<View>,
@@ -62,27 +58,19 @@ pub(super) fn start(
     let (ours, theirs) = UnixStream::pair()?;
     let gate =
         rules.hosts.clone().map(|hosts| Gate::new(hosts, network.names.clone(), &contact).into());
-    let this = Supervisor {
-        gate,
-        is_offline: rules.offline,
-        git_configs: rules.git_configs.clone(),
-        unmakeable: rules.unmakeable.clone(),
-        placeholders,
-        refusal: Once::new(),
-        notes: contact.notes,
-    };
     let stops = filter::Stops {
-        network: this.is_offline || this.gate.is_some(),
-        renames: !this.git_configs.is_empty(),
-        creation: !this.unmakeable.is_empty(),
-        folder_removal: !this.placeholders.is_empty(),
+        network: rules.offline || rules.hosts.is_some(),
+        renames: !rules.git_configs.is_empty(),
+        creation: !rules.unmakeable.is_empty(),
+        folder_removal: !view.emptied.lock().is_empty(),
     };
+    let (rules, notes) = (rules.clone(), contact.notes);
+    let this = Supervisor { gate, rules, view, refusal: Once::new(), notes };
     let handover = Handover::new(theirs, stops);
     spawn(move || {
         if let Some(listener) = filter::receive(ours) {
             Arc::new(this).serve(listener);
         }
-        drop(view);
     })?;
     Ok(handover)
 }
@@ -102,7 +90,7 @@ impl Supervisor {
         while let Some(call) = Stopped::next(&listener) {
             match call.number() {
                 libc::SYS_socket
-                    if self.is_offline && call.argument(0) as i32 == libc::AF_NETLINK =>
+                    if self.rules.offline && call.argument(0) as i32 == libc::AF_NETLINK =>
                 {
                     call.pass()
                 }

@@ -5,35 +5,32 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-use kernel::Fault;
+use kernel::{Ctx, Fault};
+use looks::Looks;
 use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit};
-use seam_sandbox::Notes;
+use seam_sandbox::{Notes, Rules};
 use tokio::sync::mpsc::WeakUnboundedSender;
 
+use super::emptied::Placeholder;
 use super::guarded::Guarded;
 use super::landlock::Ruleset;
-use crate::layout::Mount;
+use super::layout::Layout;
+use super::members::Members;
+use super::namespace::in_child;
 
 const MOST_KEPT: u64 = 4096;
 /// A view holds two files open, and views may use a quarter of the process's limit.
 const FILES_FOR_EACH: u64 = 8;
 
-/// All that a view depends on.
-#[derive(PartialEq)]
-pub(super) struct Layout {
-    /// The session's own `/tmp`. It comes first, as it tells most layouts apart at once.
-    pub(super) tmp: Option<PathBuf>,
-    pub(super) is_all_writable: bool,
-    pub(super) mounts: Vec<Mount>,
-    pub(super) guarded: Arc<Guarded>,
-}
-
 pub(super) struct View {
     pub(super) tmp: Option<PathBuf>,
+    pub(super) user: Arc<File>,
     pub(super) namespace: Arc<File>,
     /// It grants what the mounts leave writable.
     pub(super) ruleset: Option<Arc<Ruleset>>,
+    /// The placeholders that it shows as empty.
+    pub(super) emptied: Mutex<Vec<Placeholder>>,
     pub(super) guarded: Arc<Guarded>,
     /// Whether we learn of changes to what it guards.
     pub(super) is_watched: bool,
@@ -52,6 +49,20 @@ impl View {
             .lock()
             .retain(|it| it.upgrade().is_some_and(|it| it.send(note.into()).is_ok()));
     }
+
+    /// The result of `work`, which must only make system calls, in this view.
+    pub(super) fn enter(&self, work: impl FnMut() -> std::io::Result<()>) -> std::io::Result<()> {
+        in_child(&[&self.user, &self.namespace], work)
+    }
+
+    /// Tells of `cause`, does what is `urgent`, and kills them.
+    pub(super) fn stop_commands(&self, cause: &str, ctx: &Ctx, urgent: impl FnOnce()) {
+        let note = format!("{cause}, and the commands that still run here are stopped");
+        self.tell(&format!("dsh: {note}"));
+        ctx.warn(note);
+        urgent();
+        Members { user: &self.user, views: Some(std::slice::from_ref(&self.namespace)) }.kill();
+    }
 }
 
 #[derive(Default)]
@@ -60,25 +71,47 @@ pub(super) struct Views(Mutex<State>);
 #[derive(Default)]
 struct State {
     /// The one used last comes first.
-    kept: VecDeque<(Layout, Arc<View>)>,
+    kept: VecDeque<Kept>,
     /// Also those that only their commands still hold.
     all: Vec<Weak<View>>,
 }
 
+struct Kept {
+    layout: Layout,
+    origin: Origin,
+    view: Arc<View>,
+}
+
+/// The rules and the looks at the files that have last led to a layout.
+type Origin = (Weak<Rules>, Looks);
+
 impl Views {
+    /// The view that these very rules have had, unless its files have changed.
+    pub(super) fn still_right(&self, rules: &Arc<Rules>) -> Option<Arc<View>> {
+        let kept = &mut self.0.lock().kept;
+        let at = kept.iter().position(|it| std::ptr::eq(it.origin.0.as_ptr(), &**rules))?;
+        // Only the watch tells of a file that was away just while the view was built.
+        let view =
+            Some(&kept[at]).filter(|it| it.view.is_watched && it.origin.1.hold())?.view.clone();
+        let used = kept.remove(at)?;
+        kept.push_front(used);
+        Some(view)
+    }
+
     pub(super) fn get_or_build(
         &self,
         mut layout: Layout,
+        origin: Origin,
         build: impl FnOnce(&Layout) -> Result<View, Fault>,
     ) -> Result<Arc<View>, Fault> {
         let State { kept: views, all } = &mut *self.0.lock();
         // The sessions of one workspace guard the same paths, and need only one copy of them.
-        if let Some((last, _)) = views.front().filter(|(last, _)| last.guarded == layout.guarded) {
-            layout.guarded = last.guarded.clone();
+        if let Some(last) = views.front().filter(|it| it.layout.guarded == layout.guarded) {
+            layout.guarded = last.layout.guarded.clone();
         }
-        let known = views.iter().position(|(other, _)| *other == layout);
+        let known = views.iter().position(|it| it.layout == layout);
         let view = match known.and_then(|at| views.remove(at)) {
-            Some((_, view)) => view,
+            Some(known) => known.view,
             None => {
                 views.truncate(room());
                 let view = Arc::new(build(&layout)?);
@@ -87,7 +120,7 @@ impl Views {
                 view
             }
         };
-        views.push_front((layout, view.clone()));
+        views.push_front(Kept { layout, origin, view: view.clone() });
         Ok(view)
     }
 
@@ -95,7 +128,7 @@ impl Views {
     pub(super) fn release(&self, tmp: &Path) -> Vec<Arc<File>> {
         let State { kept, all } = &mut *self.0.lock();
         let is_its = |view: &View| view.tmp.as_deref() == Some(tmp);
-        kept.retain(|(_, view)| !is_its(view));
+        kept.retain(|it| !is_its(&it.view));
         all.iter()
             .filter_map(Weak::upgrade)
             .filter(|view| is_its(view))
@@ -108,12 +141,10 @@ impl Views {
     pub(super) fn outdate(&self, path: &Path, restore: impl FnOnce(&[&View])) {
         let State { kept, all } = &mut *self.0.lock();
         let guards = |view: &View| view.guarded.paths().any(|it| it.starts_with(path));
-        let (outdated, others): (Vec<_>, Vec<_>) =
-            kept.drain(..).partition(|(_, view)| guards(view));
+        let (outdated, others): (Vec<_>, Vec<_>) = kept.drain(..).partition(|it| guards(&it.view));
         *kept = others.into();
         // Freeing a view waits for the kernel, so those that are idle go last.
-        let idle =
-            Vec::from_iter(outdated.into_iter().filter_map(|(_, view)| Arc::into_inner(view)));
+        let idle = Vec::from_iter(outdated.into_iter().filter_map(|it| Arc::into_inner(it.view)));
         let busy = Vec::from_iter(all.iter().filter_map(Weak::upgrade).filter(|view| guards(view)));
         restore(&Vec::from_iter(busy.iter().map(Arc::as_ref)));
         drop(idle);
@@ -132,20 +163,15 @@ mod tests {
 
     /// Whether a view had to be built.
     fn builds(views: &Views, tmp: PathBuf) -> bool {
-        let (layout, mut is_built) = (
-            Layout {
-                tmp: Some(tmp),
-                is_all_writable: false,
-                mounts: Vec::new(),
-                guarded: Arc::default(),
-            },
-            false,
-        );
+        let (layout, mut is_built) = (Layout { tmp: Some(tmp), ..Layout::default() }, false);
         let build = |layout: &Layout| {
             is_built = true;
-            let (guarded, is_watched, commands) = Default::default();
+            let (emptied, guarded, is_watched, commands) = Default::default();
+            let namespace = Arc::new(File::open("/dev/null")?);
             Ok(View {
-                namespace: File::open("/dev/null")?.into(),
+                user: namespace.clone(),
+                namespace,
+                emptied,
                 tmp: layout.tmp.clone(),
                 ruleset: None,
                 guarded,
@@ -153,7 +179,7 @@ mod tests {
                 commands,
             })
         };
-        views.get_or_build(layout, build).unwrap();
+        views.get_or_build(layout, Origin::default(), build).unwrap();
         is_built
     }
 

@@ -1,4 +1,5 @@
-//! Tells when something new has come to be at one of some paths, or at a folder above one.
+//! Tells when something new has come to be at one of some paths, at a folder above one, or in one
+//! of some folders.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
@@ -25,6 +26,8 @@ struct Shared {
 struct State {
     /// The paths, and all above them.
     wanted: BTreeSet<PathBuf>,
+    /// Those of them in which any new name counts as news of the folder.
+    whole: BTreeSet<PathBuf>,
     folders: HashMap<i32, PathBuf>,
 }
 
@@ -38,11 +41,18 @@ impl Watch {
         Ok(Self(shared))
     }
 
-    pub(super) fn add<'a>(&self, paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
+    /// Each of `whole` has to be among `paths` too.
+    pub(super) fn add<'a>(
+        &self,
+        paths: impl Iterator<Item = &'a Path>,
+        whole: &[&'a Path],
+    ) -> io::Result<()> {
         let paths = BTreeSet::from_iter(paths.flat_map(Path::ancestors));
         let mut state = self.0.state.lock();
         state.wanted.extend(paths.iter().map(PathBuf::from));
-        self.0.watch_parents(&mut state.folders, paths.into_iter())
+        state.whole.extend(whole.iter().map(PathBuf::from));
+        let parents = paths.into_iter().filter_map(Path::parent);
+        self.0.watch(&mut state.folders, parents.chain(whole.iter().copied()))
     }
 }
 
@@ -66,12 +76,13 @@ impl Shared {
                 Err(_) => return,
             };
             let mut state = self.state.lock();
-            let State { wanted, folders } = &mut *state;
+            let State { wanted, whole, folders } = &mut *state;
             let path = match event.file_name() {
                 _ if wanted.is_empty() => return,
-                Some(name) => {
-                    folders.get(&event.wd()).map(|it| it.join(OsStr::from_bytes(name.to_bytes())))
-                }
+                Some(name) => folders.get(&event.wd()).map(|it| match whole.contains(it) {
+                    true => it.clone(),
+                    false => it.join(OsStr::from_bytes(name.to_bytes())),
+                }),
                 None if event.events().contains(ReadFlags::QUEUE_OVERFLOW) => Some("/".into()),
                 None => {
                     folders.remove(&event.wd());
@@ -81,19 +92,19 @@ impl Shared {
             let Some(path) = path.filter(|it| wanted.contains(it)) else { continue };
             let below = wanted.range(path.clone()..).take_while(|it| it.starts_with(&path));
             // Past the system's limit, the next view that is built gives the warning.
-            let _ = self.watch_parents(folders, below.map(PathBuf::as_path));
+            let _ = self.watch(folders, below.filter_map(|it| it.parent()));
             drop(state);
             react(&path);
         }
     }
 
-    fn watch_parents<'a>(
+    fn watch<'a>(
         &self,
         folders: &mut HashMap<i32, PathBuf>,
-        paths: impl Iterator<Item = &'a Path>,
+        more: impl Iterator<Item = &'a Path>,
     ) -> io::Result<()> {
         let arrivals = WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::ONLYDIR;
-        for folder in BTreeSet::from_iter(paths.filter_map(Path::parent)) {
+        for folder in BTreeSet::from_iter(more) {
             match inotify::add_watch(&self.inotify, folder, arrivals) {
                 Ok(watch) => drop(folders.insert(watch, folder.into())),
                 // The folder above tells when it is made. In one that is closed, we make nothing.

@@ -73,7 +73,7 @@ impl Supervisor {
             return Err(Errno::NOENT.into());
         }
         // A socket that the command has made itself lies where it can write.
-        if self.is_offline
+        if self.rules.offline
             && rustix::fs::fstatvfs(&file)?.f_flag.contains(StatVfsMountFlags::RDONLY)
         {
             return Err(Errno::NETUNREACH.into());

@@ -61,13 +61,14 @@ pub(super) const MAKERS: &[Maker] = &[
 impl Supervisor {
     /// Answers `call` if it would make one.
     pub(super) fn refuses_to_make(&self, call: &Stopped) -> bool {
-        let maker =
-            MAKERS.iter().find(|it| it.number == call.number() && !self.unmakeable.is_empty());
+        let maker = MAKERS
+            .iter()
+            .find(|it| it.number == call.number() && !self.rules.unmakeable.is_empty());
         // A path that cannot be followed makes nothing, and the kernel says why.
         let Some((maker, Ok(path))) = maker.map(|it| (it, new_name(call, it))) else {
             return false;
         };
-        let is_refused = self.unmakeable.iter().any(|it| {
+        let is_refused = self.rules.unmakeable.iter().any(|it| {
             it.covers(&path) || (maker.kind == Kind::Filled && it.start.starts_with(&path))
         });
         if is_refused {

@@ -26,10 +26,10 @@ impl Supervisor {
         let target = call
             .path(RENAME.1)
             .ok()
-            .filter(|to| self.git_configs.iter().any(|it| it.file_name() == to.file_name()));
+            .filter(|to| self.rules.git_configs.iter().any(|it| it.file_name() == to.file_name()));
         let real =
             target.and_then(|to| Some(to.parent()?.canonicalize().ok()?.join(to.file_name()?)));
-        match real.filter(|real| self.git_configs.contains(real)) {
+        match real.filter(|real| self.rules.git_configs.contains(real)) {
             Some(config)
                 if call
                     .path(RENAME.1 / 2)

@@ -22,7 +22,7 @@ const NOTABLE_WAIT: Duration = Duration::from_secs(2);
 type Verdict = Arc<Mutex<Option<(bool, Instant)>>>;
 
 pub(super) struct Gate {
-    hosts: Hosts,
+    hosts: Arc<Hosts>,
     names: Arc<Names>,
     verdicts: Mutex<HashMap<Host, Verdict>>,
     ctx: Ctx,
@@ -33,7 +33,11 @@ pub(super) struct Gate {
 }
 
 impl Gate {
-    pub(super) fn new(hosts: Hosts, names: Arc<Names>, Contact { ctx, notes }: &Contact) -> Self {
+    pub(super) fn new(
+        hosts: Arc<Hosts>,
+        names: Arc<Names>,
+        Contact { ctx, notes }: &Contact,
+    ) -> Self {
         let (runtime, ended) = (tokio::runtime::Handle::current(), ctx.closing());
         Self {
             hosts,
@@ -70,7 +74,7 @@ impl Gate {
         }
         let bare = Host::new(&ip.to_string(), port);
         let aliases = if bare.is_local() { Vec::new() } else { names_in_hosts_file(ip, port) };
-        let Hosts { listed, rules, proxies } = &self.hosts;
+        let Hosts { listed, rules, proxies } = &*self.hosts;
         let fitting = |patterns: &[String]| {
             aliases.iter().chain([&bare]).find(|host| patterns.iter().any(|it| host.fits(it)))
         };

@@ -26,8 +26,10 @@ impl Supervisor {
         };
         // The name alone rules out nearly every folder, at no cost.
         let alike = path.parent().zip(path.file_name());
-        let alike = alike.filter(|(_, name)| self.placeholders.iter().any(|it| it.ends_with(name)));
+        let placeholders = self.view.emptied.lock();
+        let alike = alike.filter(|(_, name)| placeholders.iter().any(|it| it.path.ends_with(name)));
         let Some((parent, name)) = alike else { return Ok(false) };
-        Ok(self.placeholders.contains(&call.find(parent)?.1.join(name)))
+        let real = call.find(parent)?.1.join(name);
+        Ok(placeholders.iter().any(|it| it.path == real))
     }
 }

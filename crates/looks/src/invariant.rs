@@ -1,0 +1,1 @@
+//! No runtime invariant: its users hold all of its state.

@@ -1,0 +1,48 @@
+//! All that a view depends on.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use looks::Looks;
+use seam_sandbox::{Access, Rules};
+
+use super::emptied::{self, Placeholder};
+use super::guarded::Guarded;
+use super::stand_ins;
+use crate::layout::{self, Mount};
+
+#[derive(Default, PartialEq)]
+pub(super) struct Layout {
+    /// The session's own `/tmp`. It comes first, as it tells most layouts apart at once.
+    pub(super) tmp: Option<PathBuf>,
+    pub(super) is_all_writable: bool,
+    pub(super) mounts: Vec<Mount>,
+    pub(super) emptied: Vec<Placeholder>,
+    pub(super) guarded: Arc<Guarded>,
+}
+
+impl Layout {
+    /// It holds for as long as the resolver gives the same `rules` and the looks hold.
+    pub(super) fn of(rules: &Rules, is_supervised: bool) -> io::Result<(Self, Looks)> {
+        let mut looks = Looks::default();
+        let mut mounts = layout::with_tmp(rules, &mut looks)?;
+        let has_own_network = is_supervised && (rules.offline || rules.hosts.is_some());
+        let has_our_sockets = is_supervised && rules.hosts.is_some();
+        let stand_ins = looks.take(move || stand_ins::of(has_own_network, has_our_sockets));
+        mounts.extend(stand_ins.into_iter().filter(|it| rules.access(&it.path) == Access::Read));
+        mounts.sort_by(|a, b| a.path.cmp(&b.path));
+        let mut this = Self {
+            tmp: rules.tmp.as_ref().map(|tmp| tmp.folder.clone()),
+            is_all_writable: rules.paths.contains_key(Path::new("/")),
+            mounts,
+            guarded: Guarded::of(rules).into(),
+            ..Self::default()
+        };
+        // Without a supervisor only their marker keeps git from trying to remove the placeholders.
+        if is_supervised {
+            this.emptied = emptied::among(&this.mounts, rules, &mut looks);
+        }
+        Ok((this, looks))
+    }
+}
