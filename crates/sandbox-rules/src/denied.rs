@@ -12,7 +12,7 @@ const MAX_ENTRIES: usize = 1_000_000;
 /// Large, and made by tools. A rule that spells one out is followed into it all the same.
 pub(crate) const GENERATED: [&str; 5] = [".git", "node_modules", "target", ".venv", "__pycache__"];
 
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub(crate) struct Denial {
     /// The real folder or file that it starts with, before any wildcard.
     start: PathBuf,
@@ -37,31 +37,39 @@ pub(crate) fn of(to: &Confinement, home: Option<&Path>, real: &mut RealPaths) ->
         start.extend(std::iter::from_fn(|| {
             parts.next_if(|it| !it.contains(['*', '?', '[', '{', '\\']))
         }));
-        let (start, open) = (real.once_made(&start).unwrap_or(start), Vec::from_iter(parts));
-        let whole = [&[&*globset::escape(start.to_str()?.trim_end_matches('/'))], &open[..]]
-            .concat()
-            .join("/");
-        let glob = GlobBuilder::new(&whole).literal_separator(true).build().ok()?.compile_matcher();
-        Some(Denial {
-            start,
-            depth: if open.contains(&"**") { usize::MAX } else { open.len() },
-            glob,
-            access,
-        })
+        Denial::new(start, &Vec::from_iter(parts), access, real)
     };
     all.filter_map(denial).collect()
 }
 
 impl Denial {
+    /// `open` are the parts of the pattern from its first wildcard on.
+    pub(crate) fn new(
+        start: PathBuf,
+        open: &[&str],
+        access: Access,
+        real: &mut RealPaths,
+    ) -> Option<Self> {
+        let start = real.once_made(&start).unwrap_or(start);
+        let whole =
+            [&[&*globset::escape(start.to_str()?.trim_end_matches('/'))], open].concat().join("/");
+        let glob = GlobBuilder::new(&whole).literal_separator(true).build().ok()?.compile_matcher();
+        let depth = if open.contains(&"**") { usize::MAX } else { open.len() };
+        Some(Self { start, depth, glob, access })
+    }
+
+    pub(crate) fn has_wildcard(&self) -> bool {
+        self.depth > 0
+    }
+
     /// What it fits that is not there yet.
     pub(crate) fn unmakeable(&self, real: &mut RealPaths) -> Option<Unmakeable> {
-        (self.access == Access::Read && (self.depth > 0 || real.of(&self.start).is_none())).then(
-            || Unmakeable {
+        (self.access == Access::Read && (self.has_wildcard() || real.of(&self.start).is_none()))
+            .then(|| Unmakeable {
                 start: self.start.clone(),
                 glob: Some(self.glob.clone()),
                 except: self.passed_over(),
-            },
-        )
+            })
     }
 
     fn passed_over(&self) -> Vec<&'static str> {
@@ -72,7 +80,7 @@ impl Denial {
     pub(crate) fn matches(&self) -> Result<Vec<PathBuf>, String> {
         let (mut open, mut found, mut seen) = (vec![(self.start.clone(), 0)], Vec::new(), 0);
         let (pattern, passed_over) = (self.glob.glob().glob(), self.passed_over());
-        if self.depth == 0 {
+        if !self.has_wildcard() {
             return Ok(vec![self.start.clone()]);
         }
         while let Some((folder, depth)) = open.pop() {
@@ -83,7 +91,7 @@ impl Denial {
                 seen += 1;
                 if seen > MAX_ENTRIES {
                     return Err(format!(
-                        "the command did not run: the rule for {pattern} covers over {MAX_ENTRIES} files; narrow it"
+                        "the rule for {pattern} covers over {MAX_ENTRIES} files; narrow it"
                     ));
                 } else if self.glob.is_match(&path) {
                     found.extend(path.canonicalize());

@@ -12,6 +12,7 @@ mod patterns;
 mod real;
 mod roots;
 mod tmp;
+mod wildcards;
 
 /// How many sessions' first looks are remembered.
 const LOOKS_KEPT: usize = 4096;
@@ -23,6 +24,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use caches::Caches;
+use denied::Denial;
 use git::Repository;
 use kept::Kept;
 use kernel::{Ctx, Fault, Plugin, Service, Use};
@@ -31,7 +33,7 @@ use looks::{Identity, Looks};
 use patterns::Pattern;
 use real::RealPaths;
 use roots::StaysPut;
-use seam_sandbox::{Access, Confinement, Mode, Network, Resolver, Rules, Unmakeable};
+use seam_sandbox::{Access, Confinement, Mode, Network, Resolver, Rules, Unmakeable, Wildcards};
 
 /// Provides the resolver.
 pub struct LocalRules {
@@ -93,7 +95,7 @@ impl Resolver for LocalRules {
     fn for_files(&self, confinement: &Confinement) -> Rules {
         let real = &mut RealPaths::default();
         let mut rules = self.resolve(confinement, real, None);
-        let denials = denied::of(confinement, self.launch.user_home().as_deref(), real);
+        let denials = self.denials(confinement, real);
         rules.globs = denials.into_iter().map(|it| (it.glob, it.access)).collect();
         rules.paths.extend(tmp::folder(confinement).map(|folder| (folder, Access::Write)));
         rules
@@ -151,6 +153,34 @@ impl LocalRules {
             .filter(|_| self.confiner.get().is_some_and(|confiner| confiner.has_private_tmp()))
     }
 
+    /// The user's rules, and the configured wildcards that protect, which hold for new files too.
+    fn denials(&self, to: &Confinement, real: &mut RealPaths) -> Vec<Denial> {
+        let mut denials = denied::of(to, self.launch.user_home().as_deref(), real);
+        let protected = self.patterns(&to.places.protected);
+        let wildcards = protected.iter().filter(|it| to.is_confined() && it.has_glob());
+        denials.extend(wildcards.filter_map(|it| it.denial(&to.workspace, Access::Read, real)));
+        denials
+    }
+
+    fn wildcards(
+        &self,
+        to: &Confinement,
+        denials: &[Denial],
+        real: &mut RealPaths,
+    ) -> Option<Arc<dyn Wildcards>> {
+        let denials = Vec::from_iter(denials.iter().filter(|it| it.has_wildcard()).cloned());
+        let mut denial = |it: &Pattern, access| it.denial(&to.workspace, access, real);
+        let secrets = self.patterns(&to.places.secrets);
+        let secrets = secrets.iter().filter(|it| it.has_glob());
+        let secrets = Vec::from_iter(secrets.filter_map(|it| denial(it, Access::Hidden)));
+        if denials.is_empty() && secrets.is_empty() {
+            return None;
+        }
+        let readable = self.patterns(&to.places.readable);
+        let readable = readable.iter().filter_map(|it| denial(it, Access::Read)).collect();
+        Some(Arc::new(wildcards::Search { denials, secrets, readable }))
+    }
+
     fn resolve_for_command(
         &self,
         to: &Confinement,
@@ -160,7 +190,9 @@ impl LocalRules {
         let caches = (to.mode == Mode::WorkspaceWrite)
             .then(|| self.caches.get_or_init(|| Caches::of(&self.launch)).ready(&mut real));
         let mut rules = self.resolve(to, &mut real, Some(caches.unwrap_or_default()));
-        for denial in denied::of(to, self.launch.user_home().as_deref(), &mut real) {
+        let denials = self.denials(to, &mut real);
+        rules.wildcards = self.wildcards(to, &denials, &mut real);
+        for denial in denials {
             let is_in_reach = |it: &Unmakeable| {
                 rules.access(&it.start) == Access::Write
                     || rules.with(Access::Write).any(|open| open.starts_with(&it.start))
@@ -168,7 +200,8 @@ impl LocalRules {
             let (unmakeable, most) =
                 (denial.unmakeable(&mut real).filter(is_in_reach), denial.access);
             rules.unmakeable.extend(unmakeable);
-            for path in real.looks.take(move || denial.matches())? {
+            let matches = real.looks.take(move || denial.matches());
+            for path in matches.map_err(|cause| format!("the command did not run: {cause}"))? {
                 rules.paths.retain(|inner, access| !inner.starts_with(&path) || *access <= most);
                 rules.paths.extend((rules.access(&path) > most).then_some((path, most)));
             }

@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 
 use globset::{Glob, GlobMatcher};
 use launch::Launch;
+use seam_sandbox::Access;
 
+use crate::denied::Denial;
 use crate::lists::DEFAULTS;
 use crate::real::RealPaths;
 
@@ -38,6 +40,24 @@ impl Pattern {
         let last = text.rsplit('/').next().filter(|last| last.contains(['*', '?', '[', '{']));
         let glob = last.and_then(|last| Glob::new(last).ok());
         Self { text, glob, matcher: OnceLock::new() }
+    }
+
+    pub(crate) fn has_glob(&self) -> bool {
+        self.glob.is_some()
+    }
+
+    /// The rule that would leave its paths `access`.
+    pub(crate) fn denial(
+        &self,
+        workspace: &Path,
+        access: Access,
+        real: &mut RealPaths,
+    ) -> Option<Denial> {
+        let path = workspace.join(&self.text);
+        match &self.glob {
+            Some(glob) => Denial::new(path.parent()?.into(), &[glob.glob()], access, real),
+            None => Denial::new(path, &[], access, real),
+        }
     }
 
     /// The path that it names, or those that its glob matches.

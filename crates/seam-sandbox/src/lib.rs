@@ -23,7 +23,7 @@ pub use confinement::{Confinement, Denied, Mode, Network, Places};
 pub use confiner::{Confined, Confiner, Entry, Notes, Starter};
 pub use escalation::Escalation;
 pub use hosts::{Host, HostQuestions, HostRules, HostWanted, RulesWanted};
-pub use rules::{Access, Hosts, PrivateTmp, Rules, Unmakeable};
+pub use rules::{Access, Hosts, PrivateTmp, Rules, Unmakeable, Wildcards};
 
 /// The session's permission preset.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -35,10 +35,19 @@ pub struct Rules {
     pub forbidden: Vec<PathBuf>,
     /// Protected names that a command may not make, though the user may.
     pub unmakeable: Vec<Unmakeable>,
+    /// The user's wildcards, if there are any. More paths can come to fit them while a command runs.
+    pub wildcards: Option<Arc<dyn Wildcards>>,
     /// Secrets that are not there now, and that only the user could make.
     pub missing_secrets: Vec<PathBuf>,
     /// Whether the network is closed.
     pub offline: bool,
+}
+
+/// Wildcards that hide or protect files.
+pub trait Wildcards: std::fmt::Debug + Send + Sync {
+    /// The real paths that they fit now, each with the access that it may have at most. This
+    /// searches the folders, and so can take long.
+    fn matches(&self) -> Result<Vec<(PathBuf, Access)>, String>;
 }
 
 /// Protected names at or below one path.
@@ -55,10 +64,19 @@ pub struct Unmakeable {
 impl Unmakeable {
     /// Whether `path` is one of them, or lies below one.
     pub fn covers(&self, path: &Path) -> bool {
+        self.is_searched(path)
+            && self.glob.as_ref().is_none_or(|glob| path.ancestors().any(|it| glob.is_match(it)))
+    }
+
+    /// Whether one of them could lie at or below `folder`.
+    pub fn reaches(&self, folder: &Path) -> bool {
+        self.start.starts_with(folder) || self.is_searched(folder)
+    }
+
+    fn is_searched(&self, path: &Path) -> bool {
         let is_excepted =
             |below: &Path| below.iter().any(|it| self.except.iter().any(|name| it == *name));
         path.strip_prefix(&self.start).is_ok_and(|below| !is_excepted(below))
-            && self.glob.as_ref().is_none_or(|glob| path.ancestors().any(|it| glob.is_match(it)))
     }
 }
 

@@ -115,6 +115,60 @@ fn what_the_user_puts_in_the_placeholder_is_seen_and_cannot_be_removed() {
 }
 
 #[test]
+fn an_empty_dsh_folder_of_the_users_own_does_not_stop_git_and_stays() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, &format!("{REPOSITORY}; mkdir .dsh"));
+    assert_eq!(project.finish([bash("touch c; git clean -qfd && ls")]), ["a\nb\n"]);
+    assert!(project.work.join(".dsh").is_dir());
+}
+
+#[test]
+fn each_command_gets_the_rules_for_the_files_as_they_are_then() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, &format!("{REPOSITORY}; mkdir ~/.ssh ../outside/one ../outside/two"));
+    sh(&project, "for f in one/key two/key id; do echo hush > ../outside/$f; done");
+    project.patch("- {id: approval, merge: {rules: {'read(**/*.pem)': deny}}}");
+    let outside = project.outside.display();
+    // Each is a change of the user's, and what a command must then be unable to do.
+    let changes = [
+        ("echo hush > ~/.netrc".into(), "cat ~/.netrc".into()),
+        (format!("ln -s {outside}/one ~/.aws"), format!("cat {outside}/one/key")),
+        (format!("ln -sfn {outside}/two ~/.aws"), format!("cat {outside}/two/key")),
+        (format!("ln -s {outside}/id ~/.ssh/id"), format!("cat {outside}/id")),
+        ("mkdir -p c/d; echo hush > c/d/k.pem".into(), "cat c/d/k.p*".into()),
+        ("git config user.name n".into(), ": >> .git/config".into()),
+        ("git init -q --bare .git/modules/m".into(), ": > .git/modules/m/hooks/x".into()),
+        ("git worktree add -q ../outside/w".into(), ": >> .git/worktrees/w/gitdir".into()),
+        ("rm -r .dsh".into(), "mkdir -p .dsh; : > .dsh/x".into()),
+    ];
+    // Two commands with nothing new come first, so that there are rules to keep.
+    let steps =
+        changes.iter().enumerate().flat_map(|(at, (change, attempt)): (_, &(String, String))| {
+            let attempt = format!("({attempt}) 2>/dev/null || echo refused");
+            [(None, format!("echo {at}")), (None, "true".into()), (Some(change.clone()), attempt)]
+        });
+    let mut steps = Vec::<(Option<String>, String)>::from_iter(steps).into_iter();
+    let (work, home) = (project.work.clone(), project.user_home.clone());
+    let model = Model::answering(move |_| {
+        let Some((change, command)) = steps.next() else { return Reply::saying("DONE") };
+        if let Some(change) = change {
+            let mut shell = std::process::Command::new("sh");
+            testkit::Outcome::of(
+                shell.args(["-ec", &change]).current_dir(&work).env("HOME", &home),
+            )
+            .succeeds();
+        }
+        bash(&command)
+    });
+    project.run(&model, &["go"]).succeeds();
+    let results = model.last().results();
+    assert_eq!(results.len(), 3 * changes.len());
+    for (change, results) in changes.iter().zip(results.chunks(3)) {
+        assert!(results[2].starts_with("refused\n"), "{change:?}: {results:?}");
+    }
+}
+
+#[test]
 fn protection_outlasts_the_dsh_that_made_its_placeholder() {
     let Some(project) = strongly_confined() else { return };
     sh(&project, &format!("{REPOSITORY}; rm -r .git/hooks"));

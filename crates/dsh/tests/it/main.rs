@@ -40,6 +40,7 @@ mod live;
 mod local_servers;
 mod managed;
 mod mcp;
+mod missing_names;
 mod model_catalog;
 mod moving_in;
 mod network;

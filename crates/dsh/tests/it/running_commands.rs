@@ -9,7 +9,7 @@ use crate::confinement::each_backend_that;
 use crate::{assert_has, is_running, project, sh};
 
 /// Only the backend `namespaces` makes this claim.
-const SUPERVISED: &str = "commands reach only this machine and the listed hosts";
+pub(crate) const SUPERVISED: &str = "commands reach only this machine and the listed hosts";
 const DAEMON: &str = "setsid -f sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 600' >/dev/null 2>&1; until [ -s pid ]; do sleep 0.01; done";
 
 /// A run whose command has made the file `pid`.
@@ -46,6 +46,44 @@ fn what_the_user_makes_or_replaces_during_a_command_is_covered_anew() {
         }
         assert_eq!(Outcome::awaiting(run).succeeds().stderr, "");
         assert_has(&model.last().results()[0], "closed");
+    }
+}
+
+#[test]
+fn a_new_file_that_fits_a_wildcard_is_covered_for_a_running_command() {
+    for project in each_backend_that(SUPERVISED) {
+        project.patch(
+            "- {id: approval, merge: {rules: {'read(**/*.pem)': deny, 'edit(**/*.lock)': deny}}}\n\
+             - {id: sandbox-policy, merge: {secrets: ['.env.*'], readable: [.env.example], protected: ['*.sh']}}",
+        );
+        let is_open = "cat new/deep/a.pem || cat .env.local || (: >> new/a.lock) || (: >> run.sh)";
+        let script = format!(
+            "echo $$ > pid; until [ -e go ]; do sleep 0.01; done
+            while ({is_open}) >/dev/null 2>&1; do sleep 0.01; done; cat .env.example new/a.lock"
+        );
+        project.write("script", script);
+        let model = Model::scripted([bash("bash script")]);
+        let run = begin(&project, &model);
+        let files = ".env.example .env.local new/deep/a.pem new/a.lock run.sh";
+        sh(&project, &format!("mkdir -p new/deep; for f in {files} go; do echo $f > $f; done"));
+        assert_eq!(Outcome::awaiting(run).succeeds().stderr, "");
+        let result = &model.last().results()[0];
+        assert_has(result, ".env.example\nnew/a.lock\n");
+        assert_has(result, "fits a wildcard");
+    }
+}
+
+#[test]
+fn a_running_command_sees_what_the_user_puts_in_the_placeholder() {
+    for project in each_backend_that(SUPERVISED) {
+        project.write("file", "");
+        let command = "ls -A .dsh; echo $$ > pid; until [ -s .dsh/notes ]; do sleep 0.01; done
+            cat .dsh/notes; (: >> .dsh/notes || rmdir .dsh || : > .dsh/more) 2>/dev/null || echo closed";
+        let model = Model::scripted([bash(command)]);
+        let run = begin(&project, &model);
+        sh(&project, "echo mine > .dsh/notes");
+        assert_eq!(Outcome::awaiting(run).succeeds().stderr, "");
+        assert!(model.last().results()[0].starts_with("mine\nclosed\n"));
     }
 }
 
@@ -120,37 +158,6 @@ fn commands_signal_each_other_and_none_of_the_users_processes() {
         users.kill().and_then(|()| users.wait()).unwrap();
         assert_eq!((&*results[1], has_ended), ("ended\n", false));
         results[2..].iter().for_each(|it| assert_has(it, "[sandbox: process access denied"));
-    }
-}
-
-#[test]
-fn a_protected_name_that_is_missing_cannot_be_made() {
-    for project in each_backend_that(SUPERVISED) {
-        project.write("file", "x").patch(
-            "- {id: sandbox-policy, merge: {protected: [.husky, .github/workflows]}}\n\
-             - {id: approval, merge: {rules: {'edit(./NOTICE)': deny, 'edit(**/*.lock)': deny}}}",
-        );
-        let refused = [
-            "mkdir .husky",
-            "echo x > .husky",
-            "ln -s .husky door; echo x > door",
-            "mkdir -p .github/workflows",
-            "rmdir .github; mkdir -p other/workflows; mv other .github",
-            "ln -s other .github",
-            "cp file NOTICE",
-            "ln file NOTICE",
-            "mkdir sub; cd sub; mv ../file ../NOTICE",
-            "tar cf - --transform s/file/a.lock/ file | tar xf - -C sub",
-        ];
-        let allowed = "mkdir -p .github node_modules && touch .github/a node_modules/a.lock && git init -q && git add file && echo made";
-        let results = project.finish(refused.into_iter().chain([allowed]).map(bash));
-        results[..refused.len()]
-            .iter()
-            .for_each(|it| assert_has(it, "is protected, and cannot be made"));
-        assert!(results[refused.len()].starts_with("made\n"), "{results:?}");
-        for path in [".husky", ".github/workflows", "NOTICE", "sub/a.lock"] {
-            assert!(!project.work.join(path).exists(), "{path}");
-        }
     }
 }
 

@@ -20,14 +20,9 @@ pub(super) struct Guarded {
 
 impl Guarded {
     pub(super) fn of(rules: &Rules) -> Self {
-        let is_seen = |path: &Path| {
-            rules.tmp.as_ref().is_none_or(|tmp| {
-                !path.starts_with("/tmp") || tmp.shared.iter().any(|entry| path.starts_with(entry))
-            })
-        };
         let missing = rules.missing_secrets.iter().map(|path| (path, &Access::Hidden));
         let covered = rules.paths.iter().chain(missing).filter(|(path, access)| {
-            **access != Access::Write && is_seen(path) && !rules.forbidden.contains(path)
+            **access != Access::Write && is_seen(rules, path) && !rules.forbidden.contains(path)
         });
         Self {
             covered: covered.map(|(path, access)| (path.clone(), *access)).collect(),
@@ -38,6 +33,13 @@ impl Guarded {
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
         self.covered.iter().map(|(path, _)| path).chain(&self.forbidden).map(PathBuf::as_path)
     }
+}
+
+/// Whether a command finds the real `path` there, which in `/tmp` it mostly does not.
+pub(super) fn is_seen(rules: &Rules, path: &Path) -> bool {
+    rules.tmp.as_ref().is_none_or(|tmp| {
+        !path.starts_with("/tmp") || tmp.shared.iter().any(|entry| path.starts_with(entry))
+    })
 }
 
 /// Answers the arrival of something at `path`, in the views that have commands and guard it.

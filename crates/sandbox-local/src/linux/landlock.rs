@@ -37,9 +37,10 @@ pub(super) fn abi() -> i64 {
     }
 }
 
-/// `None` if the kernel has no Landlock.
-pub(super) fn writes(rules: &Rules) -> Result<Option<Ruleset>, Fault> {
-    Ok(Option::from(granting_writes(rules, BitFlags::EMPTY)?).map(Ruleset))
+/// `None` if the kernel has no Landlock. In the `supervised` folders it lets no name be made but a
+/// socket's, which has no content.
+pub(super) fn writes(rules: &Rules, supervised: &[PathBuf]) -> Result<Option<Ruleset>, Fault> {
+    Ok(Option::from(granting_writes(rules, BitFlags::EMPTY, supervised)?).map(Ruleset))
 }
 
 /// Keeps signals among those that share it. `None` before Linux 6.12.
@@ -58,22 +59,30 @@ pub(super) fn signals() -> Result<Option<Ruleset>, Fault> {
 pub(super) fn reads_and_writes(rules: &Rules) -> Result<Option<Ruleset>, Fault> {
     let mut readable = Vec::new();
     all_but_secrets("/".as_ref(), rules, &mut readable);
-    let ruleset = granting_writes(rules, AccessFs::ReadFile.into())?
+    let ruleset = granting_writes(rules, AccessFs::ReadFile.into(), &[])?
         .add_rules(path_beneath_rules(readable, AccessFs::ReadFile))?;
     Ok(Option::from(ruleset).map(Ruleset))
 }
 
-fn granting_writes(rules: &Rules, more: BitFlags<AccessFs>) -> Result<RulesetCreated, Fault> {
+fn granting_writes(
+    rules: &Rules,
+    more: BitFlags<AccessFs>,
+    supervised: &[PathBuf],
+) -> Result<RulesetCreated, Fault> {
     let writes = AccessFs::from_write(ABI::V3);
     // A device node would let root write to a disk from inside the workspace.
     let granted = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
-    let writable = DEVICES
-        .iter()
-        .map(Path::new)
-        .chain(rules.with(Access::Write))
-        .chain(rules.tmp.iter().map(|tmp| &*tmp.folder));
-    let ruleset = landlock::Ruleset::default().handle_access(writes | more)?.create()?;
-    Ok(ruleset.add_rules(path_beneath_rules(writable, granted))?)
+    let making = AccessFs::MakeReg | AccessFs::MakeDir | AccessFs::MakeSym | AccessFs::MakeFifo;
+    let writable =
+        DEVICES.iter().map(Path::new).chain(rules.with(Access::Write)).map(|it| (it, it));
+    let tmp = rules.tmp.iter().map(|tmp| (Path::new("/tmp"), &*tmp.folder));
+    let mut ruleset = landlock::Ruleset::default().handle_access(writes | more)?.create()?;
+    for (seen, real) in writable.chain(tmp) {
+        let granted =
+            if supervised.iter().any(|it| it == seen) { granted & !making } else { granted };
+        ruleset = ruleset.add_rules(path_beneath_rules([real], granted))?;
+    }
+    Ok(ruleset)
 }
 
 fn all_but_secrets(path: &Path, rules: &Rules, readable: &mut Vec<PathBuf>) {

@@ -19,6 +19,8 @@ pub(super) struct Layout {
     pub(super) is_all_writable: bool,
     pub(super) mounts: Vec<Mount>,
     pub(super) emptied: Vec<Placeholder>,
+    /// The writable folders in which a protected name could be made, so only a supervisor makes any.
+    pub(super) supervised: Vec<PathBuf>,
     pub(super) guarded: Arc<Guarded>,
 }
 
@@ -39,8 +41,13 @@ impl Layout {
             guarded: Guarded::of(rules).into(),
             ..Self::default()
         };
-        // Without a supervisor only their marker keeps git from trying to remove the placeholders.
         if is_supervised {
+            let writable =
+                rules.with(Access::Write).chain(rules.tmp.iter().map(|_| Path::new("/tmp")));
+            let supervised =
+                writable.filter(|root| rules.unmakeable.iter().any(|it| it.reaches(root)));
+            this.supervised = supervised.map(PathBuf::from).collect();
+            // Otherwise only their marker keeps git from trying to remove the placeholders.
             this.emptied = emptied::among(&this.mounts, rules, &mut looks);
         }
         Ok((this, looks))

@@ -84,13 +84,18 @@ impl Namespaces {
                 covers.renew().map(|()| File::from(namespace))
             })?;
             // The mounts are enough, and the first Landlock would forbid every move between folders.
-            let ruleset = if landlock::abi() < 2 { None } else { landlock::writes(rules)? };
+            let ruleset = if landlock::abi() < 2 {
+                None
+            } else {
+                landlock::writes(rules, &layout.supervised)?
+            };
             let (namespace, ruleset) = (namespace.into(), ruleset.map(Arc::new));
             Ok(View {
                 tmp: layout.tmp.clone(),
                 user: self.user.clone(),
                 namespace,
                 ruleset,
+                supervised: layout.supervised.clone(),
                 emptied: layout.emptied.clone().into(),
                 guarded,
                 is_watched,

@@ -3,25 +3,30 @@
 //! The command is in a network with no way out. The kernel stops it at each `socket` and `connect`,
 //! and tells us. We give it TCP sockets of the real network, and connect them ourselves, to an
 //! address that we have copied; so it cannot change its mind after the check, and its data then
-//! flows at full speed. We also finish git's harmless changes to its protected config, refuse to
-//! make a protected name, and answer for the removal of a placeholder.
+//! flows at full speed. We also finish git's harmless changes to its protected config, make its new
+//! names where one could be protected, and answer for the removal of a placeholder.
 
 mod connect;
 mod creation;
 mod filter;
 mod git_config;
 mod hosts;
+mod makers;
 mod names;
 mod network;
+mod persona;
+mod place;
 mod proxy;
 mod removal;
 mod stopped;
+mod wildcards;
 
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, mpsc};
 
+use kernel::Ctx;
 use rustix::io::Errno;
 use seam_sandbox::{Notes, Rules};
 use socket2::{Domain, Socket, Type};
@@ -45,6 +50,7 @@ struct Supervisor {
     view: Arc<View>,
     refusal: Once,
     notes: Notes,
+    ctx: Ctx,
 }
 
 /// Starts a thread that serves the command which is given the result, until all of it has ended.
@@ -61,16 +67,22 @@ pub(super) fn start(
     let stops = filter::Stops {
         network: rules.offline || rules.hosts.is_some(),
         renames: !rules.git_configs.is_empty(),
-        creation: !rules.unmakeable.is_empty(),
+        creation: !view.supervised.is_empty(),
         folder_removal: !view.emptied.lock().is_empty(),
     };
-    let (rules, notes) = (rules.clone(), contact.notes);
-    let this = Supervisor { gate, rules, view, refusal: Once::new(), notes };
+    let (rules, Contact { ctx, notes }) = (rules.clone(), contact);
+    let this = Arc::new(Supervisor { gate, rules, view, refusal: Once::new(), notes, ctx });
+    let (running, until_ended) = mpsc::channel();
+    if let Some(wildcards) = this.rules.wildcards.clone() {
+        let this = this.clone();
+        spawn(move || this.follow(&*wildcards, &until_ended))?;
+    }
     let handover = Handover::new(theirs, stops);
     spawn(move || {
         if let Some(listener) = filter::receive(ours) {
-            Arc::new(this).serve(listener);
+            this.serve(listener);
         }
+        drop(running);
     })?;
     Ok(handover)
 }
@@ -103,8 +115,9 @@ impl Supervisor {
                     let this = self.clone();
                     let _ = spawn(move || this.connect(call));
                 }
-                _ if self.refuses_to_make(&call) || self.spares_placeholder(&call) => {}
-                number if number == filter::RENAME.0 => self.rename(call),
+                _ if self.spares_placeholder(&call)
+                    || self.changes_git_config(&call)
+                    || self.makes_name(&call) => {}
                 _ => call.pass(),
             }
         }

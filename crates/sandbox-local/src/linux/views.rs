@@ -29,6 +29,8 @@ pub(super) struct View {
     pub(super) namespace: Arc<File>,
     /// It grants what the mounts leave writable.
     pub(super) ruleset: Option<Arc<Ruleset>>,
+    /// As in the layout.
+    pub(super) supervised: Vec<PathBuf>,
     /// The placeholders that it shows as empty.
     pub(super) emptied: Mutex<Vec<Placeholder>>,
     pub(super) guarded: Arc<Guarded>,
@@ -166,11 +168,12 @@ mod tests {
         let (layout, mut is_built) = (Layout { tmp: Some(tmp), ..Layout::default() }, false);
         let build = |layout: &Layout| {
             is_built = true;
-            let (emptied, guarded, is_watched, commands) = Default::default();
+            let (supervised, emptied, guarded, is_watched, commands) = Default::default();
             let namespace = Arc::new(File::open("/dev/null")?);
             Ok(View {
                 user: namespace.clone(),
                 namespace,
+                supervised,
                 emptied,
                 tmp: layout.tmp.clone(),
                 ruleset: None,

@@ -1,8 +1,10 @@
 //! A command's `connect`, which we always make in its place.
 
+use std::ffi::OsStr;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 
 use rustix::fs::StatVfsMountFlags;
 use rustix::io::Errno;
@@ -68,7 +70,8 @@ impl Supervisor {
 
     /// The path is followed in the command's own view, where hidden sockets are not to be seen.
     fn connect_file(&self, call: &Stopped, socket: &Socket, path: &[u8]) -> io::Result<()> {
-        let (file, real) = call.find(&call.absolute("cwd", path)?)?;
+        let path = OsStr::from_bytes(path.split(|byte| *byte == 0).next().unwrap_or_default());
+        let (file, real) = call.find(&call.absolute(None, path.as_ref())?)?;
         if NAME_SERVICES.iter().any(|service| real.starts_with(service)) {
             return Err(Errno::NOENT.into());
         }

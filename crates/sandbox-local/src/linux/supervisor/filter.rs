@@ -11,13 +11,7 @@ use libc::{
     sock_filter,
 };
 
-use super::creation::{Kind, MAKERS};
-
-/// The call that the C library makes for `rename`, and which of its arguments is the new name.
-#[cfg(target_arch = "x86_64")]
-pub(super) const RENAME: (i64, usize) = (libc::SYS_rename, 1);
-#[cfg(not(target_arch = "x86_64"))]
-pub(super) const RENAME: (i64, usize) = (libc::SYS_renameat, 3);
+use super::makers::{Kind, MAKERS, RENAME};
 
 /// The kernel's number for this machine, and the calls by which a 32-bit program could connect a
 /// socket that it has inherited: `socketcall`, `connect`, the three that send, and `io_uring_setup`.
@@ -92,12 +86,17 @@ fn program(stops: Stops) -> Vec<sock_filter> {
     native.push(when(BPF_JGE, crate::linux::seccomp::X32, &[refuse(libc::ENOSYS)]));
     native.extend(stops.renames.then(|| when(BPF_JEQ, RENAME.0, &[stop()])));
     native.extend(MAKERS.iter().filter(|_| stops.creation).map(|maker| match maker.kind {
-        Kind::Opens(flags) => {
-            let if_creating = [argument(flags), when(BPF_JSET, libc::O_CREAT, &[stop()]), allow()];
+        Kind::Open { flags: Some(flags) } => {
+            let if_creating =
+                [argument(flags as u32), when(BPF_JSET, libc::O_CREAT, &[stop()]), allow()];
             when(BPF_JEQ, maker.number, &if_creating)
         }
         _ => when(BPF_JEQ, maker.number, &[stop()]),
     }));
+    // With these, names are made out of a filter's sight, and programs do without them.
+    let unseen =
+        [libc::SYS_openat2, libc::SYS_io_uring_setup].into_iter().filter(|_| stops.creation);
+    native.extend(unseen.map(|call| when(BPF_JEQ, call, &[refuse(libc::ENOSYS)])));
     if stops.folder_removal {
         let if_folder = [argument(2), when(BPF_JSET, libc::AT_REMOVEDIR, &[stop()]), allow()];
         native.push(when(BPF_JEQ, libc::SYS_unlinkat, &if_folder));

@@ -9,7 +9,7 @@ use std::path::Path;
 use rustix::io::Errno;
 
 use super::Supervisor;
-use super::filter::RENAME;
+use super::makers::RENAME;
 use super::stopped::Stopped;
 
 const MAX_CONFIG_BYTES: u64 = 4 * 1024 * 1024;
@@ -22,23 +22,17 @@ core.repositoryformatversion extensions.worktreeconfig index.sparse lfs.reposito
 user.name user.email init.defaultbranch pull.rebase pull.ff push.default push.autosetupremote fetch.prune rerere.enabled";
 
 impl Supervisor {
-    pub(super) fn rename(&self, call: Stopped) {
-        let target = call
-            .path(RENAME.1)
-            .ok()
-            .filter(|to| self.rules.git_configs.iter().any(|it| it.file_name() == to.file_name()));
+    /// Answers `call` if it would rename a lock file over a config.
+    pub(super) fn changes_git_config(&self, call: &Stopped) -> bool {
+        let ((number, from, to), configs) = (RENAME, &self.rules.git_configs);
+        let target = (call.number() == number).then(|| call.path(to).ok()).flatten();
+        let target = target.filter(|to| configs.iter().any(|it| it.file_name() == to.file_name()));
         let real =
             target.and_then(|to| Some(to.parent()?.canonicalize().ok()?.join(to.file_name()?)));
-        match real.filter(|real| self.rules.git_configs.contains(real)) {
-            Some(config)
-                if call
-                    .path(RENAME.1 / 2)
-                    .is_ok_and(|from| from.extension().is_some_and(|it| it == "lock")) =>
-            {
-                call.answer(self.replace(&config).map(|()| 0))
-            }
-            _ => call.pass(),
-        }
+        let is_from_lock =
+            || call.path(from).is_ok_and(|it| it.extension().is_some_and(|it| it == "lock"));
+        let config = real.filter(|real| configs.contains(real) && is_from_lock());
+        config.map(|config| call.answer(self.replace(&config).map(|()| 0))).is_some()
     }
 
     /// It is written in place, since the mount that protects it would go with the old file.

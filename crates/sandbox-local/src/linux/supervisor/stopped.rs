@@ -16,7 +16,12 @@ use rustix::fs::{Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
+use super::makers::Named;
+
 const MAX_PATH_BYTES: usize = 4096;
+const MAX_TRIES: usize = 1000;
+/// Folders in which a process finds its own open files.
+const OWN_FILES: [&str; 3] = ["/proc/self/fd", "/proc/thread-self/fd", "/dev/fd"];
 
 /// It fails if it is dropped without an answer.
 pub(super) struct Stopped {
@@ -98,44 +103,76 @@ impl Stopped {
         Ok(bytes)
     }
 
-    /// The path that an argument points at, made absolute.
-    pub(super) fn path(&self, argument: usize) -> io::Result<PathBuf> {
-        self.path_from(None, argument)
+    /// The path that an argument points at, as it is written.
+    pub(super) fn written(&self, argument: usize) -> io::Result<PathBuf> {
+        let bytes = self.memory(argument, MAX_PATH_BYTES)?;
+        let end = bytes.iter().position(|byte| *byte == 0).ok_or(Errno::NAMETOOLONG)?;
+        Ok(OsStr::from_bytes(&bytes[..end]).into())
     }
 
-    /// The same for a call in which the argument `folder` says where the path starts.
-    pub(super) fn path_from(&self, folder: Option<usize>, argument: usize) -> io::Result<PathBuf> {
+    /// The path that some arguments give, made absolute.
+    pub(super) fn path(&self, named: Named) -> io::Result<PathBuf> {
+        self.absolute(named.folder, &self.written(named.path)?)
+    }
+
+    /// `folder` is the argument that says where `path` starts, if one does.
+    pub(super) fn absolute(&self, folder: Option<usize>, path: &Path) -> io::Result<PathBuf> {
+        let (start, rest) = match self.through_own_file(path) {
+            _ if path == "" => return Err(Errno::NOENT.into()),
+            Some((file, rest)) if rest != "" => (file, rest),
+            _ if path.is_absolute() => return Ok(path.into()),
+            _ => (self.start(folder), path),
+        };
+        Ok(fs::read_link(start).map_err(|_| Errno::BADF)?.join(rest))
+    }
+
+    /// Our link to the folder that an argument gives.
+    pub(super) fn start(&self, folder: Option<usize>) -> PathBuf {
         let open = folder.map(|at| self.argument(at) as i32).filter(|it| *it != libc::AT_FDCWD);
-        let start = open.map_or("cwd".into(), |open| format!("fd/{open}"));
-        self.absolute(&start, &self.memory(argument, MAX_PATH_BYTES)?)
+        self.own(&open.map_or("cwd".into(), |open| format!("fd/{open}")))
     }
 
-    /// `start` is a link in the caller's folder in `/proc`. `bytes` end at a NUL, if they have one.
-    pub(super) fn absolute(&self, start: &str, bytes: &[u8]) -> io::Result<PathBuf> {
-        let path = bytes.split(|byte| *byte == 0).next().unwrap_or_default();
-        Ok(fs::read_link(self.own(start))?.join(OsStr::from_bytes(path)))
+    /// If `path` starts at one of the caller's open files or its folder, our link to that, and the rest.
+    pub(super) fn through_own_file<'a>(&self, path: &'a Path) -> Option<(PathBuf, &'a Path)> {
+        if let Ok(rest) = path.strip_prefix("/proc/self/cwd") {
+            return Some((self.start(None), rest));
+        }
+        let mut parts = OWN_FILES.iter().find_map(|it| path.strip_prefix(it).ok())?.iter();
+        let number: u32 = parts.next()?.to_str()?.parse().ok()?;
+        Some((self.own(&format!("fd/{number}")), parts.as_path()))
     }
 
     /// What `path` leads to in the caller's own view, and its real path there.
     pub(super) fn find(&self, path: &Path) -> io::Result<(OwnedFd, PathBuf)> {
         let (root, flags) = (File::open(self.own("root"))?, OFlags::PATH | OFlags::CLOEXEC);
-        let file = rustix::fs::openat2(root, path, flags, Mode::empty(), ResolveFlags::IN_ROOT)?;
+        let open = || rustix::fs::openat2(&root, path, flags, Mode::empty(), ResolveFlags::IN_ROOT);
+        // A rename anywhere on the machine makes the kernel doubt a `..`.
+        let mut tries = std::iter::repeat_with(open).take(MAX_TRIES);
+        let file = tries.find(|it| !matches!(it, Err(Errno::AGAIN))).ok_or(Errno::AGAIN)??;
         let real = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
         Ok((file, real))
     }
 
     /// A copy of the descriptor that is the first argument.
     pub(super) fn descriptor(&self) -> io::Result<OwnedFd> {
-        let status = fs::read(self.own("status"))?;
-        let status = String::from_utf8_lossy(&status);
+        let status = self.status()?;
         let process = status.lines().find_map(|line| line.strip_prefix("Tgid:"));
         let copy = descriptor_of(process.unwrap_or_default(), self.argument(0) as i32)?;
-        // Its number could be another process's by now.
+        self.still_waits().map(|()| copy)
+    }
+
+    /// The kernel's lines about the caller.
+    pub(super) fn status(&self) -> io::Result<String> {
+        Ok(String::from_utf8_lossy(&fs::read(self.own("status"))?).into())
+    }
+
+    /// If it does not, its number could be another process's by now.
+    pub(super) fn still_waits(&self) -> io::Result<()> {
         // SAFETY: the request takes the id.
         unsafe {
             control(&self.listener, libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { self.call.id })
         }
-        .map(|_| copy)
+        .map(drop)
     }
 
     /// Opens `file` in the caller, and returns its number there.
