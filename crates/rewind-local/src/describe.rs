@@ -17,7 +17,7 @@ impl Plan {
             Ok(FileChange { conflict, ..change(objects, path, now, wanted)? })
         })?;
         let by_commands = self.by_commands.iter().filter(|path| self.wanted.contains_key(*path));
-        let lead = "These changed while a command ran, so dsh assumes that it changed them";
+        let lead = "These changed while a command ran, so they count as its work";
         changes.notes.extend(note(lead, by_commands));
         Ok(changes)
     }

@@ -43,21 +43,10 @@ fn compile(root: &Path, target: &Path, flag: &str, for_binary: Option<String>) -
         "CARGO_ENCODED_RUSTFLAGS",
         Vec::from_iter(linkage.into_iter().chain([flag])).join("\x1f"),
     );
-    cargo.args([
-        "rustc",
-        "--locked",
-        "--profile",
-        "archive",
-        "--target",
-        &host,
-        "-p",
-        "dsh",
-        "--bin",
-        "dsh",
-    ]);
+    cargo.args(["rustc", "--locked", "--release", "--target", &host, "-p", "dsh", "--bin", "dsh"]);
     cargo.arg("--target-dir").arg(target).arg("--").args(for_binary);
     ensure!(cargo.status()?.success(), "the build has failed");
-    Ok(target.join(host).join("archive/dsh"))
+    Ok(target.join(host).join("release/dsh"))
 }
 
 /// The tool has to be of the compiler's own version.

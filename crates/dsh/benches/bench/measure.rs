@@ -14,6 +14,12 @@ pub(crate) fn project() -> Project {
     Project::new(binary())
 }
 
+pub(crate) fn git(project: &Project, args: &str) {
+    let mut git = std::process::Command::new("git");
+    git.args(args.split(' ')).current_dir(&project.work).env("HOME", &project.user_home);
+    testkit::Outcome::of(&mut git).succeeds();
+}
+
 /// The median of `rounds` samples of each case. The cases take turns, so that a change in the
 /// machine's load falls on all alike, and a first round that warms the caches is not counted.
 pub(crate) fn medians<const N: usize>(

@@ -1,11 +1,10 @@
 //! A snapshot of a large tree in which nothing has changed costs about what `git status` does.
 
-use std::process::Command;
 use std::time::Duration;
 
-use testkit::{Model, Outcome, Project, bash};
+use testkit::{Model, Project, bash};
 
-use crate::measure::{Report, medians, project, time};
+use crate::measure::{Report, git, medians, project, time};
 
 const FILES: usize = 50_000;
 /// Both git and dsh read a file again until its times are this old.
@@ -52,10 +51,4 @@ fn step(project: &Project, patch: &str, index: usize) -> Duration {
     assert!(told.lines().all(|it| it.starts_with("dsh: keeping files for rewind: ")), "{told}");
     let requests = model.requests();
     requests[index + 1].received - requests[index].received
-}
-
-fn git(project: &Project, args: &str) {
-    let mut git = Command::new("git");
-    git.args(args.split(' ')).current_dir(&project.work).env("HOME", &project.user_home);
-    Outcome::of(&mut git).succeeds();
 }

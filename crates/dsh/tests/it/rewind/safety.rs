@@ -76,7 +76,7 @@ fn what_the_user_changes_during_a_turn_is_left_merged_or_a_conflict() {
     let told = rewind(&project, &id, &[]).fails_with("CONFLICT").stdout;
     assert_has(&told, "after  CONFLICT: someone else");
     assert_has(&told, "Someone else changed these during the turn: before, gone, new");
-    assert_has(&told, "assumes that it changed them: before, own");
+    assert_has(&told, "count as its work: before, own");
     rewind(&project, &id, &["--conflicts", "keep"]).succeeds();
     assert_eq!(
         sh(&project, "ls; sed -s '2,20d' after before"),
