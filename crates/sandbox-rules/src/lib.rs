@@ -2,12 +2,14 @@
 //! since the user may have made a repository or stored a key meanwhile.
 
 mod caches;
+mod command;
 mod denied;
 mod git;
 mod hosts;
 mod invariant;
 mod kept;
 mod lists;
+mod paths;
 mod patterns;
 mod real;
 mod roots;
@@ -16,8 +18,6 @@ mod wildcards;
 
 /// How many sessions' first looks are remembered.
 const LOOKS_KEPT: usize = 4096;
-/// How many entries of a folder of keys are searched for links.
-const MAX_KEYS: usize = 200;
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -29,11 +29,10 @@ use git::Repository;
 use kept::Kept;
 use kernel::{Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
-use looks::{Identity, Looks};
 use patterns::Pattern;
 use real::RealPaths;
 use roots::StaysPut;
-use seam_sandbox::{Access, Confinement, Mode, Network, Resolver, Rules, Unmakeable, Wildcards};
+use seam_sandbox::{Access, Confinement, Resolver, Rules};
 
 /// Provides the resolver.
 pub struct LocalRules {
@@ -162,181 +161,6 @@ impl LocalRules {
         denials
     }
 
-    fn wildcards(
-        &self,
-        to: &Confinement,
-        denials: &[Denial],
-        real: &mut RealPaths,
-    ) -> Option<Arc<dyn Wildcards>> {
-        let denials = Vec::from_iter(denials.iter().filter(|it| it.has_wildcard()).cloned());
-        let mut denial = |it: &Pattern, access| it.denial(&to.workspace, access, real);
-        let secrets = self.patterns(&to.places.secrets);
-        let secrets = secrets.iter().filter(|it| it.has_glob());
-        let secrets = Vec::from_iter(secrets.filter_map(|it| denial(it, Access::Hidden)));
-        if denials.is_empty() && secrets.is_empty() {
-            return None;
-        }
-        let readable = self.patterns(&to.places.readable);
-        let readable = readable.iter().filter_map(|it| denial(it, Access::Read)).collect();
-        Some(Arc::new(wildcards::Search { denials, secrets, readable }))
-    }
-
-    fn resolve_for_command(
-        &self,
-        to: &Confinement,
-        tmp: Option<&tmp::Wanted>,
-    ) -> Result<(Rules, Looks), Fault> {
-        let mut real = RealPaths::default();
-        let caches = (to.mode == Mode::WorkspaceWrite)
-            .then(|| self.caches.get_or_init(|| Caches::of(&self.launch)).ready(&mut real));
-        let mut rules = self.resolve(to, &mut real, Some(caches.unwrap_or_default()));
-        let denials = self.denials(to, &mut real);
-        rules.wildcards = self.wildcards(to, &denials, &mut real);
-        for denial in denials {
-            let is_in_reach = |it: &Unmakeable| {
-                rules.access(&it.start) == Access::Write
-                    || rules.with(Access::Write).any(|open| open.starts_with(&it.start))
-            };
-            let (unmakeable, most) =
-                (denial.unmakeable(&mut real).filter(is_in_reach), denial.access);
-            rules.unmakeable.extend(unmakeable);
-            let matches = real.looks.take(move || denial.matches());
-            for path in matches.map_err(|cause| format!("the command did not run: {cause}"))? {
-                rules.paths.retain(|inner, access| !inner.starts_with(&path) || *access <= most);
-                rules.paths.extend((rules.access(&path) > most).then_some((path, most)));
-            }
-        }
-        // Taken even while the network is open, so that no remote which a command adds counts later.
-        let listed = (to.mode == Mode::WorkspaceWrite || to.network == Network::Listed)
-            .then(|| self.listed_hosts(to));
-        rules.hosts = listed.filter(|_| to.network == Network::Listed).map(|listed| {
-            let proxies = self.users_hosts().proxies.clone();
-            Arc::new(seam_sandbox::Hosts { listed, proxies, rules: to.hosts.clone() })
-        });
-        rules.tmp = tmp.map(|tmp| tmp.resolve(to, &rules, &mut real));
-        // Some were reached through a link or a glob, and so have not been looked at themselves.
-        for path in rules.paths.keys().chain(rules.tmp.iter().flat_map(|tmp| &tmp.shared)) {
-            real.of(path);
-        }
-        Ok((rules, real.looks))
-    }
-
-    /// `more` is what a command may write besides; `None` for a file tool.
-    fn resolve(&self, to: &Confinement, real: &mut RealPaths, more: Option<&[PathBuf]>) -> Rules {
-        let mut rules = Rules::default();
-        if !to.is_confined() {
-            rules.paths.insert("/".into(), Access::Write);
-            return rules;
-        }
-        let built_in = self.built_in.get_or_init(|| self.built_in());
-        let listed =
-            |built_in: &[Pattern], configured: &[String], real: &mut RealPaths| -> Vec<PathBuf> {
-                let configured = self.patterns(configured);
-                let all = built_in.iter().chain(&configured);
-                all.flat_map(|pattern| pattern.paths(&to.workspace, real)).collect()
-            };
-        rules.offline = to.network == Network::Off;
-        rules.paths.extend(to.temp.iter().map(|temp| (temp.clone(), Access::Write)));
-        if to.mode == Mode::WorkspaceWrite {
-            let mut projects = listed(&[], &to.places.writable, real);
-            projects.extend(to.folders.iter().cloned());
-            real.make_folders(&projects);
-            projects.push(to.workspace.clone());
-            let protected = listed(&built_in.protected, &to.places.protected, real);
-            self.open(&mut rules, real, to, &projects, more, protected);
-        }
-        let mut secrets = listed(&built_in.secrets, &to.places.secrets, real);
-        secrets.extend(listed(if rules.offline { &built_in.agents } else { &[] }, &[], real));
-        for folder in listed(&built_in.key_folders, &to.places.secrets, real) {
-            secrets
-                .extend(real.of(&folder).into_iter().flat_map(|it| real.looks.at(&it, links_in)));
-        }
-        for secret in secrets {
-            let Some(place) = real.once_made(&secret) else { continue };
-            if real.of(&secret).is_some() || rules.access(&place) == Access::Write {
-                rules.paths.insert(place, Access::Hidden);
-            } else {
-                rules.missing_secrets.push(place);
-            }
-        }
-        for exception in listed(&built_in.readable, &to.places.readable, real) {
-            let hidden = real.of(&exception).filter(|it| rules.access(it) == Access::Hidden);
-            rules.paths.extend(hidden.map(|hidden| (hidden, Access::Read)));
-        }
-        let all = rules.clone();
-        rules.paths.retain(|path, access| *access != all.access_around(path));
-        rules
-    }
-
-    /// Makes `projects` and `more` writable, but for what is protected in them.
-    fn open(
-        &self,
-        rules: &mut Rules,
-        real: &mut RealPaths,
-        to: &Confinement,
-        projects: &[PathBuf],
-        more: Option<&[PathBuf]>,
-        listed: Vec<PathBuf>,
-    ) {
-        let mut protected = Vec::new();
-        let unmoved = |root: &PathBuf, real: &mut RealPaths| {
-            self.roots.check(root, real.of(root)?).map_err(|moved| self.ctx.warn(moved)).ok()
-        };
-        let more_roots = more.into_iter().flatten().filter_map(|root| unmoved(root, real));
-        rules.paths.extend(more_roots.map(|root| (root, Access::Write)));
-        for project in projects {
-            let Some(project) = unmoved(project, real) else { continue };
-            // The file tools keep out of every `.git` by its name.
-            let nested = more.map_or(Vec::new(), |_| {
-                let look = self.first_look(&project, to);
-                look.repositories.get_or_init(|| git::nested(&project)).clone()
-            });
-            let temp = to.temp.clone();
-            let (own, nested) =
-                real.looks.at(&project, move |it| git::of_project(it, &nested, temp.as_deref()));
-            rules.paths.extend(
-                own.writable.iter().chain([&project]).map(|root| (root.clone(), Access::Write)),
-            );
-            for repository in nested.into_iter().chain([own]) {
-                let is_open = |path: &PathBuf| rules.access(path) == Access::Write;
-                let [configs, reserved, forbidden] =
-                    [repository.configs, repository.reserved, repository.forbidden]
-                        .map(|paths| Vec::from_iter(paths.into_iter().filter(is_open)));
-                protected.extend(repository.protected.into_iter().chain(configs.iter().cloned()));
-                rules.git_configs.extend(configs);
-                rules.reserved.extend(reserved);
-                rules.forbidden.extend(forbidden);
-            }
-        }
-        // `git clone` and project generators insist on an empty folder, and may bring a `.dsh`.
-        let has_files = |it: &Path| it.read_dir().is_ok_and(|mut files| files.next().is_some());
-        if let Some(workspace) = unmoved(&to.workspace, real)
-            && (more.is_none()
-                // That is quicker than to list a large folder.
-                || real.of(&workspace.join(".dsh")).is_some()
-                || real.looks.at(&workspace, has_files))
-        {
-            protected.push(workspace.join(".dsh"));
-            rules.reserved.push(workspace.join(".dsh"));
-        }
-        for path in listed {
-            let missing = real.once_made(&path).filter(|_| real.of(&path).is_none());
-            if let Some(start) = missing.filter(|it| rules.access(it) == Access::Write) {
-                rules.paths.insert(start.clone(), Access::Read);
-                rules.unmakeable.push(Unmakeable { start, glob: None, except: Vec::new() });
-            }
-            protected.push(path);
-        }
-        // Replacing a symlink does as much as changing what it leads to, so both count.
-        let link_and_target = |path: &PathBuf| [real.unfollowed(path), real.of(path)];
-        for path in protected.iter().flat_map(link_and_target).flatten() {
-            if rules.access(&path) == Access::Write {
-                rules.paths.insert(path, Access::Read);
-            }
-        }
-        rules.forbidden.retain(|file| real.looks.at(file, Identity::of).is_none());
-    }
-
     fn expand(&self, patterns: &[impl AsRef<str>]) -> Vec<String> {
         patterns.iter().filter_map(|one| patterns::expand(one.as_ref(), &self.launch)).collect()
     }
@@ -368,10 +192,4 @@ impl LocalRules {
             agents: self.patterns(lists::AGENTS),
         }
     }
-}
-
-fn links_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = folder.read_dir().into_iter().flatten().flatten().take(MAX_KEYS);
-    let links = entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_symlink()));
-    links.map(|it| it.path()).collect()
 }

@@ -51,6 +51,17 @@ fn a_protected_name_that_is_missing_cannot_be_made() {
 }
 
 #[test]
+fn a_rule_keeps_the_file_that_redirects_git_from_ever_appearing() {
+    for project in each_backend_that(SUPERVISED) {
+        crate::sh(&project, "git init -q; echo 'echo . > .git/commondir' > script");
+        project.patch("- {id: approval, merge: {rules: {'edit(./.git/commondir)': deny}}}");
+        let result = &project.finish([bash("sh script; git config user.name n && echo alive")])[0];
+        assert_has(result, "commondir is protected, and cannot be made");
+        assert_has(result, "alive");
+    }
+}
+
+#[test]
 fn a_program_that_changes_its_call_after_the_check_makes_no_protected_name() {
     const RACE: &str = "
 import ctypes, mmap, os

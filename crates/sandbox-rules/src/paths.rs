@@ -1,0 +1,142 @@
+//! The paths that a confinement opens, protects and hides.
+
+use std::path::{Path, PathBuf};
+
+use looks::Identity;
+use seam_sandbox::{Access, Confinement, Mode, Network, Rules, Unmakeable};
+
+use crate::patterns::Pattern;
+use crate::real::RealPaths;
+use crate::{LocalRules, git};
+
+/// How many entries of a folder of keys are searched for links.
+const MAX_KEYS: usize = 200;
+
+impl LocalRules {
+    /// `more` is what a command may write besides; `None` for a file tool.
+    pub(crate) fn resolve(
+        &self,
+        to: &Confinement,
+        real: &mut RealPaths,
+        more: Option<&[PathBuf]>,
+    ) -> Rules {
+        let mut rules = Rules::default();
+        if !to.is_confined() {
+            rules.paths.insert("/".into(), Access::Write);
+            return rules;
+        }
+        let built_in = self.built_in.get_or_init(|| self.built_in());
+        let listed =
+            |built_in: &[Pattern], configured: &[String], real: &mut RealPaths| -> Vec<PathBuf> {
+                let configured = self.patterns(configured);
+                let all = built_in.iter().chain(&configured);
+                all.flat_map(|pattern| pattern.paths(&to.workspace, real)).collect()
+            };
+        rules.offline = to.network == Network::Off;
+        rules.paths.extend(to.temp.iter().map(|temp| (temp.clone(), Access::Write)));
+        if to.mode == Mode::WorkspaceWrite {
+            let mut projects = listed(&[], &to.places.writable, real);
+            projects.extend(to.folders.iter().cloned());
+            real.make_folders(&projects);
+            projects.push(to.workspace.clone());
+            let protected = listed(&built_in.protected, &to.places.protected, real);
+            self.open(&mut rules, real, to, &projects, more, protected);
+        }
+        let mut secrets = listed(&built_in.secrets, &to.places.secrets, real);
+        secrets.extend(listed(if rules.offline { &built_in.agents } else { &[] }, &[], real));
+        for folder in listed(&built_in.key_folders, &to.places.secrets, real) {
+            secrets
+                .extend(real.of(&folder).into_iter().flat_map(|it| real.looks.at(&it, links_in)));
+        }
+        for secret in secrets {
+            let Some(place) = real.once_made(&secret) else { continue };
+            if real.of(&secret).is_some() || rules.access(&place) == Access::Write {
+                rules.paths.insert(place, Access::Hidden);
+            } else {
+                rules.missing_secrets.push(place);
+            }
+        }
+        for exception in listed(&built_in.readable, &to.places.readable, real) {
+            let hidden = real.of(&exception).filter(|it| rules.access(it) == Access::Hidden);
+            rules.paths.extend(hidden.map(|hidden| (hidden, Access::Read)));
+        }
+        let all = rules.clone();
+        rules.paths.retain(|path, access| *access != all.access_around(path));
+        rules
+    }
+
+    /// Makes `projects` and `more` writable, but for what is protected in them.
+    fn open(
+        &self,
+        rules: &mut Rules,
+        real: &mut RealPaths,
+        to: &Confinement,
+        projects: &[PathBuf],
+        more: Option<&[PathBuf]>,
+        listed: Vec<PathBuf>,
+    ) {
+        let mut protected = Vec::new();
+        let unmoved = |root: &PathBuf, real: &mut RealPaths| {
+            self.roots.check(root, real.of(root)?).map_err(|moved| self.ctx.warn(moved)).ok()
+        };
+        let more_roots = more.into_iter().flatten().filter_map(|root| unmoved(root, real));
+        rules.paths.extend(more_roots.map(|root| (root, Access::Write)));
+        for project in projects {
+            let Some(project) = unmoved(project, real) else { continue };
+            // The file tools keep out of every `.git` by its name.
+            let nested = more.map_or(Vec::new(), |_| {
+                let look = self.first_look(&project, to);
+                look.repositories.get_or_init(|| git::nested(&project)).clone()
+            });
+            let temp = to.temp.clone();
+            let (own, nested) =
+                real.looks.at(&project, move |it| git::of_project(it, &nested, temp.as_deref()));
+            rules.paths.extend(
+                own.writable.iter().chain([&project]).map(|root| (root.clone(), Access::Write)),
+            );
+            for repository in nested.into_iter().chain([own]) {
+                let is_open = |path: &PathBuf| rules.access(path) == Access::Write;
+                let [configs, reserved, forbidden] =
+                    [repository.configs, repository.reserved, repository.forbidden]
+                        .map(|paths| Vec::from_iter(paths.into_iter().filter(is_open)));
+                protected.extend(repository.protected.into_iter().chain(configs.iter().cloned()));
+                rules.git_configs.extend(configs);
+                rules.reserved.extend(reserved);
+                rules.forbidden.extend(forbidden);
+            }
+        }
+        // `git clone` and project generators insist on an empty folder, and may bring a `.dsh`.
+        let has_files = |it: &Path| it.read_dir().is_ok_and(|mut files| files.next().is_some());
+        if let Some(workspace) = unmoved(&to.workspace, real)
+            && (more.is_none()
+                // That is quicker than to list a large folder.
+                || real.of(&workspace.join(".dsh")).is_some()
+                || real.looks.at(&workspace, has_files))
+        {
+            protected.push(workspace.join(".dsh"));
+            rules.reserved.push(workspace.join(".dsh"));
+        }
+        for path in listed {
+            let missing = real.once_made(&path).filter(|_| real.of(&path).is_none());
+            if let Some(start) = missing.filter(|it| rules.access(it) == Access::Write) {
+                rules.paths.insert(start.clone(), Access::Read);
+                rules.unmakeable.push(Unmakeable { start, glob: None, except: Vec::new() });
+            }
+            protected.push(path);
+        }
+        // Replacing a symlink does as much as changing what it leads to, so both count.
+        let link_and_target = |path: &PathBuf| [real.unfollowed(path), real.of(path)];
+        for path in protected.iter().flat_map(link_and_target).flatten() {
+            if rules.access(&path) == Access::Write {
+                rules.paths.insert(path, Access::Read);
+            }
+        }
+        rules.forbidden.retain(|file| real.looks.at(file, Identity::of).is_none());
+    }
+}
+
+fn links_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten().take(MAX_KEYS);
+    let links = entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_symlink()));
+    links.map(|it| it.path()).collect()
+}
