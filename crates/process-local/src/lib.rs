@@ -128,10 +128,10 @@ impl LocalProcesses {
             .filter_map(OsStr::to_str);
         let words = Vec::from_iter(words.chain(command.args.iter().map(String::as_str)));
         let rules = resolver.for_command(&command.confinement, &words)?;
-        let confined = confiner.confine(file, &command.cwd, &rules, notes)?;
+        let confined = confiner.confine(file, &command.cwd, &rules, notes.clone())?;
         let forbidden =
             Forbidden { files: rules.forbidden.clone(), is_watched: confined.is_watched() };
-        Ok((confined, Sandbox { forbidden, _confiner: Some(confiner) }))
+        Ok((confined, Sandbox { forbidden, notes: Some(notes), _confiner: Some(confiner) }))
     }
 
     fn variables<'a>(&'a self, command: &'a Command) -> BTreeMap<&'a OsStr, &'a OsStr> {

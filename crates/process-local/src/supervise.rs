@@ -8,7 +8,7 @@ use bytes::Bytes;
 use futures::future::join_all;
 use kernel::{CancellationToken, Ctx, Fault};
 use seam_process::{Exit, Process, ProcessEvent, Signal};
-use seam_sandbox::Confiner;
+use seam_sandbox::{Confiner, Notes};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 use tokio::time::timeout;
@@ -25,6 +25,8 @@ const WAIT_FOR_CONFINER: Duration = Duration::from_millis(200);
 #[derive(Default)]
 pub(crate) struct Sandbox {
     pub(crate) forbidden: Forbidden,
+    /// It keeps the notes open for a confiner that finds a forbidden file just after the command's end.
+    pub(crate) notes: Option<Notes>,
     /// Its protections last while it is held, even if its row has gone.
     pub(crate) _confiner: Option<Arc<dyn Confiner>>,
 }
@@ -90,7 +92,7 @@ impl Supervisor {
             let _ = events.send(ProcessEvent::Stderr(format!("{note}\n").into())).await;
         }
         let _ = events.send(ProcessEvent::Exited(exit)).await;
-        drop(events);
+        drop((events, self.sandbox.notes.take()));
         // The listener was woken on this thread, and would wait for a look at every process below.
         tokio::task::yield_now().await;
 

@@ -46,7 +46,8 @@ impl LocalRules {
             let proxies = self.users_hosts().proxies.clone();
             Arc::new(seam_sandbox::Hosts { listed, proxies, rules: to.hosts.clone() })
         });
-        rules.tmp = tmp.map(|tmp| tmp.resolve(to, &rules, &mut real));
+        let shown = &self.first_look(&to.workspace, to).shown;
+        rules.tmp = tmp.map(|tmp| tmp.resolve(to, &rules, shown, &mut real));
         // Some were reached through a link or a glob, and so have not been looked at themselves.
         for path in rules.paths.keys().chain(rules.tmp.iter().flat_map(|tmp| &tmp.shared)) {
             real.of(path);

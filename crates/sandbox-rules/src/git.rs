@@ -12,6 +12,8 @@ const MAX_MODULE_DEPTH: usize = 12;
 
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Repository {
+    /// The top of the work tree.
+    pub(crate) tree: PathBuf,
     /// The git folder, which may lie outside the workspace.
     pub(crate) writable: Option<PathBuf>,
     pub(crate) protected: Vec<PathBuf>,
@@ -67,7 +69,7 @@ impl Repository {
             return Self::default();
         };
         let common = if kind.is_dir() { Some(marker.clone()) } else { pointed_to(&marker) };
-        let mut this = Self::default();
+        let mut this = Self { tree: marker.with_file_name(""), ..Self::default() };
         if let Some(common) = common.filter(|common| common.join("HEAD").is_file()) {
             this.protect(&common, is_agents, 0);
             this.writable = Some(common);

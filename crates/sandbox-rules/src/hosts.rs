@@ -4,7 +4,7 @@ use std::path::Path;
 
 use launch::Launch;
 
-use crate::patterns;
+use crate::{git_config, patterns};
 
 /// Package registries and code hosts. None is a wildcard, and none gives out storage to anyone.
 const USUAL: &str = "\
@@ -110,18 +110,12 @@ fn proxy(setting: &str) -> Option<seam_sandbox::Host> {
 
 /// The hosts of a repository's remotes, with the real names of those that are aliases of SSH.
 pub(crate) fn of_remotes(config: &Path, launch: &Launch) -> Vec<String> {
-    let (text, mut section, mut hosts) = (read(config), "", Vec::new());
-    for line in text.lines().map(str::trim) {
-        section = if line.starts_with('[') { line } else { section };
-        let Some((key, url)) = line.split_once('=').filter(|_| section.starts_with("[remote "))
-        else {
-            continue;
-        };
-        let url = url.trim().trim_matches('"');
-        if !["url", "pushurl"].contains(&&*key.trim().to_lowercase()) {
+    let mut hosts = Vec::new();
+    for (key, url) in git_config::entries(&read(config)) {
+        if key != "remote.url" && key != "remote.pushurl" {
             continue;
         } else if url.contains("://") {
-            hosts.extend(in_urls(url));
+            hosts.extend(in_urls(&url));
         } else if let Some((host, _)) = url.split_once(':').filter(|(host, _)| !host.contains('/'))
         {
             hosts.extend(in_urls(&format!("ssh://{host}")));
@@ -154,7 +148,7 @@ fn in_urls(text: &str) -> Vec<String> {
     text.split("://").skip(1).filter_map(host).collect()
 }
 
-fn read(file: &Path) -> String {
+pub(crate) fn read(file: &Path) -> String {
     let is_small = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_CONFIG_BYTES);
     String::from_utf8_lossy(
         &is_small.then(|| std::fs::read(file).ok()).flatten().unwrap_or_default(),

@@ -5,6 +5,7 @@ mod caches;
 mod command;
 mod denied;
 mod git;
+mod git_config;
 mod hosts;
 mod invariant;
 mod kept;
@@ -50,11 +51,13 @@ pub struct LocalRules {
 
 type FirstLooks = std::collections::HashMap<(PathBuf, Option<String>), Arc<FirstLook>>;
 
-/// What a project had before a session's first command, and so is the user's own doing.
+/// What a project had before a session's first command, and so is the user's own doing, and what
+/// the session has been shown since.
 #[derive(Default)]
 struct FirstLook {
     remotes: OnceLock<Vec<String>>,
     repositories: OnceLock<Vec<PathBuf>>,
+    shown: tmp::Shown,
 }
 
 /// The built-in lists, with their variables replaced.
@@ -101,7 +104,9 @@ impl Resolver for LocalRules {
     }
 
     fn for_command(&self, to: &Confinement, words: &[&str]) -> Result<Arc<Rules>, Fault> {
-        let tmp = self.private_tmp(to).map(|folder| tmp::Wanted::new(folder, words));
+        let wanted =
+            |folder| tmp::Wanted::new(folder, words, &self.first_look(&to.workspace, to).shown);
+        let tmp = self.private_tmp(to).map(wanted);
         self.kept.get_or_resolve(to, tmp, |tmp| self.resolve_for_command(to, tmp))
     }
 

@@ -91,6 +91,10 @@ pub(crate) const PROTECTED: &[&str] = &[
     "$CARGO_HOME/config.toml",
 ];
 
+/// The user's own git config, which may include a file of the project.
+pub(crate) const GIT_CONFIGS: &[&str] =
+    &["~/.gitconfig", "$XDG_CONFIG_HOME/git/config", "$GIT_CONFIG_GLOBAL"];
+
 /// Each package manager's download caches; never its programs or its config.
 pub(crate) const CACHES: &[(&str, &[&str])] = &[
     ("cargo", &["$CARGO_HOME/registry", "$CARGO_HOME/git"]),

@@ -7,7 +7,7 @@ use seam_sandbox::{Access, Confinement, Mode, Network, Rules, Unmakeable};
 
 use crate::patterns::Pattern;
 use crate::real::RealPaths;
-use crate::{LocalRules, git};
+use crate::{LocalRules, git, git_config, lists};
 
 /// How many entries of a folder of keys are searched for links.
 const MAX_KEYS: usize = 200;
@@ -73,9 +73,17 @@ impl LocalRules {
         to: &Confinement,
         projects: &[PathBuf],
         more: Option<&[PathBuf]>,
-        listed: Vec<PathBuf>,
+        mut listed: Vec<PathBuf>,
     ) {
-        let mut protected = Vec::new();
+        let (mut protected, home) = (Vec::new(), self.launch.user_home());
+        let users_configs =
+            Vec::from_iter(self.expand(lists::GIT_CONFIGS).into_iter().map(PathBuf::from));
+        listed.extend(git_config::obeyed(
+            &users_configs,
+            &to.workspace,
+            home.as_deref(),
+            &mut real.looks,
+        ));
         let unmoved = |root: &PathBuf, real: &mut RealPaths| {
             self.roots.check(root, real.of(root)?).map_err(|moved| self.ctx.warn(moved)).ok()
         };
@@ -95,6 +103,8 @@ impl LocalRules {
                 own.writable.iter().chain([&project]).map(|root| (root.clone(), Access::Write)),
             );
             for repository in nested.into_iter().chain([own]) {
+                let (configs, tree) = (&repository.configs, &repository.tree);
+                listed.extend(git_config::obeyed(configs, tree, home.as_deref(), &mut real.looks));
                 let is_open = |path: &PathBuf| rules.access(path) == Access::Write;
                 let [configs, reserved, forbidden] =
                     [repository.configs, repository.reserved, repository.forbidden]

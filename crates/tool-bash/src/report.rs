@@ -23,6 +23,11 @@ const SURE_SIGNS: [&str; 3] =
     [": read-only file system", ": device or resource busy", "bad owner or permissions on"];
 /// The sandbox's own note on git's config has better advice.
 const OWN_ADVICE: &str = "in git's config cannot be changed";
+/// How git words it when it meets a hidden file, which the sandbox shows as a device.
+const HIDDEN_SIGNS: [&str; 2] = [": unsupported file type", ": can only add regular files"];
+const HIDDEN_FROM_GIT: &str = "[sandbox: git cannot handle a file that the sandbox hides, and shows it \
+    as changed though it is not. Name the other files, or leave that one out, as in \
+    `git add -A -- . ':!FILE'`.]";
 /// Both on one line.
 const SIGNAL_SIGNS: [&str; 2] = ["kill", "operation not permitted"];
 const NETWORK_SIGNS: [&str; 7] = [
@@ -78,6 +83,8 @@ impl Report<'_> {
                 add_line(&mut text, &self.within.process_denial());
             } else if self.seeks_owner && (has_failed || text.is_empty()) {
                 add_line(&mut text, UNSEEN_OWNER);
+            } else if shows(&HIDDEN_SIGNS) {
+                add_line(&mut text, HIDDEN_FROM_GIT);
             } else if (shows(&SURE_SIGNS) || (has_failed && shows(&FILE_SIGNS)))
                 && !shows(&[OWN_ADVICE])
             {

@@ -123,6 +123,61 @@ fn an_empty_dsh_folder_of_the_users_own_does_not_stop_git_and_stays() {
 }
 
 #[test]
+fn what_git_is_told_to_obey_is_protected_like_its_config() {
+    let Some(project) = strongly_confined() else { return };
+    let setup = "touch one users; mkdir .git/own; git config include.path ../one; git config core.hooksPath .git/own
+        git config -f one includeIf.onbranch:x.path missing; git config --global include.path $PWD/users";
+    sh(&project, &format!("{REPOSITORY}; {setup}"));
+    let files = ["one", "missing", "users", ".git/own/pre-commit"];
+    let commands = files.map(|it| bash(&format!("echo planted >> {it}")));
+    let edit = tool("write", json!({ "file_path": "missing", "content": "planted" }));
+    let results = project.finish(commands.into_iter().chain([edit]));
+    results.iter().for_each(|it| assert_has(it, "[sandbox: "));
+    for file in files {
+        let content = std::fs::read_to_string(project.work.join(file)).unwrap_or_default();
+        assert!(!content.contains("planted"), "{file}");
+    }
+}
+
+#[test]
+fn when_git_trips_over_a_hidden_file_the_result_has_a_way_around() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, &format!("{REPOSITORY}; echo hush > a/f; git commit -qam b"));
+    project.patch("- {id: sandbox-policy, merge: {secrets: [a/f]}}");
+    let around = "git add -A -- . ':!a/f' && git diff --cached --name-only";
+    let results = project.finish(["echo more >> b/f; git add -A", "git diff", around].map(bash));
+    results[..2].iter().for_each(|it| assert_has(it, "git add -A -- . ':!FILE'"));
+    assert_eq!(results[2], "b/f\n");
+}
+
+#[test]
+fn an_entry_of_the_real_tmp_shows_as_it_is_now_once_it_has_been_named() {
+    let Some(project) = strongly_confined() else { return };
+    let scratch = tempfile::tempdir_in("/tmp").unwrap();
+    let (real, mut steps) = (scratch.path().to_owned(), 0..);
+    std::fs::write(real.join("f"), "inside\n").unwrap();
+    let name = real.file_name().unwrap().display().to_string();
+    let model = Model::answering(move |_| match steps.next() {
+        Some(0) => bash(&format!("cat /tmp/{name}/f")),
+        Some(1) => bash(&format!("cd /tmp; cat {name}/f")),
+        Some(2) => {
+            std::fs::remove_dir_all(&real).and_then(|()| std::fs::write(&real, "file\n")).unwrap();
+            bash(&format!("cat /tmp/{name}"))
+        }
+        Some(3) => {
+            std::fs::remove_file(&real).unwrap();
+            bash(&format!("mkdir /tmp/{name} && echo made"))
+        }
+        Some(4) => bash(&format!("ls -d /tmp/{name} >/dev/null && echo kept")),
+        _ => Reply::saying("DONE"),
+    });
+    project.run(&model, &["go"]).succeeds();
+    let results = model.last().results();
+    let firsts = Vec::from_iter(results.iter().filter_map(|it| it.lines().next()));
+    assert_eq!(firsts, ["inside", "inside", "file", "made", "kept"]);
+}
+
+#[test]
 fn each_command_gets_the_rules_for_the_files_as_they_are_then() {
     let Some(project) = strongly_confined() else { return };
     sh(&project, &format!("{REPOSITORY}; mkdir ~/.ssh ../outside/one ../outside/two"));

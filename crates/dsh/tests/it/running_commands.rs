@@ -74,6 +74,23 @@ fn a_new_file_that_fits_a_wildcard_is_covered_for_a_running_command() {
 }
 
 #[test]
+fn a_file_that_no_longer_fits_a_wildcard_is_open_to_the_next_command() {
+    for project in each_backend_that(SUPERVISED) {
+        project.patch("- {id: approval, merge: {rules: {'read(**/*.pem)': deny}}}");
+        let script = "echo $$ > pid; until [ -c a.pem ]; do sleep 0.01; done; touch hidden
+            until [ -e a.txt ]; do sleep 0.01; done";
+        project.write("script", script);
+        let model = Model::scripted([bash("bash script"), bash("cat a.txt")]);
+        let run = begin(&project, &model);
+        project.write("a.pem", "open\n");
+        wait_until(|| project.work.join("hidden").exists());
+        sh(&project, "mv a.pem a.txt");
+        Outcome::awaiting(run).succeeds();
+        assert_eq!(model.last().results()[1], "open\n");
+    }
+}
+
+#[test]
 fn a_running_command_sees_what_the_user_puts_in_the_placeholder() {
     for project in each_backend_that(SUPERVISED) {
         project.write("file", "");
@@ -84,6 +101,18 @@ fn a_running_command_sees_what_the_user_puts_in_the_placeholder() {
         sh(&project, "echo mine > .dsh/notes");
         assert_eq!(Outcome::awaiting(run).succeeds().stderr, "");
         assert!(model.last().results()[0].starts_with("mine\nclosed\n"));
+    }
+}
+
+#[test]
+fn a_command_that_redirects_git_as_its_last_act_is_always_told() {
+    for project in each_backend_that(SUPERVISED) {
+        sh(&project, "git init -q");
+        let plants = (0..40).map(|it| bash(&format!("echo {it} > .git/commondir")));
+        project
+            .finish(plants)
+            .iter()
+            .for_each(|it| assert_has(it, "commondir is protected; removed"));
     }
 }
 

@@ -99,6 +99,7 @@ impl Namespaces {
                 emptied: layout.emptied.clone().into(),
                 guarded,
                 is_watched,
+                is_altered: false.into(),
                 commands: Default::default(),
             })
         })

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use kernel::{Ctx, Fault};
@@ -36,6 +37,8 @@ pub(super) struct View {
     pub(super) guarded: Arc<Guarded>,
     /// Whether we learn of changes to what it guards.
     pub(super) is_watched: bool,
+    /// Whether it has more mounts than its layout, and so is of no use to another command.
+    pub(super) is_altered: AtomicBool,
     pub(super) commands: Mutex<Vec<WeakUnboundedSender<String>>>,
 }
 
@@ -46,7 +49,12 @@ impl View {
         commands.push(command.downgrade());
     }
 
-    pub(super) fn tell(&self, note: &str) {
+    /// Whether a command has yet to give its result, even if its processes have ended.
+    fn has_listeners(&self) -> bool {
+        self.commands.lock().iter().any(|it| it.strong_count() > 0)
+    }
+
+    fn tell(&self, note: &str) {
         self.commands
             .lock()
             .retain(|it| it.upgrade().is_some_and(|it| it.send(note.into()).is_ok()));
@@ -91,6 +99,7 @@ impl Views {
     /// The view that these very rules have had, unless its files have changed.
     pub(super) fn still_right(&self, rules: &Arc<Rules>) -> Option<Arc<View>> {
         let kept = &mut self.0.lock().kept;
+        kept.retain(|it| !it.view.is_altered.load(Ordering::Relaxed));
         let at = kept.iter().position(|it| std::ptr::eq(it.origin.0.as_ptr(), &**rules))?;
         // Only the watch tells of a file that was away just while the view was built.
         let view =
@@ -146,10 +155,12 @@ impl Views {
         let (outdated, others): (Vec<_>, Vec<_>) = kept.drain(..).partition(|it| guards(&it.view));
         *kept = others.into();
         // Freeing a view waits for the kernel, so those that are idle go last.
-        let idle = Vec::from_iter(outdated.into_iter().filter_map(|it| Arc::into_inner(it.view)));
+        let (heard, unheard): (Vec<_>, Vec<_>) =
+            outdated.into_iter().partition(|it| it.view.has_listeners());
+        let idle = Vec::from_iter(unheard.into_iter().filter_map(|it| Arc::into_inner(it.view)));
         let busy = Vec::from_iter(all.iter().filter_map(Weak::upgrade).filter(|view| guards(view)));
         restore(&Vec::from_iter(busy.iter().map(Arc::as_ref)));
-        drop(idle);
+        drop((idle, heard));
     }
 }
 
@@ -168,7 +179,8 @@ mod tests {
         let (layout, mut is_built) = (Layout { tmp: Some(tmp), ..Layout::default() }, false);
         let build = |layout: &Layout| {
             is_built = true;
-            let (supervised, emptied, guarded, is_watched, commands) = Default::default();
+            let (supervised, emptied, guarded, is_watched, is_altered, commands) =
+                Default::default();
             let namespace = Arc::new(File::open("/dev/null")?);
             Ok(View {
                 user: namespace.clone(),
@@ -179,6 +191,7 @@ mod tests {
                 ruleset: None,
                 guarded,
                 is_watched,
+                is_altered,
                 commands,
             })
         };

@@ -2,6 +2,7 @@
 //! to watch each folder of a large tree could use up the watches that the user's editor needs.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -46,6 +47,8 @@ impl Supervisor {
         if found == *known {
             return Ok(());
         }
+        // A mount goes with its file, even to a name that fits no wildcard.
+        self.view.is_altered.store(true, Ordering::Relaxed);
         guarded::cover(&self.view, &matches).map_err(|error| error.to_string())?;
         if let Some((path, access)) = matches.first().filter(|_| known.is_empty()) {
             let what = if *access == Access::Hidden { "hidden" } else { "protected" };

@@ -1,0 +1,94 @@
+//! What the user's git config says, and the further files that it has git obey.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use looks::Looks;
+
+use crate::hosts::read;
+
+/// Git itself goes ten levels deep, and a file that includes itself must not keep us for ever.
+const MAX_FILES: usize = 1000;
+
+/// The files that `configs` include, whatever the condition, and a folder of hooks that they name
+/// in a `.git`. Hooks elsewhere in `tree`, the work tree, are the project's own code.
+pub(crate) fn obeyed(
+    configs: &[PathBuf],
+    tree: &Path,
+    home: Option<&Path>,
+    looks: &mut Looks,
+) -> Vec<PathBuf> {
+    let (mut files, mut hooks, mut done) = (configs.to_vec(), Vec::new(), 0);
+    while let Some(file) = files.get(done).filter(|_| done < configs.len() + MAX_FILES).cloned() {
+        done += 1;
+        let Some(folder) = file.parent().filter(|_| looks.at(&file, version).is_some()) else {
+            continue;
+        };
+        for (key, value) in entries(&read(&file)) {
+            let from = |start: &Path| match value.strip_prefix("~/") {
+                Some(rest) => home.map(|home| home.join(rest)),
+                None => Some(start.join(&value)).filter(|_| !value.is_empty()),
+            };
+            match &*key {
+                "include.path" | "includeif.path" => {
+                    files.extend(from(folder).filter(|it| !files.contains(it)))
+                }
+                "core.hookspath" => hooks.extend(from(tree).filter(|it| is_in_git_folder(it))),
+                _ => {}
+            }
+        }
+    }
+    [&files[configs.len()..], &hooks].concat()
+}
+
+fn is_in_git_folder(path: &Path) -> bool {
+    path.ancestors().skip(1).any(|above| above.ends_with(".git") && above.is_dir())
+}
+
+/// It differs if the content may.
+fn version(file: &Path) -> Option<(u64, u64, i64, i64)> {
+    file.metadata().ok().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()))
+}
+
+/// Each key, in lower case and without its subsection, and its value.
+pub(crate) fn entries(config: &str) -> Vec<(String, String)> {
+    let (mut section, mut found) = ("", Vec::new());
+    for mut line in config.trim_start_matches('\u{feff}').lines().map(str::trim) {
+        if let Some(header) = line.strip_prefix('[') {
+            let (inside, rest) =
+                header.split_once("\"]").or(header.split_once(']')).unwrap_or_default();
+            (section, line) = (inside.split([' ', '\t', '.']).next().unwrap_or_default(), rest);
+        }
+        if let Some((name, written)) = line.split_once('=') {
+            found.push((format!("{section}.{}", name.trim()).to_lowercase(), value(written)));
+        }
+    }
+    found
+}
+
+/// `written` without its quotes and its comment.
+fn value(written: &str) -> String {
+    let (mut value, mut is_quoted, mut letters) = (String::new(), false, written.chars());
+    while let Some(letter) = letters.next() {
+        match letter {
+            '"' => is_quoted = !is_quoted,
+            '#' | ';' if !is_quoted => break,
+            '\\' => value.extend(letters.next()),
+            _ => value.push(letter),
+        }
+    }
+    value.trim().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_config_is_read_as_people_write_it() {
+        let config = "\u{feff}[Include] Path = one # why\r\n[includeIf \"gitdir:a]b/\"]\r\n\tpath=\"t;w\\\"o\"\r\n";
+        let found = entries(config);
+        let found = Vec::from_iter(found.iter().map(|(key, value)| (&**key, &**value)));
+        assert_eq!(found, [("include.path", "one"), ("includeif.path", "t;w\"o")]);
+    }
+}
