@@ -24,7 +24,14 @@ impl Drop for Registry {
 }
 
 fn works(script: &str) {
+    works_with("[]", script);
+    // With a protected name that is missing, dsh makes each new file on the program's behalf.
+    works_with("- {id: sandbox-policy, merge: {protected: [NOTICE]}}", script);
+}
+
+fn works_with(patch: &str, script: &str) {
     let project = project();
+    project.patch(patch);
     let mut serve = Command::new("python3");
     serve.arg(REGISTRY).arg(&project.outside).arg(&project.user_home).stdout(Stdio::piped());
     let mut registry = Registry(serve.spawn().unwrap());
