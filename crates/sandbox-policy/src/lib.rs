@@ -51,6 +51,23 @@ pub struct Config {
 }
 
 impl Config {
+    /// Such a pattern would fit nothing, and so leave open what the user has meant to close.
+    fn refuse_inner_wildcards(&self) -> Result<(), String> {
+        let has_one = |path: &&String| {
+            path.rsplit_once('/').is_some_and(|(folder, _)| folder.contains(['*', '?']))
+        };
+        for (key, paths, tool) in
+            [("secrets", &self.secrets, "read"), ("protected", &self.protected, "edit")]
+        {
+            if let Some(path) = paths.iter().find(has_one) {
+                return Err(format!(
+                    "in `{key}`, only the last part of a path can have a wildcard; put `{tool}({path}): deny` among `approval.rules` instead"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     fn restrictions(&self) -> Vec<String> {
         let protected = self.protected.iter().map(|path| format!("the protected path `{path}`"));
         let secrets = self.secrets.iter().map(|path| format!("the secret `{path}`"));
@@ -79,6 +96,7 @@ impl Plugin for ModePolicy {
 
     async fn start(ctx: Ctx, needs: Self::Needs, mut config: Config) -> Result<(), Fault> {
         let (tools, launch, fs, credentials, with) = needs;
+        config.refuse_inner_wildcards()?;
         // A plugin's program is confined as it starts, and must be kept from the keys by then.
         credentials.awaited().await;
         config.workspace_root = config.workspace_root.map(|root| launch.path(&root));

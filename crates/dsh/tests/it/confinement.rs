@@ -114,6 +114,16 @@ fn a_key_stays_out_of_commands_whatever_its_name_and_harmless_names_stay_in() {
 }
 
 #[test]
+fn a_listed_path_whose_wildcard_could_fit_nothing_stops_the_start() {
+    for (list, rule) in [("secrets", "read(**/*.pem): deny"), ("protected", "edit(**/*.pem): deny")]
+    {
+        let project = project();
+        project.patch(&format!("- {{id: sandbox-policy, merge: {{{list}: ['**/*.pem']}}}}"));
+        project.run(&Model::scripted([]), &["go"]).fails_with(rule);
+    }
+}
+
+#[test]
 fn commands_commit_but_plant_nothing_that_runs_later() {
     for project in each_backend_that(PROTECTS_INSIDE) {
         git(&project.work, "init -q --template=");
