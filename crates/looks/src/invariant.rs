@@ -1,1 +1,1 @@
-//! No runtime invariant: its users hold all of its state.
+//! No runtime invariant: a `Looks` is a plain value that only reads files, and writes no event to a log.
