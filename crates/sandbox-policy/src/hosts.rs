@@ -59,7 +59,7 @@ impl ModePolicy {
             self.with.resolver.get().map(|it| it.listed_hosts(&within)).unwrap_or_default();
         let is_listed = match within.network {
             Network::Off if is_set || within.mode != Mode::ReadOnly => {
-                return Err(within.network_denial());
+                return Err(within.network_denial(seam_sandbox::Remedy::Repeat));
             }
             Network::On => true,
             _ => host.is_local() || listed.iter().any(|pattern| host.fits(pattern)),

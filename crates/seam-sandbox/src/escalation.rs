@@ -17,26 +17,36 @@ pub struct Escalation {
     pub justification: Option<String>,
 }
 
+/// How the model can get more access after a denial.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remedy {
+    /// It repeats the call with an [`Escalation`].
+    Repeat,
+    /// It has to look elsewhere, since a shell that lasts keeps the sandbox that it began in.
+    Elsewhere,
+}
+
+impl Remedy {
+    /// `wider` names the modes that would do.
+    pub(crate) fn advice(self, wider: &str) -> String {
+        match self {
+            Self::Repeat => format!(
+                "If the task needs this access, repeat the call with sandbox_permissions {wider} \
+                 and a justification."
+            ),
+            Self::Elsewhere => "This shell cannot be given more access. If the task needs it, use \
+                a tool that takes sandbox_permissions, or ask the user."
+                .into(),
+        }
+    }
+}
+
+pub(crate) const FULL_ACCESS: &str = "\"danger-full-access\"";
+
 impl Confinement {
-    /// What the model is told when a write, or a command's access to a file, has been refused.
+    /// What the model is told when a write has been refused.
     pub fn denial(&self) -> String {
-        let wider = match self.mode {
-            Mode::ReadOnly => {
-                "\"workspace-write\" (or \"danger-full-access\" outside the workspace)"
-            }
-            _ => "\"danger-full-access\"",
-        };
-        let scratch = self
-            .temp
-            .as_ref()
-            .map(|temp| format!(" Scratch files can go in $TMPDIR, which is {}.", temp.display()));
-        let narrower = match self.mode {
-            Mode::WorkspaceWrite => {
-                " If one more folder is enough, name it in sandbox_folder instead."
-            }
-            _ => "",
-        };
-        format!("{}{} {}{narrower}", self.marker("file"), scratch.unwrap_or_default(), retry(wider))
+        self.file_denial(Remedy::Repeat)
     }
 
     /// What the model is told when it has asked to read a secret.
@@ -44,32 +54,36 @@ impl Confinement {
         format!("{} It may hold secrets. If the task needs it, ask the user.", self.marker("file"))
     }
 
-    /// What the model is told when a command has found the network closed.
-    pub fn network_denial(&self) -> String {
-        format!(
-            "{} {} The user can also type /network listed.",
-            self.marker("network"),
-            retry("\"danger-full-access\"")
-        )
+    /// What the model is told when a call has found the network closed.
+    pub fn network_denial(&self, remedy: Remedy) -> String {
+        let advice = remedy.advice(FULL_ACCESS);
+        format!("{} {advice} The user can also type /network listed.", self.marker("network"))
     }
 
-    /// What the model is told when a command could not signal a process.
-    pub fn process_denial(&self) -> String {
-        format!(
-            "{} A command can signal only processes that were started in the sandbox. {}",
-            self.marker("process"),
-            retry("\"danger-full-access\"")
-        )
+    pub(crate) fn file_denial(&self, remedy: Remedy) -> String {
+        let advice = remedy.advice(match self.mode {
+            Mode::ReadOnly => {
+                "\"workspace-write\" (or \"danger-full-access\" outside the workspace)"
+            }
+            _ => FULL_ACCESS,
+        });
+        let scratch = self
+            .temp
+            .as_ref()
+            .map(|temp| format!(" Scratch files can go in $TMPDIR, which is {}.", temp.display()));
+        let narrower = match (self.mode, remedy) {
+            (Mode::WorkspaceWrite, Remedy::Repeat) => {
+                " If one more folder is enough, name it in sandbox_folder instead."
+            }
+            (Mode::WorkspaceWrite, Remedy::Elsewhere) => {
+                " The user can open one more folder with --add-dir."
+            }
+            _ => "",
+        };
+        format!("{}{} {advice}{narrower}", self.marker("file"), scratch.unwrap_or_default())
     }
 
-    fn marker(&self, what: &str) -> String {
+    pub(crate) fn marker(&self, what: &str) -> String {
         format!("[sandbox: {what} access denied under {} mode]", self.mode)
     }
-}
-
-fn retry(wider: &str) -> String {
-    format!(
-        "If the task needs this access, repeat the call with sandbox_permissions {wider} and a \
-         justification."
-    )
 }

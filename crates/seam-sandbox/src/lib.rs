@@ -6,6 +6,7 @@
 mod confinement;
 mod confiner;
 mod escalation;
+mod hints;
 mod hosts;
 mod invariant;
 mod rules;
@@ -21,7 +22,8 @@ use serde::{Deserialize, Serialize};
 
 pub use confinement::{Confinement, Denied, Mode, Network, Places};
 pub use confiner::{Confined, Confiner, Entry, Notes, Starter};
-pub use escalation::Escalation;
+pub use escalation::{Escalation, Remedy};
+pub use hints::Ran;
 pub use hosts::{Host, HostQuestions, HostRules, HostWanted, RulesWanted};
 pub use rules::{Access, Hosts, PrivateTmp, Rules, Unmakeable, Wildcards};
 

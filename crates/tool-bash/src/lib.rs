@@ -123,7 +123,7 @@ impl Tool for BashTool {
                 .start(&call.agent, &args.command, cwd.clone(), within.clone())
                 .await?,
             within,
-            seeks_owner: report::seeks_owner(&args.command),
+            command: args.command.as_str().into(),
             is_overdue: !args.run_in_background && args.timeout_ms.is_none(),
         };
         let to_job =
@@ -157,7 +157,7 @@ impl Tool for BashTool {
 struct Run {
     shell: Arc<dyn Running>,
     within: Confinement,
-    seeks_owner: bool,
+    command: Arc<str>,
     is_overdue: bool,
 }
 
@@ -178,7 +178,7 @@ impl Run {
 
     fn report(&self) -> Report<'_> {
         let [stdout, stderr] = self.shell.take_output();
-        Report { stdout, stderr, within: &self.within, seeks_owner: self.seeks_owner }
+        Report { stdout, stderr, within: &self.within, command: &self.command }
     }
 }
 

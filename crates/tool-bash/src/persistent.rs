@@ -10,11 +10,13 @@ use kernel::{Ctx, Fault, Plugin, Use};
 use schemars::JsonSchema;
 use seam_agent::Agent;
 use seam_process::{Exit, Processes};
-use seam_sandbox::SandboxPolicy;
+use seam_sandbox::{Ran, Remedy, SandboxPolicy};
 use seam_session::CallStatus;
 use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind, Tools};
 use serde::Deserialize;
 use shell::{Clipped, Ending, Shell};
+
+use crate::report::add_line;
 
 /// Settings.
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -88,7 +90,7 @@ impl Tool for PersistentBash {
         }
         let mut shell = match kept.take() {
             Some(shell) => shell,
-            None => Shell::start(&*self.processes, call, within).await?,
+            None => Shell::start(&*self.processes, call, within.clone()).await?,
         };
         let (mut output, limit) =
             (Clipped::new(self.config.max_output_chars), self.config.timeout_ms);
@@ -113,11 +115,13 @@ impl Tool for PersistentBash {
             Some(Err(_)) => ended(format!("timed out after {limit}ms")),
             None => ended("cancelled".into()),
         };
-        text += &text::Folded::whole(&output.text());
-        if !text.is_empty() && !text.ends_with('\n') {
-            text.push('\n');
+        let output = text::Folded::whole(&output.text());
+        let has_failed = outcome == CallStatus::Failed;
+        let ran = Ran { command: &args.command, output: &output, has_failed };
+        text += &output;
+        for line in within.hint(&ran, Remedy::Elsewhere).into_iter().chain([status]) {
+            add_line(&mut text, &line);
         }
-        text += &status;
         Ok(Output::new(&text, text.as_str().into()).with_status(outcome))
     }
 }

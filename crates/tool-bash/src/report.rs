@@ -3,55 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use seam_sandbox::{Confinement, Network};
+use seam_sandbox::{Confinement, Ran, Remedy};
 use seam_session::{CallStatus, Failure};
 use seam_shell::{Captured, Exit};
 use seam_tools::Output;
 use serde_json::{Value, json};
 
-/// How programs word the errors that a sandbox causes.
-const FILE_SIGNS: [&str; 6] = [
-    "permission denied",
-    "read-only file system",
-    "operation not permitted",
-    "resource busy",
-    "eacces",
-    "erofs",
-];
-/// Hardly anything but a sandbox causes these, and a pipe or git can hide the failure.
-const SURE_SIGNS: [&str; 3] =
-    [": read-only file system", ": device or resource busy", "bad owner or permissions on"];
-/// The sandbox's own note on git's config has better advice.
-const OWN_ADVICE: &str = "in git's config cannot be changed";
-/// How git words it when it meets a hidden file, which the sandbox shows as a device.
-const HIDDEN_SIGNS: [&str; 2] = [": unsupported file type", ": can only add regular files"];
-const HIDDEN_FROM_GIT: &str = "[sandbox: git cannot handle a file that the sandbox hides, and shows it \
-    as changed though it is not. Name the other files, or leave that one out, as in \
-    `git add -A -- . ':!FILE'`.]";
-/// Both on one line.
-const SIGNAL_SIGNS: [&str; 2] = ["kill", "operation not permitted"];
-const NETWORK_SIGNS: [&str; 7] = [
-    "network is unreachable",
-    "enetunreach",
-    "name resolution",
-    "resolve host",
-    "eai_again",
-    "connect to",
-    "connection refused",
-];
-
-const UNSEEN_OWNER: &str = "[sandbox: lsof and fuser see only this command's own processes. Stop an \
-    earlier server by its job, or find it with `pgrep -af`; `ss -ltn` lists all ports.]";
-
-/// Whether `command` may ask which process has a port or a file. The sandbox hides that in silence.
-pub(crate) fn seeks_owner(command: &str) -> bool {
-    command
-        .split(|c: char| c.is_whitespace() || "(`;|&".contains(c))
-        .any(|word| ["lsof", "fuser"].contains(&word))
-}
-
 pub(crate) struct Report<'a> {
-    pub(crate) seeks_owner: bool,
+    pub(crate) command: &'a str,
     pub(crate) stdout: Captured,
     pub(crate) stderr: Captured,
     pub(crate) within: &'a Confinement,
@@ -71,25 +30,9 @@ impl Report<'_> {
         if !errors.is_empty() {
             add_line(&mut text, &format!("[stderr]\n{errors}"));
         }
-        // Output can say anything, so it earns a hint at most.
-        if self.within.is_confined() {
-            let lowered = text.to_lowercase();
-            let shows = |signs: &[&str]| signs.iter().any(|sign| lowered.contains(sign));
-            if self.within.network == Network::Off
-                && shows(&NETWORK_SIGNS[..if has_failed { NETWORK_SIGNS.len() } else { 1 }])
-            {
-                add_line(&mut text, &self.within.network_denial());
-            } else if lowered.lines().any(|line| SIGNAL_SIGNS.iter().all(|it| line.contains(it))) {
-                add_line(&mut text, &self.within.process_denial());
-            } else if self.seeks_owner && (has_failed || text.is_empty()) {
-                add_line(&mut text, UNSEEN_OWNER);
-            } else if shows(&HIDDEN_SIGNS) {
-                add_line(&mut text, HIDDEN_FROM_GIT);
-            } else if (shows(&SURE_SIGNS) || (has_failed && shows(&FILE_SIGNS)))
-                && !shows(&[OWN_ADVICE])
-            {
-                add_line(&mut text, &self.within.denial());
-            }
+        let ran = Ran { command: self.command, output: &text, has_failed };
+        if let Some(hint) = self.within.hint(&ran, Remedy::Repeat) {
+            add_line(&mut text, &hint);
         }
         text
     }
@@ -139,7 +82,7 @@ impl Report<'_> {
     }
 }
 
-fn add_line(text: &mut String, line: &str) {
+pub(crate) fn add_line(text: &mut String, line: &str) {
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }

@@ -7,6 +7,7 @@ use kernel::Fault;
 use schemars::JsonSchema;
 use seam_agent::Agent;
 use seam_jobs::Job;
+use seam_sandbox::{Ran, Remedy};
 use seam_terminal::{Opened, Settled};
 use seam_tools::{Declaration, Impact, Invocation, Output, Tool, ToolKind};
 use serde::Deserialize;
@@ -67,9 +68,16 @@ impl Tool for Type {
             None => "cancelled",
         };
         let (output, status) = (opened.terminal.take_output(), status(&opened));
-        let text = format!("{output}\n[wait: {wait}]\n[session: {status}]");
+        let shown = with_hint(&opened, &args.text, &output);
+        let text = format!("{shown}\n[wait: {wait}]\n[session: {status}]");
         Ok(Output::new(text, json!({ "output": output, "wait": wait, "status": status })))
     }
+}
+
+/// A terminal gives no exit code, so any command may have failed.
+fn with_hint(opened: &Opened, command: &str, output: &str) -> String {
+    let hint = opened.within.hint(&Ran { command, output, has_failed: true }, Remedy::Elsewhere);
+    hint.map_or(output.into(), |hint| format!("{output}\n{hint}"))
 }
 
 struct UntilPrompt(Arc<Opened>);
@@ -84,7 +92,7 @@ impl Job for UntilPrompt {
     }
 
     fn take_output(&self) -> String {
-        self.0.terminal.take_output()
+        with_hint(&self.0, "", &self.0.terminal.take_output())
     }
 
     fn kill(&self) {
@@ -114,14 +122,13 @@ impl Tool for Read {
     }
 
     async fn run(&self, args: ReadArgs, call: &Invocation) -> Result<Output, Fault> {
-        let lines = self.0.terminals.get(&call.agent, &args.session_id)?.terminal.scrollback();
+        let opened = self.0.terminals.get(&call.agent, &args.session_id)?;
+        let lines = opened.terminal.scrollback();
         let (total, count) = (lines.len(), args.count.unwrap_or(LINES_READ));
         let from = args.offset.unwrap_or(0).min(total);
         let to = from.saturating_add(count).min(total);
-        said(format!(
-            "{}\n[lines: {from}-{to} of {total}]",
-            lines[total - to..total - from].join("\n")
-        ))
+        let shown = with_hint(&opened, "", &lines[total - to..total - from].join("\n"));
+        said(format!("{shown}\n[lines: {from}-{to} of {total}]"))
     }
 }
 

@@ -151,6 +151,26 @@ fn when_git_trips_over_a_hidden_file_the_result_has_a_way_around() {
 }
 
 #[test]
+fn a_call_that_is_interrupted_while_it_is_checked_has_done_nothing_and_the_result_says_why() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, REPOSITORY);
+    let script = "import os, signal
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
+old, new = 'a/f', 'a/g'
+try:
+    while True:
+        os.rename(old, new)
+        old, new = new, old
+finally:
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    print('unmoved:', os.path.exists(old))";
+    let result = &project.write("renames.py", script).finish([bash("python3 renames.py")])[0];
+    assert_has(result, "unmoved: True");
+    assert_has(result, "[sandbox: the sandbox may be the cause");
+}
+
+#[test]
 fn an_entry_of_the_real_tmp_shows_as_it_is_now_once_it_has_been_named() {
     let Some(project) = strongly_confined() else { return };
     let scratch = tempfile::tempdir_in("/tmp").unwrap();

@@ -66,6 +66,24 @@ fn the_shell_keeps_its_state_and_outlives_bad_commands() {
 }
 
 #[test]
+fn a_shell_that_lasts_and_a_terminal_name_the_sandbox_as_the_cause() {
+    let results = project().patch(ROWS).finish([
+        sh("touch ../outside/a"),
+        tool("terminal_open", json!({ "type": "shell" })),
+        send("touch ../outside/a"),
+        on_terminal("terminal_read", json!({})),
+        sh("echo permission denied"),
+        send("echo fine"),
+    ]);
+    for denied in [0, 2, 3].map(|at| &results[at]) {
+        assert_has(denied, "[sandbox: file access denied");
+        assert_has(denied, "--add-dir");
+        assert!(!denied.contains("repeat the call"), "{denied}");
+    }
+    assert!(!results[4..].concat().contains("[sandbox"), "{results:?}");
+}
+
+#[test]
 fn a_command_that_hangs_costs_only_its_shell() {
     let results = project().patch(ROWS).finish([sh("echo before; sleep 600"), sh("echo after")]);
     assert_eq!(results[0], "before\n[timed out after 5000ms; the next call gets a new shell]");

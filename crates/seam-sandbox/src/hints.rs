@@ -1,0 +1,88 @@
+//! Tells from a command's own words that the sandbox may be why it has failed. Output can say
+//! anything, so it earns a hint at most.
+
+use crate::escalation::FULL_ACCESS;
+use crate::{Confinement, Network, Remedy};
+
+/// How programs word the errors that a sandbox causes.
+const FILE_SIGNS: [&str; 6] = [
+    "permission denied",
+    "read-only file system",
+    "operation not permitted",
+    "resource busy",
+    "eacces",
+    "erofs",
+];
+/// Hardly anything but a sandbox causes these, and a pipe or git can hide the failure.
+const SURE_SIGNS: [&str; 3] =
+    [": read-only file system", ": device or resource busy", "bad owner or permissions on"];
+/// The sandbox's own note on git's config has better advice.
+const OWN_ADVICE: &str = "in git's config cannot be changed";
+/// How git words it when it meets a hidden file, which the sandbox shows as a device.
+const HIDDEN_SIGNS: [&str; 2] = [": unsupported file type", ": can only add regular files"];
+/// Both on one line.
+const SIGNAL_SIGNS: [&str; 2] = ["kill", "operation not permitted"];
+const NETWORK_SIGNS: [&str; 7] = [
+    "network is unreachable",
+    "enetunreach",
+    "name resolution",
+    "resolve host",
+    "eai_again",
+    "connect to",
+    "connection refused",
+];
+const INTERRUPTION_SIGN: &str = "interrupted system call";
+
+const HIDDEN_FROM_GIT: &str = "[sandbox: git cannot handle a file that the sandbox hides, and shows it \
+    as changed though it is not. Name the other files, or leave that one out, as in \
+    `git add -A -- . ':!FILE'`.]";
+const UNSEEN_OWNER: &str = "[sandbox: lsof and fuser see only this command's own processes. Stop an \
+    earlier server by its job, or find it with `pgrep -af`; `ss -ltn` lists all ports.]";
+const INTERRUPTION: &str = "[sandbox: the sandbox may be the cause. While it checks a call such as \
+    rename, rmdir or connect, a signal can interrupt that call, which then has done nothing. Run the \
+    command again, or have the program repeat the call on EINTR.]";
+
+/// What a command has done so far.
+pub struct Ran<'a> {
+    /// Its text.
+    pub command: &'a str,
+    /// What it has printed.
+    pub output: &'a str,
+    /// Whether it has failed, or may have.
+    pub has_failed: bool,
+}
+
+impl Ran<'_> {
+    /// Whether it may ask which process has a port or a file. The sandbox hides that in silence.
+    fn seeks_owner(&self) -> bool {
+        self.command
+            .split(|c: char| c.is_whitespace() || "(`;|&".contains(c))
+            .any(|word| ["lsof", "fuser"].contains(&word))
+    }
+}
+
+impl Confinement {
+    /// What the model is told after the output, if that looks like the sandbox's doing.
+    pub fn hint(&self, ran: &Ran<'_>, remedy: Remedy) -> Option<String> {
+        let lowered = self.is_confined().then(|| ran.output.to_lowercase())?;
+        let shows = |signs: &[&str]| signs.iter().any(|sign| lowered.contains(sign));
+        let network_signs = if ran.has_failed { &NETWORK_SIGNS } else { &NETWORK_SIGNS[..1] };
+        if self.network == Network::Off && shows(network_signs) {
+            Some(self.network_denial(remedy))
+        } else if lowered.lines().any(|line| SIGNAL_SIGNS.iter().all(|it| line.contains(it))) {
+            Some(format!(
+                "{} A command can signal only processes that were started in the sandbox. {}",
+                self.marker("process"),
+                remedy.advice(FULL_ACCESS)
+            ))
+        } else if (ran.has_failed || lowered.is_empty()) && ran.seeks_owner() {
+            Some(UNSEEN_OWNER.into())
+        } else if shows(&HIDDEN_SIGNS) {
+            Some(HIDDEN_FROM_GIT.into())
+        } else if shows(&SURE_SIGNS) || (ran.has_failed && shows(&FILE_SIGNS)) {
+            (!shows(&[OWN_ADVICE])).then(|| self.file_denial(remedy))
+        } else {
+            shows(&[INTERRUPTION_SIGN]).then(|| INTERRUPTION.into())
+        }
+    }
+}
