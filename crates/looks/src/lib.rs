@@ -58,6 +58,17 @@ impl Identity {
     }
 }
 
+/// What differs if a file's content may.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Version(u64, u64, i64, i64);
+
+impl Version {
+    /// Of the file that `path` leads to.
+    pub fn of(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(|it| Self(it.ino(), it.len(), it.ctime(), it.ctime_nsec()))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::fs;

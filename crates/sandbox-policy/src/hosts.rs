@@ -12,10 +12,10 @@ use seam_tools::Invocation;
 use crate::ModePolicy;
 
 kernel::needs! {
-    /// Who decides on hosts.
+    /// Who decides on hosts, and who knows this machine.
     pub struct Services {
         approval: Late<dyn Approval>,
-        resolver: Late<dyn Resolver>,
+        pub(crate) resolver: Late<dyn Resolver>,
     }
 }
 

@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use escalation::WiderOnlyIfApproved;
 use kernel::{Ctx, Fault, Late, Plugin, Service, Use};
 use launch::Launch;
-use seam_agent::AgentStarted;
+use seam_agent::{Agent, AgentStarted, TurnEnding};
 use seam_approval::RestrictionsWanted;
 use seam_credentials::Credentials;
 use seam_fs::FileSystem;
@@ -110,7 +110,7 @@ impl Plugin for ModePolicy {
             with,
             calls: Default::default(),
         });
-        let (deciding, telling) = (policy.clone(), policy.clone());
+        let (deciding, telling, pausing) = (policy.clone(), policy.clone(), policy.clone());
         ctx.on_serial(move |started: Arc<AgentStarted>| {
             telling
                 .limits
@@ -120,6 +120,10 @@ impl Plugin for ModePolicy {
             async { Ok(None) }
         })?;
         ctx.on_serial(move |wanted| deciding.clone().decide(wanted))?;
+        ctx.on_parallel(move |ending: Arc<TurnEnding>| {
+            pausing.end_turn(&ending.0);
+            async { Ok(()) }
+        })?;
         ctx.provide::<dyn SandboxPolicy>(policy.clone())?;
         command::register(&ctx, policy.clone())?;
         let restrictions = policy.config.restrictions();
@@ -176,6 +180,13 @@ impl SandboxPolicy for ModePolicy {
 }
 
 impl ModePolicy {
+    /// The end of a subagent's turn does not hand the project back to the user.
+    fn end_turn(&self, agent: &Agent) {
+        if let Some(resolver) = self.with.resolver.get().filter(|_| agent.parent().is_none()) {
+            resolver.end_turn(&self.standing(agent.session()));
+        }
+    }
+
     fn mode_of(&self, session: &Session) -> Mode {
         let (root, default) = (session.root(), self.config.mode);
         let earlier = || root.latest().map_or(default, |ModeSet { mode }| mode.min(default));

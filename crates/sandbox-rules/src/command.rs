@@ -21,7 +21,9 @@ impl LocalRules {
         let mut real = RealPaths::default();
         let caches = (to.mode == Mode::WorkspaceWrite)
             .then(|| self.caches.get_or_init(|| Caches::of(&self.launch)).ready(&mut real));
-        let mut rules = self.resolve(to, &mut real, Some(caches.unwrap_or_default()));
+        let not_run = |cause| format!("the command did not run: {cause}");
+        let writable = self.writable(to, &mut real, Some(caches.unwrap_or_default()));
+        let mut rules = self.hide(writable.map_err(not_run)?, to, &mut real);
         let denials = self.denials(to, &mut real);
         rules.wildcards = self.wildcards(to, &denials, &mut real);
         for denial in denials {
@@ -34,7 +36,7 @@ impl LocalRules {
                 (denial.unmakeable(&mut real).filter(is_in_reach), denial.access);
             rules.unmakeable.extend(unmakeable);
             let matches = real.looks.take(move || denial.matches());
-            for path in matches.map_err(|cause| format!("the command did not run: {cause}"))? {
+            for path in matches.map_err(not_run)? {
                 rules.paths.retain(|inner, access| !inner.starts_with(&path) || *access <= most);
                 rules.paths.extend((rules.access(&path) > most).then_some((path, most)));
             }

@@ -3,11 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::denied::GENERATED;
-
 const MAX_POINTER_BYTES: u64 = 4096;
-/// How much of a workspace is searched for the repositories in it.
-const MAX_FOLDERS: usize = 20_000;
 const MAX_MODULE_DEPTH: usize = 12;
 
 #[derive(Clone, Default, PartialEq)]
@@ -23,26 +19,7 @@ pub(crate) struct Repository {
     pub(crate) forbidden: Vec<PathBuf>,
 }
 
-/// The folders below `project` that have a `.git`.
-pub(crate) fn nested(project: &Path) -> Vec<PathBuf> {
-    let (mut folders, mut found, mut done) = (vec![project.to_owned()], Vec::new(), 0);
-    while let Some(folder) = folders.get(done).filter(|_| done < MAX_FOLDERS).cloned() {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            let name = entry.file_name();
-            if name == ".git" {
-                found.extend((done > 0).then(|| folder.clone()));
-            } else if entry.file_type().is_ok_and(|it| it.is_dir())
-                && GENERATED.iter().all(|it| name != *it)
-            {
-                folders.push(entry.path());
-            }
-        }
-        done += 1;
-    }
-    found
-}
-
-/// The repository around `project`, and those at `nested`, which it had when the session began.
+/// The repository around `project`, and the user's at `nested`.
 pub(crate) fn of_project(
     project: &Path,
     nested: &[PathBuf],

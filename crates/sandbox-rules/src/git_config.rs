@@ -1,13 +1,11 @@
 //! What the user's git config says, and the further files that it has git obey.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use looks::Looks;
+use looks::{Looks, Version};
 
-use crate::hosts::read;
-
-/// Git itself goes ten levels deep, and a file that includes itself must not keep us for ever.
+const MAX_MEGABYTES: u64 = 4;
+/// How many may be included.
 const MAX_FILES: usize = 1000;
 
 /// The files that `configs` include, whatever the condition, and a folder of hooks that they name
@@ -17,14 +15,14 @@ pub(crate) fn obeyed(
     tree: &Path,
     home: Option<&Path>,
     looks: &mut Looks,
-) -> Vec<PathBuf> {
+) -> Result<Vec<PathBuf>, String> {
     let (mut files, mut hooks, mut done) = (configs.to_vec(), Vec::new(), 0);
-    while let Some(file) = files.get(done).filter(|_| done < configs.len() + MAX_FILES).cloned() {
+    while let Some(file) = files.get(done).cloned() {
         done += 1;
-        let Some(folder) = file.parent().filter(|_| looks.at(&file, version).is_some()) else {
+        let Some(folder) = file.parent().filter(|_| looks.at(&file, Version::of).is_some()) else {
             continue;
         };
-        for (key, value) in entries(&read(&file)) {
+        for (key, value) in read(&file)? {
             let from = |start: &Path| match value.strip_prefix("~/") {
                 Some(rest) => home.map(|home| home.join(rest)),
                 None => Some(start.join(&value)).filter(|_| !value.is_empty()),
@@ -36,22 +34,36 @@ pub(crate) fn obeyed(
                 "core.hookspath" => hooks.extend(from(tree).filter(|it| is_in_git_folder(it))),
                 _ => {}
             }
+            if files.len() > configs.len() + MAX_FILES {
+                return Err(unprotected(&file, &format!("leads to over {MAX_FILES} includes")));
+            }
         }
     }
-    [&files[configs.len()..], &hooks].concat()
+    Ok([&files[configs.len()..], &hooks].concat())
 }
 
 fn is_in_git_folder(path: &Path) -> bool {
     path.ancestors().skip(1).any(|above| above.ends_with(".git") && above.is_dir())
 }
 
-/// It differs if the content may.
-fn version(file: &Path) -> Option<(u64, u64, i64, i64)> {
-    file.metadata().ok().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()))
+/// Each key, in lower case and without its subsection, and its value. A file that git cannot read
+/// either has none.
+pub(crate) fn read(file: &Path) -> Result<Vec<(String, String)>, String> {
+    let Some(found) = file.metadata().ok().filter(|it| it.is_file()) else { return Ok(Vec::new()) };
+    if found.len() > MAX_MEGABYTES << 20 {
+        return Err(unprotected(file, &format!("is larger than {MAX_MEGABYTES} MB")));
+    }
+    Ok(entries(&String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default())))
 }
 
-/// Each key, in lower case and without its subsection, and its value.
-pub(crate) fn entries(config: &str) -> Vec<(String, String)> {
+fn unprotected(file: &Path, flaw: &str) -> String {
+    format!(
+        "{} {flaw}, so the sandbox cannot protect the files that git obeys; the user has to shorten it",
+        file.display()
+    )
+}
+
+fn entries(config: &str) -> Vec<(String, String)> {
     let (mut section, mut found) = ("", Vec::new());
     for mut line in config.trim_start_matches('\u{feff}').lines().map(str::trim) {
         if let Some(header) = line.strip_prefix('[') {

@@ -111,7 +111,7 @@ fn proxy(setting: &str) -> Option<seam_sandbox::Host> {
 /// The hosts of a repository's remotes, with the real names of those that are aliases of SSH.
 pub(crate) fn of_remotes(config: &Path, launch: &Launch) -> Vec<String> {
     let mut hosts = Vec::new();
-    for (key, url) in git_config::entries(&read(config)) {
+    for (key, url) in git_config::read(config).unwrap_or_default() {
         if key != "remote.url" && key != "remote.pushurl" {
             continue;
         } else if url.contains("://") {
@@ -148,7 +148,7 @@ fn in_urls(text: &str) -> Vec<String> {
     text.split("://").skip(1).filter_map(host).collect()
 }
 
-pub(crate) fn read(file: &Path) -> String {
+fn read(file: &Path) -> String {
     let is_small = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_CONFIG_BYTES);
     String::from_utf8_lossy(
         &is_small.then(|| std::fs::read(file).ok()).flatten().unwrap_or_default(),

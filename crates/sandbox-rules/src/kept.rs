@@ -11,7 +11,6 @@ use seam_sandbox::{Confinement, Rules};
 
 use crate::tmp::Wanted;
 
-/// Each takes about 30 KB.
 const MOST_KEPT: usize = 64;
 
 /// The one used last comes first.

@@ -10,6 +10,7 @@ mod hosts;
 mod invariant;
 mod kept;
 mod lists;
+mod nested;
 mod paths;
 mod patterns;
 mod real;
@@ -51,12 +52,12 @@ pub struct LocalRules {
 
 type FirstLooks = std::collections::HashMap<(PathBuf, Option<String>), Arc<FirstLook>>;
 
-/// What a project had before a session's first command, and so is the user's own doing, and what
-/// the session has been shown since.
+/// What is the user's own doing in a project, and what a session has been shown.
 #[derive(Default)]
 struct FirstLook {
+    /// As they were before the session's first command.
     remotes: OnceLock<Vec<String>>,
-    repositories: OnceLock<Vec<PathBuf>>,
+    repositories: nested::Nested,
     shown: tmp::Shown,
 }
 
@@ -96,7 +97,8 @@ impl Plugin for LocalRules {
 impl Resolver for LocalRules {
     fn for_files(&self, confinement: &Confinement) -> Rules {
         let real = &mut RealPaths::default();
-        let mut rules = self.resolve(confinement, real, None);
+        let writable = self.writable(confinement, real, None).map_err(|cause| self.ctx.warn(cause));
+        let mut rules = self.hide(writable.unwrap_or_default(), confinement, real);
         let denials = self.denials(confinement, real);
         rules.globs = denials.into_iter().map(|it| (it.glob, it.access)).collect();
         rules.paths.extend(tmp::folder(confinement).map(|folder| (folder, Access::Write)));
@@ -121,19 +123,26 @@ impl Resolver for LocalRules {
     fn listed_hosts(&self, to: &Confinement) -> Vec<String> {
         let look = self.first_look(&to.workspace, to);
         let remotes = look.remotes.get_or_init(|| {
-            let nested = look
-                .repositories
-                .get_or_init(|| git::nested(&to.workspace))
-                .iter()
-                .chain([&to.workspace]);
-            let folders =
-                nested.filter_map(|folder| Repository::around(folder, &|_| false).writable);
+            let nested = look.repositories.users(&to.workspace, &self.ctx);
+            let trees = nested.iter().chain([&to.workspace]);
+            let folders = trees.filter_map(|tree| Repository::around(tree, &|_| false).writable);
             folders
                 .flat_map(|folder| hosts::of_remotes(&folder.join("config"), &self.launch))
                 .collect()
         });
         [&self.users_hosts().hosts[..], remotes].concat()
     }
+
+    fn end_turn(&self, to: &Confinement) {
+        let (ended, looks) = (session(to), self.first_looks.lock());
+        let own = looks.iter().filter(|((_, session), _)| *session == ended);
+        own.for_each(|(_, look)| look.repositories.end_turn());
+    }
+}
+
+/// Subagents have their root's temp folder, and so its view of what the user has made.
+fn session(to: &Confinement) -> Option<String> {
+    to.temp.as_ref().map(|temp| temp.to_string_lossy().into()).or(to.hosts.session.clone())
 }
 
 impl LocalRules {
@@ -146,10 +155,7 @@ impl LocalRules {
         if looks.len() >= LOOKS_KEPT {
             looks.clear();
         }
-        // Subagents have their root's temp folder, and so its view of what the user has made.
-        let session =
-            to.temp.as_ref().map(|temp| temp.to_string_lossy().into()).or(to.hosts.session.clone());
-        looks.entry((project.into(), session)).or_default().clone()
+        looks.entry((project.into(), session(to))).or_default().clone()
     }
 
     fn private_tmp(&self, to: &Confinement) -> Option<PathBuf> {
@@ -174,7 +180,11 @@ impl LocalRules {
         self.expand(written).into_iter().map(Pattern::new).collect()
     }
 
-    fn built_in(&self) -> BuiltIn {
+    fn built_in(&self) -> &BuiltIn {
+        self.built_in.get_or_init(|| self.expand_built_in())
+    }
+
+    fn expand_built_in(&self) -> BuiltIn {
         // Only what exists can be hidden, and another dsh may make this while a command runs. If it
         // cannot be made here, it cannot be made there.
         let _ = std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700)

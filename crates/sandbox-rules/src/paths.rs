@@ -13,38 +13,45 @@ use crate::{LocalRules, git, git_config, lists};
 const MAX_KEYS: usize = 200;
 
 impl LocalRules {
-    /// `more` is what a command may write besides; `None` for a file tool.
-    pub(crate) fn resolve(
+    /// What may be written. `more` is what a command may write besides; `None` for a file tool.
+    pub(crate) fn writable(
         &self,
         to: &Confinement,
         real: &mut RealPaths,
         more: Option<&[PathBuf]>,
-    ) -> Rules {
+    ) -> Result<Rules, String> {
         let mut rules = Rules::default();
         if !to.is_confined() {
             rules.paths.insert("/".into(), Access::Write);
-            return rules;
+            return Ok(rules);
         }
-        let built_in = self.built_in.get_or_init(|| self.built_in());
-        let listed =
-            |built_in: &[Pattern], configured: &[String], real: &mut RealPaths| -> Vec<PathBuf> {
-                let configured = self.patterns(configured);
-                let all = built_in.iter().chain(&configured);
-                all.flat_map(|pattern| pattern.paths(&to.workspace, real)).collect()
-            };
-        rules.offline = to.network == Network::Off;
         rules.paths.extend(to.temp.iter().map(|temp| (temp.clone(), Access::Write)));
         if to.mode == Mode::WorkspaceWrite {
-            let mut projects = listed(&[], &to.places.writable, real);
+            let mut projects = self.listed(&[], &to.places.writable, to, real);
             projects.extend(to.folders.iter().cloned());
             real.make_folders(&projects);
             projects.push(to.workspace.clone());
-            let protected = listed(&built_in.protected, &to.places.protected, real);
-            self.open(&mut rules, real, to, &projects, more, protected);
+            let protected = self.listed(&self.built_in().protected, &to.places.protected, to, real);
+            self.open(&mut rules, real, to, &projects, more, protected)?;
         }
-        let mut secrets = listed(&built_in.secrets, &to.places.secrets, real);
-        secrets.extend(listed(if rules.offline { &built_in.agents } else { &[] }, &[], real));
-        for folder in listed(&built_in.key_folders, &to.places.secrets, real) {
+        Ok(rules)
+    }
+
+    /// `rules`, with the secrets hidden.
+    pub(crate) fn hide(&self, mut rules: Rules, to: &Confinement, real: &mut RealPaths) -> Rules {
+        if !to.is_confined() {
+            return rules;
+        }
+        let built_in = self.built_in();
+        rules.offline = to.network == Network::Off;
+        let mut secrets = self.listed(&built_in.secrets, &to.places.secrets, to, real);
+        secrets.extend(self.listed(
+            if rules.offline { &built_in.agents } else { &[] },
+            &[],
+            to,
+            real,
+        ));
+        for folder in self.listed(&built_in.key_folders, &to.places.secrets, to, real) {
             secrets
                 .extend(real.of(&folder).into_iter().flat_map(|it| real.looks.at(&it, links_in)));
         }
@@ -56,13 +63,24 @@ impl LocalRules {
                 rules.missing_secrets.push(place);
             }
         }
-        for exception in listed(&built_in.readable, &to.places.readable, real) {
+        for exception in self.listed(&built_in.readable, &to.places.readable, to, real) {
             let hidden = real.of(&exception).filter(|it| rules.access(it) == Access::Hidden);
             rules.paths.extend(hidden.map(|hidden| (hidden, Access::Read)));
         }
         let all = rules.clone();
         rules.paths.retain(|path, access| *access != all.access_around(path));
         rules
+    }
+
+    fn listed(
+        &self,
+        built_in: &[Pattern],
+        configured: &[String],
+        to: &Confinement,
+        real: &mut RealPaths,
+    ) -> Vec<PathBuf> {
+        let configured = self.patterns(configured);
+        built_in.iter().chain(&configured).flat_map(|it| it.paths(&to.workspace, real)).collect()
     }
 
     /// Makes `projects` and `more` writable, but for what is protected in them.
@@ -74,7 +92,7 @@ impl LocalRules {
         projects: &[PathBuf],
         more: Option<&[PathBuf]>,
         mut listed: Vec<PathBuf>,
-    ) {
+    ) -> Result<(), String> {
         let (mut protected, home) = (Vec::new(), self.launch.user_home());
         let users_configs =
             Vec::from_iter(self.expand(lists::GIT_CONFIGS).into_iter().map(PathBuf::from));
@@ -83,7 +101,7 @@ impl LocalRules {
             &to.workspace,
             home.as_deref(),
             &mut real.looks,
-        ));
+        )?);
         let unmoved = |root: &PathBuf, real: &mut RealPaths| {
             self.roots.check(root, real.of(root)?).map_err(|moved| self.ctx.warn(moved)).ok()
         };
@@ -93,8 +111,8 @@ impl LocalRules {
             let Some(project) = unmoved(project, real) else { continue };
             // The file tools keep out of every `.git` by its name.
             let nested = more.map_or(Vec::new(), |_| {
-                let look = self.first_look(&project, to);
-                look.repositories.get_or_init(|| git::nested(&project)).clone()
+                let (look, ctx) = (self.first_look(&project, to), self.ctx.clone());
+                real.looks.at(&project, move |it| look.repositories.users(it, &ctx))
             });
             let temp = to.temp.clone();
             let (own, nested) =
@@ -104,7 +122,7 @@ impl LocalRules {
             );
             for repository in nested.into_iter().chain([own]) {
                 let (configs, tree) = (&repository.configs, &repository.tree);
-                listed.extend(git_config::obeyed(configs, tree, home.as_deref(), &mut real.looks));
+                listed.extend(git_config::obeyed(configs, tree, home.as_deref(), &mut real.looks)?);
                 let is_open = |path: &PathBuf| rules.access(path) == Access::Write;
                 let [configs, reserved, forbidden] =
                     [repository.configs, repository.reserved, repository.forbidden]
@@ -142,6 +160,7 @@ impl LocalRules {
             }
         }
         rules.forbidden.retain(|file| real.looks.at(file, Identity::of).is_none());
+        Ok(())
     }
 }
 

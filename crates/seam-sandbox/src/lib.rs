@@ -110,6 +110,9 @@ pub trait Resolver: Send + Sync + 'static {
 
     /// The hosts that need no rule.
     fn listed_hosts(&self, confinement: &Confinement) -> Vec<String>;
+
+    /// The session's agent has ended its turn, so what appears before its next command is the user's.
+    fn end_turn(&self, _: &Confinement) {}
 }
 
 impl Service for dyn Resolver {

@@ -4,12 +4,12 @@
 use std::collections::HashMap;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use looks::Version;
 use parking_lot::Mutex;
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -26,7 +26,7 @@ pub struct Git {
 
 pub(crate) struct Tracked {
     top: PathBuf,
-    index: (u64, i64, i64),
+    index: Version,
     /// In git's order, which is that of their bytes.
     paths: Vec<Box<[u8]>>,
 }
@@ -71,9 +71,7 @@ impl Git {
 
     pub(crate) fn tracked(&self, folder: &Path) -> Option<Arc<Tracked>> {
         let top = top(folder)?;
-        let index = own_folder(top)?.join("index").metadata().ok()?;
-        let (index, mut known) =
-            ((index.ino(), index.ctime(), index.ctime_nsec()), self.known.lock());
+        let (index, mut known) = (Version::of(&own_folder(top)?.join("index"))?, self.known.lock());
         if known.get(top).is_none_or(|tracked| tracked.index != index) {
             if known.len() >= REPOSITORIES_KEPT {
                 known.clear();

@@ -76,6 +76,70 @@ fn nested_repositories_and_submodules_commit_and_keep_their_hooks_and_config() {
     );
 }
 
+#[tokio::test]
+async fn a_repository_that_the_user_makes_between_turns_is_protected_and_the_agents_is_not() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, REPOSITORY);
+    let plant = "for r in cloned moved linked agents; do
+        (cd $r; git config --worktree core.pager planted || echo $r refused) 2>/dev/null; done
+        echo planted > cloned/.git/hooks/pre-commit";
+    let done = || Reply::saying("DONE");
+    let script = [
+        [bash("true"), bash("git init -q agents"), done()],
+        [bash("true"), bash(plant), done()],
+        [bash("mv agents renamed"), bash("true"), done()],
+        [bash("true"), bash("rm -r renamed && git -C cloned commit -qm b --allow-empty"), done()],
+    ];
+    let model = Model::scripted(script.into_iter().flatten());
+    sh(
+        &project,
+        "git clone -q . ../outside/old; git config extensions.worktreeConfig true; sleep 1.1",
+    );
+    let live = crate::live::Live::start(&project, &model).await;
+    live.turn("one").await;
+    // A file's time of birth lags behind the clock.
+    sh(
+        &project,
+        "sleep 0.1; git clone -q . cloned; mv ../outside/old moved; git worktree add -q linked",
+    );
+    sh(&project, "git -C cloned config user.name a; git -C cloned config user.email a@example.com");
+    live.turn("two").await;
+    assert_has(&model.last().results()[3], "cloned refused\nmoved refused\nlinked refused\n");
+    assert_eq!(sh(&project, "grep -rl planted ."), "./agents/.git/config\n");
+    live.turn("three").await;
+    live.turn("four").await;
+    live.booted.kernel.shutdown().await;
+    assert_eq!(
+        sh(&project, "git -C cloned log -1 --format=%s; ls"),
+        "b\na\nb\ncloned\nlinked\nmoved\n"
+    );
+}
+
+#[test]
+fn a_project_that_is_too_large_to_search_for_repositories_says_so_once() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, "seq 20000 | xargs mkdir");
+    let run = project.run(&Model::scripted(["true", "true"].map(bash)), &["go"]);
+    assert_eq!(run.stderr.matches("has over 20000 folders").count(), 1, "{}", run.stderr);
+}
+
+#[test]
+fn a_large_git_config_is_obeyed_and_one_past_the_limit_stops_all_writes() {
+    let Some(project) = strongly_confined() else { return };
+    let pad = |lines| format!("yes '# padding' | head -{lines} >> .git/config");
+    sh(&project, &format!("{REPOSITORY}; touch more; git config include.path ../more"));
+    let attempts = || {
+        let write = tool("write", json!({ "file_path": "more", "content": "planted" }));
+        let read = tool("read", json!({ "file_path": "more" }));
+        project.finish([bash("echo planted >> more"), read, write])
+    };
+    sh(&project, &pad(100_000));
+    assert_has(&attempts()[0], "[sandbox: ");
+    sh(&project, &pad(400_000));
+    assert_has(&attempts()[0], ".git/config is larger than 4 MB");
+    assert_eq!(project.read("more"), "");
+}
+
 #[test]
 fn cleaning_and_stashing_ignored_files_work_and_leave_the_placeholder_protected() {
     let Some(project) = strongly_confined() else { return };

@@ -10,6 +10,7 @@ use rustix::io::Errno;
 
 use super::Supervisor;
 use super::makers::RENAME;
+use super::place::Place;
 use super::stopped::Stopped;
 
 const MAX_CONFIG_BYTES: u64 = 4 * 1024 * 1024;
@@ -27,8 +28,7 @@ impl Supervisor {
         let ((number, from, to), configs) = (RENAME, &self.rules.git_configs);
         let target = (call.number() == number).then(|| call.path(to).ok()).flatten();
         let target = target.filter(|to| configs.iter().any(|it| it.file_name() == to.file_name()));
-        let real =
-            target.and_then(|to| Some(to.parent()?.canonicalize().ok()?.join(to.file_name()?)));
+        let real = target.and_then(|to| Some(Place::of(call, &to).ok()?.real));
         let is_from_lock =
             || call.path(from).is_ok_and(|it| it.extension().is_some_and(|it| it == "lock"));
         let config = real.filter(|real| configs.contains(real) && is_from_lock());
