@@ -5,6 +5,7 @@ mod escalation;
 mod hosts;
 mod invariant;
 mod limits;
+mod work;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use async_trait::async_trait;
 use escalation::WiderOnlyIfApproved;
 use kernel::{Ctx, Fault, Late, Plugin, Service, Use};
 use launch::Launch;
-use seam_agent::{Agent, AgentStarted, TurnEnding};
+use seam_agent::{AgentStarted, TurnEnding};
 use seam_approval::RestrictionsWanted;
 use seam_credentials::Credentials;
 use seam_fs::FileSystem;
@@ -121,8 +122,11 @@ impl Plugin for ModePolicy {
         })?;
         ctx.on_serial(move |wanted| deciding.clone().decide(wanted))?;
         ctx.on_parallel(move |ending: Arc<TurnEnding>| {
-            pausing.end_turn(&ending.0);
-            async { Ok(()) }
+            let policy = pausing.clone();
+            async move {
+                policy.end_work(&ending.0).await;
+                Ok(())
+            }
         })?;
         ctx.provide::<dyn SandboxPolicy>(policy.clone())?;
         command::register(&ctx, policy.clone())?;
@@ -141,6 +145,7 @@ impl SandboxPolicy for ModePolicy {
     async fn confinement(&self, call: &Invocation) -> Result<Confinement, Fault> {
         let (session, asked) = (call.agent.session(), escalation(call).sandbox_permissions);
         let mode = WiderOnlyIfApproved::mode(self.mode_of(session), asked, call.is_approved())?;
+        self.begin_work(session).await?;
         let mut confinement = self.under(self.limits.mode(mode), session);
         if let Some(fs) = self.fs.get() {
             // Subagents share it, so that a file in `/tmp` can be handed over.
@@ -180,13 +185,6 @@ impl SandboxPolicy for ModePolicy {
 }
 
 impl ModePolicy {
-    /// The end of a subagent's turn does not hand the project back to the user.
-    fn end_turn(&self, agent: &Agent) {
-        if let Some(resolver) = self.with.resolver.get().filter(|_| agent.parent().is_none()) {
-            resolver.end_turn(&self.standing(agent.session()));
-        }
-    }
-
     fn mode_of(&self, session: &Session) -> Mode {
         let (root, default) = (session.root(), self.config.mode);
         let earlier = || root.latest().map_or(default, |ModeSet { mode }| mode.min(default));
@@ -205,6 +203,7 @@ impl ModePolicy {
             self.assemble(mode, session.workspace(), ReachSet::of(session.root()));
         confinement.temp = session.root().local::<Temp>().0.lock().clone();
         confinement.hosts.session = Some(session.id().to_string());
+        confinement.revision = work::revision(session);
         // Long output is saved for the model to read, and a fork is told of its ancestors'.
         let kin = std::iter::successors(Some(session), |it| it.parent());
         let kin = kin.flat_map(|it| it.header().ancestors.iter().chain([it.id()]));

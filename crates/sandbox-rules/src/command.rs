@@ -8,6 +8,7 @@ use seam_sandbox::{Access, Confinement, Mode, Network, Resolver, Rules, Unmakeab
 
 use crate::caches::Caches;
 use crate::denied::Denial;
+use crate::paths::Purpose;
 use crate::patterns::Pattern;
 use crate::real::RealPaths;
 use crate::{LocalRules, tmp, wildcards};
@@ -22,7 +23,7 @@ impl LocalRules {
         let caches = (to.mode == Mode::WorkspaceWrite)
             .then(|| self.caches.get_or_init(|| Caches::of(&self.launch)).ready(&mut real));
         let not_run = |cause| format!("the command did not run: {cause}");
-        let writable = self.writable(to, &mut real, Some(caches.unwrap_or_default()));
+        let writable = self.writable(to, &mut real, Purpose::Command(caches.unwrap_or_default()));
         let mut rules = self.hide(writable.map_err(not_run)?, to, &mut real);
         let denials = self.denials(to, &mut real);
         rules.wildcards = self.wildcards(to, &denials, &mut real);

@@ -13,8 +13,10 @@ pub(crate) struct Repository {
     /// The git folder, which may lie outside the workspace.
     pub(crate) writable: Option<PathBuf>,
     pub(crate) protected: Vec<PathBuf>,
-    /// The protected files in which harmless keys may change.
+    /// The protected files in which harmless keys may change, unless it is bare.
     pub(crate) configs: Vec<PathBuf>,
+    /// A bare one may be a tracked fixture, where a config's placeholder would show as a new file.
+    pub(crate) is_bare: bool,
     pub(crate) reserved: Vec<PathBuf>,
     pub(crate) forbidden: Vec<PathBuf>,
 }
@@ -30,9 +32,22 @@ pub(crate) fn of_project(
         is_scratch
             || (tree.starts_with(project) && tree != project && !nested.iter().any(|it| it == tree))
     };
-    let remaining = nested.iter().filter(|it| it.join(".git").exists());
     let around = |folder: &Path| Repository::around(folder, &is_agents);
-    (around(project), remaining.map(|it| around(it)).collect())
+    let trees = nested.iter().filter(|it| it.join(".git").exists()).map(|it| around(it));
+    let bare = nested.iter().filter(|it| is_git_folder(it)).map(|folder| {
+        let mut bare = Repository { tree: folder.clone(), is_bare: true, ..Repository::default() };
+        bare.protect(folder, &is_agents, 0);
+        bare
+    });
+    (around(project), trees.chain(bare).collect())
+}
+
+pub(crate) fn is_git_folder(folder: &Path) -> bool {
+    folder.join("HEAD").is_file() && ["objects", "refs"].iter().all(|it| folder.join(it).is_dir())
+}
+
+pub(crate) fn is_in_git_folder(path: &Path) -> bool {
+    path.ancestors().skip(1).any(is_git_folder)
 }
 
 impl Repository {

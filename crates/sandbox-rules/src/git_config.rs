@@ -1,15 +1,18 @@
 //! What the user's git config says, and the further files that it has git obey.
 
 use std::path::{Path, PathBuf};
+use std::str::Lines;
 
 use looks::{Looks, Version};
+
+use crate::git::is_in_git_folder;
 
 const MAX_MEGABYTES: u64 = 4;
 /// How many may be included.
 const MAX_FILES: usize = 1000;
 
 /// The files that `configs` include, whatever the condition, and a folder of hooks that they name
-/// in a `.git`. Hooks elsewhere in `tree`, the work tree, are the project's own code.
+/// in a git folder. Hooks elsewhere in `tree`, the work tree, are the project's own code.
 pub(crate) fn obeyed(
     configs: &[PathBuf],
     tree: &Path,
@@ -42,10 +45,6 @@ pub(crate) fn obeyed(
     Ok([&files[configs.len()..], &hooks].concat())
 }
 
-fn is_in_git_folder(path: &Path) -> bool {
-    path.ancestors().skip(1).any(|above| above.ends_with(".git") && above.is_dir())
-}
-
 /// Each key, in lower case and without its subsection, and its value. A file that git cannot read
 /// either has none.
 pub(crate) fn read(file: &Path) -> Result<Vec<(String, String)>, String> {
@@ -65,27 +64,33 @@ fn unprotected(file: &Path, flaw: &str) -> String {
 
 fn entries(config: &str) -> Vec<(String, String)> {
     let (mut section, mut found) = ("", Vec::new());
-    for mut line in config.trim_start_matches('\u{feff}').lines().map(str::trim) {
+    let mut lines = config.trim_start_matches('\u{feff}').lines();
+    while let Some(mut line) = lines.next().map(str::trim_start) {
         if let Some(header) = line.strip_prefix('[') {
             let (inside, rest) =
                 header.split_once("\"]").or(header.split_once(']')).unwrap_or_default();
             (section, line) = (inside.split([' ', '\t', '.']).next().unwrap_or_default(), rest);
         }
-        if let Some((name, written)) = line.split_once('=') {
-            found.push((format!("{section}.{}", name.trim()).to_lowercase(), value(written)));
+        if let Some((name, written)) = line.split_once('=').filter(|it| !it.0.contains(['#', ';']))
+        {
+            let key = format!("{section}.{}", name.trim()).to_lowercase();
+            found.push((key, value(written, &mut lines)));
         }
     }
     found
 }
 
-/// `written` without its quotes and its comment.
-fn value(written: &str) -> String {
+/// `written` without its quotes and its comment. After a last backslash it goes on in the next line.
+fn value<'a>(written: &'a str, lines: &mut Lines<'a>) -> String {
     let (mut value, mut is_quoted, mut letters) = (String::new(), false, written.chars());
     while let Some(letter) = letters.next() {
         match letter {
             '"' => is_quoted = !is_quoted,
             '#' | ';' if !is_quoted => break,
-            '\\' => value.extend(letters.next()),
+            '\\' => match letters.next() {
+                Some(escaped) => value.push(escaped),
+                None => letters = lines.next().unwrap_or_default().chars(),
+            },
             _ => value.push(letter),
         }
     }
@@ -102,5 +107,11 @@ mod tests {
         let found = entries(config);
         let found = Vec::from_iter(found.iter().map(|(key, value)| (&**key, &**value)));
         assert_eq!(found, [("include.path", "one"), ("includeif.path", "t;w\"o")]);
+    }
+
+    #[test]
+    fn a_value_goes_on_after_a_backslash_and_a_comment_does_not() {
+        let found = entries("[include]\npath = o\\\r\nne # \\\n; path = no \\\npath = two\\");
+        assert_eq!(Vec::from_iter(found.iter().map(|(_, value)| value)), ["one", "two"]);
     }
 }

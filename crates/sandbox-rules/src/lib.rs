@@ -31,6 +31,7 @@ use git::Repository;
 use kept::Kept;
 use kernel::{Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
+use paths::Purpose;
 use patterns::Pattern;
 use real::RealPaths;
 use roots::StaysPut;
@@ -96,13 +97,11 @@ impl Plugin for LocalRules {
 
 impl Resolver for LocalRules {
     fn for_files(&self, confinement: &Confinement) -> Rules {
-        let real = &mut RealPaths::default();
-        let writable = self.writable(confinement, real, None).map_err(|cause| self.ctx.warn(cause));
-        let mut rules = self.hide(writable.unwrap_or_default(), confinement, real);
-        let denials = self.denials(confinement, real);
-        rules.globs = denials.into_iter().map(|it| (it.glob, it.access)).collect();
-        rules.paths.extend(tmp::folder(confinement).map(|folder| (folder, Access::Write)));
-        rules
+        self.resolve_for_files(confinement, Purpose::Reading)
+    }
+
+    fn for_writes(&self, confinement: &Confinement) -> Rules {
+        self.resolve_for_files(confinement, Purpose::Writing)
     }
 
     fn for_command(&self, to: &Confinement, words: &[&str]) -> Result<Arc<Rules>, Fault> {
@@ -133,10 +132,13 @@ impl Resolver for LocalRules {
         [&self.users_hosts().hosts[..], remotes].concat()
     }
 
-    fn end_turn(&self, to: &Confinement) {
-        let (ended, looks) = (session(to), self.first_looks.lock());
-        let own = looks.iter().filter(|((_, session), _)| *session == ended);
-        own.for_each(|(_, look)| look.repositories.end_turn());
+    fn begin_work(&self, to: &Confinement) -> usize {
+        let looks = self.looks_of(to).into_iter();
+        looks.map(|(project, look)| look.repositories.begin_work(&project, &self.ctx)).sum()
+    }
+
+    fn end_work(&self, to: &Confinement) {
+        self.looks_of(to).iter().for_each(|(_, look)| look.repositories.end_work());
     }
 }
 
@@ -146,6 +148,22 @@ fn session(to: &Confinement) -> Option<String> {
 }
 
 impl LocalRules {
+    fn resolve_for_files(&self, to: &Confinement, purpose: Purpose<'_>) -> Rules {
+        let real = &mut RealPaths::default();
+        let writable = self.writable(to, real, purpose).map_err(|cause| self.ctx.warn(cause));
+        let mut rules = self.hide(writable.unwrap_or_default(), to, real);
+        rules.globs = self.denials(to, real).into_iter().map(|it| (it.glob, it.access)).collect();
+        rules.paths.extend(tmp::folder(to).map(|folder| (folder, Access::Write)));
+        rules
+    }
+
+    /// Each project that the session has looked at.
+    fn looks_of(&self, to: &Confinement) -> Vec<(PathBuf, Arc<FirstLook>)> {
+        let (own, looks) = (session(to), self.first_looks.lock());
+        let own = looks.iter().filter(|((_, session), _)| *session == own);
+        own.map(|((project, _), look)| (project.clone(), look.clone())).collect()
+    }
+
     fn users_hosts(&self) -> &hosts::Users {
         self.users_hosts.get_or_init(|| hosts::of_user(&self.launch))
     }

@@ -2,23 +2,34 @@
 
 use std::path::{Path, PathBuf};
 
-use looks::Identity;
+use looks::{Identity, Version};
 use seam_sandbox::{Access, Confinement, Mode, Network, Rules, Unmakeable};
 
 use crate::patterns::Pattern;
 use crate::real::RealPaths;
 use crate::{LocalRules, git, git_config, lists};
 
-/// How many entries of a folder of keys are searched for links.
-const MAX_KEYS: usize = 200;
+/// How many entries of a folder of keys or hooks are searched for links.
+const MAX_ENTRIES: usize = 200;
+
+/// Whom the rules are for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose<'a> {
+    /// A file tool that only reads, and so need not wait for the search for repositories.
+    Reading,
+    /// A file tool that writes.
+    Writing,
+    /// A command, which may also write these folders.
+    Command(&'a [PathBuf]),
+}
 
 impl LocalRules {
-    /// What may be written. `more` is what a command may write besides; `None` for a file tool.
+    /// What may be written.
     pub(crate) fn writable(
         &self,
         to: &Confinement,
         real: &mut RealPaths,
-        more: Option<&[PathBuf]>,
+        purpose: Purpose<'_>,
     ) -> Result<Rules, String> {
         let mut rules = Rules::default();
         if !to.is_confined() {
@@ -32,7 +43,7 @@ impl LocalRules {
             real.make_folders(&projects);
             projects.push(to.workspace.clone());
             let protected = self.listed(&self.built_in().protected, &to.places.protected, to, real);
-            self.open(&mut rules, real, to, &projects, more, protected)?;
+            self.open(&mut rules, real, to, &projects, purpose, protected)?;
         }
         Ok(rules)
     }
@@ -83,14 +94,14 @@ impl LocalRules {
         built_in.iter().chain(&configured).flat_map(|it| it.paths(&to.workspace, real)).collect()
     }
 
-    /// Makes `projects` and `more` writable, but for what is protected in them.
+    /// Makes `projects` and a command's further folders writable, but for what is protected in them.
     fn open(
         &self,
         rules: &mut Rules,
         real: &mut RealPaths,
         to: &Confinement,
         projects: &[PathBuf],
-        more: Option<&[PathBuf]>,
+        purpose: Purpose<'_>,
         mut listed: Vec<PathBuf>,
     ) -> Result<(), String> {
         let (mut protected, home) = (Vec::new(), self.launch.user_home());
@@ -105,15 +116,16 @@ impl LocalRules {
         let unmoved = |root: &PathBuf, real: &mut RealPaths| {
             self.roots.check(root, real.of(root)?).map_err(|moved| self.ctx.warn(moved)).ok()
         };
-        let more_roots = more.into_iter().flatten().filter_map(|root| unmoved(root, real));
-        rules.paths.extend(more_roots.map(|root| (root, Access::Write)));
+        if let Purpose::Command(more) = purpose {
+            let more = more.iter().filter_map(|root| unmoved(root, real));
+            rules.paths.extend(more.map(|root| (root, Access::Write)));
+        }
         for project in projects {
             let Some(project) = unmoved(project, real) else { continue };
-            // The file tools keep out of every `.git` by its name.
-            let nested = more.map_or(Vec::new(), |_| {
-                let (look, ctx) = (self.first_look(&project, to), self.ctx.clone());
-                real.looks.at(&project, move |it| look.repositories.users(it, &ctx))
-            });
+            let nested = match purpose {
+                Purpose::Reading => Vec::new(),
+                _ => self.first_look(&project, to).repositories.users(&project, &self.ctx),
+            };
             let temp = to.temp.clone();
             let (own, nested) =
                 real.looks.at(&project, move |it| git::of_project(it, &nested, temp.as_deref()));
@@ -128,7 +140,8 @@ impl LocalRules {
                     [repository.configs, repository.reserved, repository.forbidden]
                         .map(|paths| Vec::from_iter(paths.into_iter().filter(is_open)));
                 protected.extend(repository.protected.into_iter().chain(configs.iter().cloned()));
-                rules.git_configs.extend(configs);
+                protected.extend(reserved.iter().flat_map(|hooks| linked_hooks(hooks, real)));
+                rules.git_configs.extend(configs.into_iter().filter(|_| !repository.is_bare));
                 rules.reserved.extend(reserved);
                 rules.forbidden.extend(forbidden);
             }
@@ -136,7 +149,7 @@ impl LocalRules {
         // `git clone` and project generators insist on an empty folder, and may bring a `.dsh`.
         let has_files = |it: &Path| it.read_dir().is_ok_and(|mut files| files.next().is_some());
         if let Some(workspace) = unmoved(&to.workspace, real)
-            && (more.is_none()
+            && (!matches!(purpose, Purpose::Command(_))
                 // That is quicker than to list a large folder.
                 || real.of(&workspace.join(".dsh")).is_some()
                 || real.looks.at(&workspace, has_files))
@@ -164,8 +177,16 @@ impl LocalRules {
     }
 }
 
+/// The files in a git folder that `hooks` has links to. One in the work tree is the project's code.
+fn linked_hooks(hooks: &Path, real: &mut RealPaths) -> Vec<PathBuf> {
+    // That is quicker to repeat than the listing.
+    real.looks.at(hooks, Version::of);
+    let targets = links_in(hooks).into_iter().filter_map(|link| real.of(&link));
+    targets.filter(|it| git::is_in_git_folder(it)).collect()
+}
+
 fn links_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = folder.read_dir().into_iter().flatten().flatten().take(MAX_KEYS);
+    let entries = folder.read_dir().into_iter().flatten().flatten().take(MAX_ENTRIES);
     let links = entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_symlink()));
     links.map(|it| it.path()).collect()
 }

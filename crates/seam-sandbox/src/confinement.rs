@@ -84,6 +84,10 @@ pub struct Confinement {
     pub withheld: Vec<String>,
     /// What the user's rules say of hosts.
     pub hosts: crate::HostRules,
+    /// It grows when the user adds something that has to be protected, such as a repository. A shell
+    /// that was started before then does not protect it.
+    #[serde(default)]
+    pub revision: usize,
 }
 
 impl Confinement {
@@ -102,6 +106,7 @@ impl Confinement {
             temp: None,
             withheld: Vec::new(),
             hosts: Default::default(),
+            revision: 0,
         }
     }
 

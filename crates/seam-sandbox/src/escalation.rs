@@ -35,7 +35,7 @@ impl Remedy {
                  and a justification."
             ),
             Self::Elsewhere => "This shell cannot be given more access. If the task needs it, use \
-                a tool that takes sandbox_permissions, or ask the user."
+                another shell tool if one takes sandbox_permissions, or else ask the user."
                 .into(),
         }
     }

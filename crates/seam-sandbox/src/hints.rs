@@ -5,13 +5,16 @@ use crate::escalation::FULL_ACCESS;
 use crate::{Confinement, Network, Remedy};
 
 /// How programs word the errors that a sandbox causes.
-const FILE_SIGNS: [&str; 6] = [
+const FILE_SIGNS: [&str; 8] = [
     "permission denied",
     "read-only file system",
     "operation not permitted",
     "resource busy",
     "eacces",
     "erofs",
+    // Git leaves out the system's words here.
+    "unable to create temporary object directory",
+    "fatal: could not remove '",
 ];
 /// Hardly anything but a sandbox causes these, and a pipe or git can hide the failure.
 const SURE_SIGNS: [&str; 3] =

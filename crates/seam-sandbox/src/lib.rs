@@ -95,8 +95,11 @@ impl Service for dyn SandboxPolicy {
 
 /// Works out what a confinement means on this machine, as its files are now.
 pub trait Resolver: Send + Sync + 'static {
-    /// The rules for a file tool.
+    /// The rules for a file tool that reads.
     fn for_files(&self, confinement: &Confinement) -> Rules;
+
+    /// The rules for a file tool that writes. They can protect more, which takes longer to work out.
+    fn for_writes(&self, confinement: &Confinement) -> Rules;
 
     /// The rules for a command, which also gets download caches and scratch devices. It sees what
     /// `words`, such as its arguments and variables, name in the real `/tmp`.
@@ -111,8 +114,12 @@ pub trait Resolver: Send + Sync + 'static {
     /// The hosts that need no rule.
     fn listed_hosts(&self, confinement: &Confinement) -> Vec<String>;
 
-    /// The session's agent has ended its turn, so what appears before its next command is the user's.
-    fn end_turn(&self, _: &Confinement) {}
+    /// The session's agent is about to act for the first time in a turn. The result is the
+    /// [`Confinement::revision`] from now on. This searches the project, and so can take long.
+    fn begin_work(&self, confinement: &Confinement) -> usize;
+
+    /// That turn has ended, so what appears from now on is the user's.
+    fn end_work(&self, confinement: &Confinement);
 }
 
 impl Service for dyn Resolver {

@@ -104,8 +104,13 @@ impl TerminalKind for BashTerminals {
             let mut parser = vte::Parser::new();
             while let Some(event) = events.recv().await {
                 shown.send_modify(|state| match event {
-                    ProcessEvent::Stdout(bytes) | ProcessEvent::Stderr(bytes) => {
-                        parser.advance(&mut state.screen, &bytes);
+                    ProcessEvent::Stdout(bytes) => parser.advance(&mut state.screen, &bytes),
+                    // The program has only the terminal, so this is the sandbox, which may speak mid-line.
+                    ProcessEvent::Stderr(note) => {
+                        parser.advance(
+                            &mut state.screen,
+                            &[b"\r\n", note.trim_ascii(), b"\r\n"].concat(),
+                        );
                     }
                     ProcessEvent::Exited(exit) => state.exit = Some(exit),
                 });

@@ -57,6 +57,7 @@ mod refusals;
 mod reload;
 mod repeats;
 mod replay;
+mod repositories;
 mod retention;
 mod rewind;
 mod rpc;

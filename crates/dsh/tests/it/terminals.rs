@@ -6,7 +6,7 @@ use testkit::{Model, Project, Reply, tool, wait_until};
 use crate::live::Live;
 use crate::{assert_has, is_running, project};
 
-const ROWS: &str = "
+pub(crate) const ROWS: &str = "
 - {id: tool-bash, disabled: true}
 - insert:
     - {name: '@deepseek-ai/dsh-tool-bash-persistent', config: {timeoutMs: 5000, maxOutputChars: 200}}

@@ -55,7 +55,7 @@ impl Supervisor {
             let key = differing
                 .next()
                 .map_or("the order of keys".into(), |(key, ..)| text::excerpt(key, 80));
-            let fix = "Pass it with `git -c` for one command; to set it for good, repeat the call with sandbox_permissions \"danger-full-access\" and a justification";
+            let fix = "Pass it with `git -c` for one command. To set it for good, use sandbox_permissions \"danger-full-access\" if the tool takes that, or else ask the user";
             let _ = self.notes.send(format!("[sandbox: {key} in git's config cannot be changed, since it is not among the keys that are known to be harmless. {fix}.]"));
             return Err(Errno::BUSY.into());
         }
