@@ -52,9 +52,14 @@ pub struct Identity {
 impl Identity {
     /// Of what is at `path`, where a link is not followed.
     pub fn of(path: &Path) -> Option<Self> {
-        let found = path.symlink_metadata().ok()?;
+        Self::try_of(path).ok()
+    }
+
+    /// The same, with the cause if there is none.
+    pub fn try_of(path: &Path) -> std::io::Result<Self> {
+        let found = path.symlink_metadata()?;
         let (device, inode, born) = (found.dev(), found.ino(), found.created().ok());
-        Some(Self { kind: found.file_type(), device, inode, born })
+        Ok(Self { kind: found.file_type(), device, inode, born })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Rules as mounts over a read-only view of all files.
 
 use std::collections::BTreeSet;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use looks::{Identity, Looks};
@@ -43,24 +44,34 @@ pub(crate) enum Source {
 }
 
 /// Outer before inner.
-pub(crate) fn of(rules: &Rules) -> Vec<Mount> {
+pub(crate) fn of(rules: &Rules) -> io::Result<Vec<Mount>> {
+    let mount = |path: &Path, access| match try_mount(path, access) {
+        // A running command has closed a folder since the rules were made, and could open it again.
+        Err(error)
+            if error.kind() == ErrorKind::PermissionDenied
+                && rules.access_around(path) == Access::Write =>
+        {
+            Some(Err(io::Error::other(format!("{}: {error}", path.display()))))
+        }
+        found => found.ok().map(Ok),
+    };
     let below_the_top = rules.paths.iter().filter(|(path, _)| path.parent().is_some());
-    let mut mounts =
-        Vec::from_iter(below_the_top.filter_map(|(path, access)| mount(path, *access)));
+    let mounts = below_the_top.filter_map(|(path, access)| mount(path, *access));
+    let mut mounts = mounts.collect::<io::Result<Vec<_>>>()?;
     // A mount cannot be renamed, but a folder above it can, unless that is a mount too.
     let above = BTreeSet::from_iter(mounts.iter().flat_map(|it| it.path.ancestors().skip(1)));
     let is_movable =
         |it: &&Path| !rules.paths.contains_key(*it) && rules.access_around(it) == Access::Write;
     let pins = above.into_iter().filter(is_movable).filter_map(|it| mount(it, Access::Write));
-    mounts.extend(Vec::from_iter(pins));
+    mounts.extend(pins.collect::<io::Result<Vec<_>>>()?);
     mounts.sort_by(|a, b| a.path.cmp(&b.path));
-    mounts
+    Ok(mounts)
 }
 
 /// The same, with the session's own `/tmp` if it has one. `looks` gets those at files for which the
 /// resolver does not vouch.
-pub(crate) fn with_tmp(rules: &Rules, looks: &mut Looks) -> std::io::Result<Vec<Mount>> {
-    let (mut mounts, real) = (of(rules), Path::new("/tmp"));
+pub(crate) fn with_tmp(rules: &Rules, looks: &mut Looks) -> io::Result<Vec<Mount>> {
+    let (mut mounts, real) = (of(rules)?, Path::new("/tmp"));
     let Some(tmp) = &rules.tmp else { return Ok(mounts) };
     std::fs::create_dir_all(&tmp.folder)?;
     mounts.retain(|it| {
@@ -96,6 +107,10 @@ pub(crate) fn with_tmp(rules: &Rules, looks: &mut Looks) -> std::io::Result<Vec<
 }
 
 pub(crate) fn mount(path: &Path, access: Access) -> Option<Mount> {
-    let identity = Identity::of(path)?;
-    Some(Mount { path: path.into(), access, source: Source::Itself, identity, place: None })
+    try_mount(path, access).ok()
+}
+
+fn try_mount(path: &Path, access: Access) -> io::Result<Mount> {
+    let identity = Identity::try_of(path)?;
+    Ok(Mount { path: path.into(), access, source: Source::Itself, identity, place: None })
 }

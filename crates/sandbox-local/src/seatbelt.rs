@@ -55,7 +55,7 @@ impl Backend for Seatbelt {
                 }
             }?;
         }
-        for pinned in layout::of(rules).iter().filter(|mount| mount.is_folder()) {
+        for pinned in layout::of(rules)?.iter().filter(|mount| mount.is_folder()) {
             writeln!(profile, "(deny file-write-unlink (literal {}))", parameter(&pinned.path))?;
         }
         profile.extend(rules.offline.then_some(OFFLINE));

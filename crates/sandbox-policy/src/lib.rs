@@ -9,6 +9,7 @@ mod work;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use escalation::WiderOnlyIfApproved;
@@ -203,6 +204,8 @@ impl ModePolicy {
             self.assemble(mode, session.workspace(), ReachSet::of(session.root()));
         confinement.temp = session.root().local::<Temp>().0.lock().clone();
         confinement.hosts.session = Some(session.id().to_string());
+        let created = Duration::from_millis(session.root().header().created_at);
+        confinement.hosts.began = SystemTime::UNIX_EPOCH.checked_add(created);
         confinement.revision = work::revision(session);
         // Long output is saved for the model to read, and a fork is told of its ancestors'.
         let kin = std::iter::successors(Some(session), |it| it.parent());

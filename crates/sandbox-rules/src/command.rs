@@ -42,6 +42,11 @@ impl LocalRules {
                 rules.paths.extend((rules.access(&path) > most).then_some((path, most)));
             }
         }
+        for passed in std::mem::take(&mut real.on_the_way) {
+            if to.is_confined() && rules.access(&passed) == Access::Write {
+                rules.paths.insert(passed, Access::Read);
+            }
+        }
         // Taken even while the network is open, so that no remote which a command adds counts later.
         let listed = (to.mode == Mode::WorkspaceWrite || to.network == Network::Listed)
             .then(|| self.listed_hosts(to));

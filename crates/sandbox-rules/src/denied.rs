@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 use seam_sandbox::{Access, Confinement, Unmakeable};
 
+use crate::closed;
 use crate::real::RealPaths;
 
 const MAX_ENTRIES: usize = 1_000_000;
@@ -77,6 +78,7 @@ impl Denial {
     }
 
     /// The real paths that it fits now. One with no wildcard fits its path even if that is missing.
+    /// A closed folder counts, and so does a link, whose removal would expose its target.
     pub(crate) fn matches(&self) -> Result<Vec<PathBuf>, String> {
         let (mut open, mut found, mut seen) = (vec![(self.start.clone(), 0)], Vec::new(), 0);
         let (pattern, passed_over) = (self.glob.glob().glob(), self.passed_over());
@@ -84,21 +86,19 @@ impl Denial {
             return Ok(vec![self.start.clone()]);
         }
         while let Some((folder, depth)) = open.pop() {
-            for entry in folder.read_dir().into_iter().flatten().flatten() {
-                let (path, name) = (entry.path(), entry.file_name());
+            for entry in closed::list(&folder).map_err(|it| found.push(it)).unwrap_or_default() {
                 let is_passed_over =
-                    path == Path::new("/proc") || passed_over.iter().any(|it| name == *it);
+                    entry.path == Path::new("/proc") || entry.is_among(&passed_over);
+                let closed::Entry { path, kind } = entry;
                 seen += 1;
                 if seen > MAX_ENTRIES {
                     return Err(format!(
                         "the rule for {pattern} covers over {MAX_ENTRIES} files; narrow it"
                     ));
                 } else if self.glob.is_match(&path) {
-                    found.extend(path.canonicalize());
-                } else if depth + 1 < self.depth
-                    && !is_passed_over
-                    && entry.file_type().is_ok_and(|it| it.is_dir())
-                {
+                    found.extend(kind.is_symlink().then(|| path.canonicalize().ok()).flatten());
+                    found.push(path);
+                } else if depth + 1 < self.depth && !is_passed_over && kind.is_dir() {
                     open.push((path, depth + 1));
                 }
             }

@@ -3,6 +3,13 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::closed::{self, may_exist};
+use crate::git_config;
+use crate::nested::Found;
+
+/// The folders that a git folder has, which are large or are searched anyway.
+const GITS_OWN: [&str; 8] =
+    ["objects", "refs", "logs", "lfs", "hooks", "info", "modules", "worktrees"];
 const MAX_POINTER_BYTES: u64 = 4096;
 const MAX_MODULE_DEPTH: usize = 12;
 
@@ -13,41 +20,47 @@ pub(crate) struct Repository {
     /// The git folder, which may lie outside the workspace.
     pub(crate) writable: Option<PathBuf>,
     pub(crate) protected: Vec<PathBuf>,
-    /// The protected files in which harmless keys may change, unless it is bare.
+    /// The protected files in which harmless keys may change.
     pub(crate) configs: Vec<PathBuf>,
-    /// A bare one may be a tracked fixture, where a config's placeholder would show as a new file.
-    pub(crate) is_bare: bool,
     pub(crate) reserved: Vec<PathBuf>,
     pub(crate) forbidden: Vec<PathBuf>,
 }
 
-/// The repository around `project`, and the user's at `nested`.
+/// The repository around `project`, and the user's that are `nested` in it.
 pub(crate) fn of_project(
     project: &Path,
-    nested: &[PathBuf],
+    nested: &[Found],
     temp: Option<&Path>,
 ) -> (Repository, Vec<Repository>) {
     let is_agents = |tree: &Path| {
-        let is_scratch = temp.is_some_and(|temp| tree.starts_with(temp)) || !tree.exists();
-        is_scratch
-            || (tree.starts_with(project) && tree != project && !nested.iter().any(|it| it == tree))
+        let is_scratch = temp.is_some_and(|temp| tree.starts_with(temp)) || !may_exist(tree);
+        let is_users = || nested.iter().any(|it| it.tree() == Some(tree));
+        is_scratch || (tree.starts_with(project) && tree != project && !is_users())
     };
-    let around = |folder: &Path| Repository::around(folder, &is_agents);
-    let trees = nested.iter().filter(|it| it.join(".git").exists()).map(|it| around(it));
-    let bare = nested.iter().filter(|it| is_git_folder(it)).map(|folder| {
-        let mut bare = Repository { tree: folder.clone(), is_bare: true, ..Repository::default() };
-        bare.protect(folder, &is_agents, 0);
-        bare
+    let inner = nested.iter().filter_map(|found| match found {
+        Found::Tree(tree) => {
+            may_exist(&tree.join(".git")).then(|| Repository::around(tree, &is_agents))
+        }
+        Found::Bare(folder) => may_exist(&folder.join("config")).then(|| {
+            let mut bare = Repository { tree: folder.clone(), ..Repository::default() };
+            bare.protect(folder, &is_agents, 0);
+            bare
+        }),
+        Found::Closed(folder) => closed::list(folder)
+            .is_err()
+            .then(|| Repository { protected: vec![folder.clone()], ..Repository::default() }),
     });
-    (around(project), trees.chain(bare).collect())
+    (Repository::around(project, &is_agents), inner.collect())
 }
 
+/// It goes by the config alone, since a command can take away all else, and bring it back later.
 pub(crate) fn is_git_folder(folder: &Path) -> bool {
-    folder.join("HEAD").is_file() && ["objects", "refs"].iter().all(|it| folder.join(it).is_dir())
+    let config = git_config::read(&folder.join("config")).unwrap_or_default();
+    config.iter().any(|(key, _)| key == "core.repositoryformatversion")
 }
 
 pub(crate) fn is_in_git_folder(path: &Path) -> bool {
-    path.ancestors().skip(1).any(is_git_folder)
+    path.ancestors().skip(1).any(|above| above.ends_with(".git") || is_git_folder(above))
 }
 
 impl Repository {
@@ -55,18 +68,17 @@ impl Repository {
     /// agent has made, and may remove again.
     pub(crate) fn around(folder: &Path, is_agents: &dyn Fn(&Path) -> bool) -> Self {
         let mut markers = folder.ancestors().map(|above| above.join(".git"));
-        let Some((marker, kind)) =
-            markers.find_map(|marker| Some((marker.clone(), marker.symlink_metadata().ok()?)))
-        else {
-            return Self::default();
-        };
-        let common = if kind.is_dir() { Some(marker.clone()) } else { pointed_to(&marker) };
+        let Some(marker) = markers.find(|it| may_exist(it)) else { return Self::default() };
+        let is_folder = marker.symlink_metadata().is_ok_and(|it| it.is_dir());
+        let common = if is_folder { Some(marker.clone()) } else { pointed_to(&marker) };
         let mut this = Self { tree: marker.with_file_name(""), ..Self::default() };
-        if let Some(common) = common.filter(|common| common.join("HEAD").is_file()) {
+        let is_set_up =
+            |it: &PathBuf| ["config", "HEAD"].iter().any(|name| may_exist(&it.join(name)));
+        if let Some(common) = common.filter(is_set_up) {
             this.protect(&common, is_agents, 0);
             this.writable = Some(common);
         }
-        this.protected.extend((!kind.is_dir()).then_some(marker));
+        this.protected.extend((!is_folder).then_some(marker));
         this
     }
 
@@ -77,7 +89,7 @@ impl Repository {
         self.forbidden.push(common.join("commondir"));
         self.protected.extend(["hooks", "commondir"].map(|name| common.join(name)));
         self.protect_modules(&common.join("modules"), is_agents, depth);
-        for linked in folders(&common.join("worktrees")) {
+        for linked in self.folders(&common.join("worktrees")) {
             let marker = text(&linked.join("gitdir")).map(|it| linked.join(it));
             if !marker.is_some_and(|marker| marker.parent().is_some_and(is_agents)) {
                 self.protected.extend(["commondir", "gitdir"].map(|name| linked.join(name)));
@@ -87,20 +99,35 @@ impl Repository {
         }
     }
 
-    /// A submodule's name can have slashes.
     fn protect_modules(&mut self, folder: &Path, is_agents: &dyn Fn(&Path) -> bool, depth: usize) {
-        for module in folders(folder).filter(|_| depth < MAX_MODULE_DEPTH) {
-            match module.join("config").is_file() {
-                true => self.protect(&module, is_agents, depth + 1),
-                false => self.protect_modules(&module, is_agents, depth + 1),
+        for module in self.folders(folder) {
+            self.protect_module(&module, is_agents, depth + 1);
+        }
+    }
+
+    /// A submodule's name can have slashes, and a command can put a config in the folders on its way.
+    fn protect_module(&mut self, folder: &Path, is_agents: &dyn Fn(&Path) -> bool, depth: usize) {
+        if depth > MAX_MODULE_DEPTH {
+            return self.protected.push(folder.into());
+        }
+        let config = folder.join("config");
+        let has_config = may_exist(&config) && !config.is_dir();
+        if has_config {
+            self.protect(folder, is_agents, depth);
+        }
+        for inner in self.folders(folder) {
+            let is_gits = has_config && GITS_OWN.iter().any(|it| inner.ends_with(it));
+            if !is_gits || is_git_folder(&inner) {
+                self.protect_module(&inner, is_agents, depth + 1);
             }
         }
     }
-}
 
-fn folders(parent: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = parent.read_dir().into_iter().flatten().flatten();
-    entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path())
+    /// If `parent` cannot be listed, all of it is protected.
+    fn folders(&mut self, parent: &Path) -> Vec<PathBuf> {
+        let entries = closed::list(parent).map_err(|closed| self.protected.push(closed));
+        entries.into_iter().flatten().filter(|it| it.kind.is_dir()).map(|it| it.path).collect()
+    }
 }
 
 /// The git folder behind a `.git` file. The file comes with the workspace and may lie, so it is

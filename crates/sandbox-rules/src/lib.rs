@@ -2,6 +2,7 @@
 //! since the user may have made a repository or stored a key meanwhile.
 
 mod caches;
+mod closed;
 mod command;
 mod denied;
 mod git;
@@ -31,6 +32,7 @@ use git::Repository;
 use kept::Kept;
 use kernel::{Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
+use nested::Found;
 use paths::Purpose;
 use patterns::Pattern;
 use real::RealPaths;
@@ -122,8 +124,13 @@ impl Resolver for LocalRules {
     fn listed_hosts(&self, to: &Confinement) -> Vec<String> {
         let look = self.first_look(&to.workspace, to);
         let remotes = look.remotes.get_or_init(|| {
-            let nested = look.repositories.users(&to.workspace, &self.ctx);
-            let trees = nested.iter().chain([&to.workspace]);
+            let nested = look.repositories.users(&to.workspace, &self.launch, &self.ctx);
+            // An earlier run of the session may have made one, with any remote.
+            let is_later = |it: &Found| {
+                it.made().zip(to.hosts.began).is_some_and(|(made, began)| made > began)
+            };
+            let older = nested.iter().filter(|it| !is_later(it));
+            let trees = older.filter_map(Found::tree).chain([&*to.workspace]);
             let folders = trees.filter_map(|tree| Repository::around(tree, &|_| false).writable);
             folders
                 .flat_map(|folder| hosts::of_remotes(&folder.join("config"), &self.launch))
@@ -134,7 +141,9 @@ impl Resolver for LocalRules {
 
     fn begin_work(&self, to: &Confinement) -> usize {
         let looks = self.looks_of(to).into_iter();
-        looks.map(|(project, look)| look.repositories.begin_work(&project, &self.ctx)).sum()
+        looks
+            .map(|(project, look)| look.repositories.begin_work(&project, &self.launch, &self.ctx))
+            .sum()
     }
 
     fn end_work(&self, to: &Confinement) {

@@ -1,14 +1,16 @@
 //! Finds the user's repositories inside a project. One that is made while the agent works counts as
 //! the agent's, which has to be able to set it up and to remove it again.
 
-use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use kernel::Ctx;
+use launch::Launch;
 use parking_lot::Mutex;
+use source_files::Git;
 
+use crate::closed;
 use crate::denied::GENERATED;
 use crate::git::is_git_folder;
 
@@ -17,13 +19,38 @@ const MAX_FOLDERS: usize = 20_000;
 /// Files get their times from a clock that lags by up to a tick of the kernel.
 const CLOCK_LAG: Duration = Duration::from_millis(20);
 
+/// What the search can find.
+#[derive(Clone, PartialEq)]
+pub(crate) enum Found {
+    /// A folder with a `.git`.
+    Tree(PathBuf),
+    /// A git folder of another name.
+    Bare(PathBuf),
+    /// A folder that cannot be searched, and could hold either.
+    Closed(PathBuf),
+}
+
+impl Found {
+    pub(crate) fn made(&self) -> Option<SystemTime> {
+        let found = match self {
+            Self::Tree(tree) => tree.join(".git").symlink_metadata(),
+            Self::Bare(folder) | Self::Closed(folder) => folder.symlink_metadata(),
+        };
+        found.and_then(|it| it.created()).ok()
+    }
+
+    pub(crate) fn tree(&self) -> Option<&Path> {
+        if let Self::Tree(tree) = self { Some(tree) } else { None }
+    }
+}
+
 /// One session's, for one project. It is `None` until the project has been searched.
 #[derive(Default)]
 pub(crate) struct Nested(Mutex<Option<State>>);
 
 #[derive(Default)]
 struct State {
-    users: Vec<PathBuf>,
+    users: Vec<Found>,
     /// How many of them the first search did not find.
     added: usize,
     working_since: Option<SystemTime>,
@@ -33,20 +60,19 @@ struct State {
 }
 
 impl Nested {
-    /// Their work trees or, if they have none, their git folders.
-    pub(crate) fn users(&self, project: &Path, ctx: &Ctx) -> Vec<PathBuf> {
+    pub(crate) fn users(&self, project: &Path, launch: &Launch, ctx: &Ctx) -> Vec<Found> {
         let first = || {
             let mut state = State::default();
-            state.search(project, ctx);
+            state.search(project, launch, ctx);
             state
         };
         self.0.lock().get_or_insert_with(first).users.clone()
     }
 
     /// Returns how many the user has added since the first search.
-    pub(crate) fn begin_work(&self, project: &Path, ctx: &Ctx) -> usize {
+    pub(crate) fn begin_work(&self, project: &Path, launch: &Launch, ctx: &Ctx) -> usize {
         let Some(state) = &mut *self.0.lock() else { return 0 };
-        state.added += state.search(project, ctx);
+        state.added += state.search(project, launch, ctx);
         state.added
     }
 
@@ -59,9 +85,13 @@ impl Nested {
 
 impl State {
     /// Returns how many new ones it has found.
-    fn search(&mut self, project: &Path, ctx: &Ctx) -> usize {
+    fn search(&mut self, project: &Path, launch: &Launch, ctx: &Ctx) -> usize {
         let (mut found, is_whole) = repositories_in(project);
-        found.retain(|it| !self.users.contains(it) && !self.is_agents(it));
+        // A tracked one is a fixture, which a change of branch has to be able to replace.
+        let git = Git::on(launch.var("PATH"));
+        let is_tracked =
+            |it: &Found| matches!(it, Found::Bare(it) if git.tracks(&it.join("config")));
+        found.retain(|it| !self.users.contains(it) && !self.is_agents(it) && !is_tracked(it));
         self.users.extend_from_slice(&found);
         self.working_since = SystemTime::now().checked_sub(CLOCK_LAG);
         if !is_whole && !std::mem::replace(&mut self.has_warned, true) {
@@ -76,28 +106,24 @@ impl State {
     }
 
     /// Where the file system does not say when it was made, it counts as the user's.
-    fn is_agents(&self, repository: &Path) -> bool {
-        let marker = repository.join(".git").symlink_metadata();
-        let made =
-            marker.or_else(|_| repository.join("objects").metadata()).and_then(|it| it.created());
-        made.is_ok_and(|made| self.worked.iter().any(|it| it.contains(&made)))
+    fn is_agents(&self, found: &Found) -> bool {
+        found.made().is_some_and(|made| self.worked.iter().any(|it| it.contains(&made)))
     }
 }
 
-/// The folders below `project` that have a `.git`, the git folders with other names, and whether
-/// all were searched.
-fn repositories_in(project: &Path) -> (Vec<PathBuf>, bool) {
+/// What is in `project`, and whether all of that was searched.
+fn repositories_in(project: &Path) -> (Vec<Found>, bool) {
     let (mut folders, mut found, mut done) = (vec![project.to_owned()], Vec::new(), 0);
     while let Some(folder) = folders.get(done).filter(|_| done < MAX_FOLDERS).cloned() {
-        let entries = Vec::from_iter(folder.read_dir().into_iter().flatten().flatten());
-        let has = |name: &str| entries.iter().any(|it| it.file_name() == name);
-        let is_bare = has("HEAD") && is_git_folder(&folder);
-        found.extend((is_bare || (done > 0 && has(".git"))).then_some(folder));
-        let is_passed_over = |name: OsString| {
-            GENERATED.iter().any(|it| name == *it) || (is_bare && name == "objects")
-        };
-        let inner = entries.iter().filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
-        folders.extend(inner.filter(|it| !is_passed_over(it.file_name())).map(|it| it.path()));
+        let entries = closed::list(&folder).unwrap_or_else(|closed| {
+            found.push(Found::Closed(closed));
+            Vec::new()
+        });
+        let has = |name: &str| entries.iter().any(|it| it.is_among(&[name]));
+        found.extend((done > 0 && has(".git")).then(|| Found::Tree(folder.clone())));
+        found.extend((has("config") && is_git_folder(&folder)).then_some(Found::Bare(folder)));
+        let inner = entries.into_iter().filter(|it| it.kind.is_dir() && !it.is_among(&GENERATED));
+        folders.extend(inner.map(|it| it.path));
         done += 1;
     }
     (found, done == folders.len())

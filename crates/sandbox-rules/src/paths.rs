@@ -38,7 +38,7 @@ impl LocalRules {
         }
         rules.paths.extend(to.temp.iter().map(|temp| (temp.clone(), Access::Write)));
         if to.mode == Mode::WorkspaceWrite {
-            let mut projects = self.listed(&[], &to.places.writable, to, real);
+            let mut projects = self.granted(&[], &to.places.writable, to, real);
             projects.extend(to.folders.iter().cloned());
             real.make_folders(&projects);
             projects.push(to.workspace.clone());
@@ -74,7 +74,7 @@ impl LocalRules {
                 rules.missing_secrets.push(place);
             }
         }
-        for exception in self.listed(&built_in.readable, &to.places.readable, to, real) {
+        for exception in self.granted(&built_in.readable, &to.places.readable, to, real) {
             let hidden = real.of(&exception).filter(|it| rules.access(it) == Access::Hidden);
             rules.paths.extend(hidden.map(|hidden| (hidden, Access::Read)));
         }
@@ -83,6 +83,7 @@ impl LocalRules {
         rules
     }
 
+    /// The paths of a list that takes access away, which it does from a closed folder too.
     fn listed(
         &self,
         built_in: &[Pattern],
@@ -91,7 +92,21 @@ impl LocalRules {
         real: &mut RealPaths,
     ) -> Vec<PathBuf> {
         let configured = self.patterns(configured);
-        built_in.iter().chain(&configured).flat_map(|it| it.paths(&to.workspace, real)).collect()
+        let paths = built_in.iter().chain(&configured).map(|it| it.paths(&to.workspace, real));
+        paths.flat_map(|it| it.unwrap_or_else(|closed| vec![closed])).collect()
+    }
+
+    /// The paths of a list that gives access.
+    fn granted(
+        &self,
+        built_in: &[Pattern],
+        configured: &[String],
+        to: &Confinement,
+        real: &mut RealPaths,
+    ) -> Vec<PathBuf> {
+        let configured = self.patterns(configured);
+        let paths = built_in.iter().chain(&configured).map(|it| it.paths(&to.workspace, real));
+        paths.flat_map(Result::unwrap_or_default).collect()
     }
 
     /// Makes `projects` and a command's further folders writable, but for what is protected in them.
@@ -124,7 +139,11 @@ impl LocalRules {
             let Some(project) = unmoved(project, real) else { continue };
             let nested = match purpose {
                 Purpose::Reading => Vec::new(),
-                _ => self.first_look(&project, to).repositories.users(&project, &self.ctx),
+                _ => self.first_look(&project, to).repositories.users(
+                    &project,
+                    &self.launch,
+                    &self.ctx,
+                ),
             };
             let temp = to.temp.clone();
             let (own, nested) =
@@ -141,13 +160,13 @@ impl LocalRules {
                         .map(|paths| Vec::from_iter(paths.into_iter().filter(is_open)));
                 protected.extend(repository.protected.into_iter().chain(configs.iter().cloned()));
                 protected.extend(reserved.iter().flat_map(|hooks| linked_hooks(hooks, real)));
-                rules.git_configs.extend(configs.into_iter().filter(|_| !repository.is_bare));
+                rules.git_configs.extend(configs);
                 rules.reserved.extend(reserved);
                 rules.forbidden.extend(forbidden);
             }
         }
         // `git clone` and project generators insist on an empty folder, and may bring a `.dsh`.
-        let has_files = |it: &Path| it.read_dir().is_ok_and(|mut files| files.next().is_some());
+        let has_files = |it: &Path| it.read_dir().map_or(true, |mut files| files.next().is_some());
         if let Some(workspace) = unmoved(&to.workspace, real)
             && (!matches!(purpose, Purpose::Command(_))
                 // That is quicker than to list a large folder.

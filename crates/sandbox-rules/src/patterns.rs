@@ -7,6 +7,7 @@ use globset::{Glob, GlobMatcher};
 use launch::Launch;
 use seam_sandbox::Access;
 
+use crate::closed;
 use crate::denied::Denial;
 use crate::lists::DEFAULTS;
 use crate::real::RealPaths;
@@ -60,15 +61,19 @@ impl Pattern {
         }
     }
 
-    /// The path that it names, or those that its glob matches.
-    pub(crate) fn paths(&self, workspace: &Path, real: &mut RealPaths) -> Vec<PathBuf> {
+    /// The path that it names, or those that its glob matches, or else the folder that is closed.
+    pub(crate) fn paths(
+        &self,
+        workspace: &Path,
+        real: &mut RealPaths,
+    ) -> Result<Vec<PathBuf>, PathBuf> {
         let path = workspace.join(&self.text);
-        let (Some(glob), Some(folder)) = (&self.glob, path.parent()) else { return vec![path] };
-        let Some(folder) = real.of(folder) else { return Vec::new() };
+        let (Some(glob), Some(folder)) = (&self.glob, path.parent()) else { return Ok(vec![path]) };
+        let Some(folder) = real.of(folder) else { return Ok(Vec::new()) };
         let glob = self.matcher.get_or_init(|| glob.compile_matcher()).clone();
         real.looks.at(&folder, move |folder| {
-            let entries = folder.read_dir().into_iter().flatten().flatten();
-            entries.filter(|it| glob.is_match(it.file_name())).map(|it| it.path()).collect()
+            let paths = closed::list(folder)?.into_iter().map(|it| it.path);
+            Ok(paths.filter(|it| it.file_name().is_some_and(|name| glob.is_match(name))).collect())
         })
     }
 }

@@ -8,12 +8,17 @@ use std::path::{Path, PathBuf};
 
 use looks::{Identity, Looks};
 
+use crate::closed::is_refusal;
+
 /// It remembers, so it must last for no more than one resolution.
 #[derive(Default)]
 pub(crate) struct RealPaths {
     known: HashMap<OsString, Option<PathBuf>>,
     /// Every look that the resolution takes, these or others.
     pub(crate) looks: Looks,
+    /// The links that were followed and the folders that could not be entered. A command that could
+    /// change one would change where a path leads.
+    pub(crate) on_the_way: Vec<PathBuf>,
 }
 
 impl RealPaths {
@@ -51,8 +56,24 @@ impl RealPaths {
     }
 
     fn follow(&mut self, path: PathBuf) -> Option<PathBuf> {
-        let is_link = self.looks.at(&path, Identity::of)?.kind.is_symlink();
-        if is_link { self.looks.at(&path, canonical) } else { Some(path) }
+        let found = self.looks.at(&path, |it| Identity::try_of(it).map_err(|it| is_refusal(&it)));
+        match found {
+            Ok(found) if found.kind.is_symlink() => self.follow_link(path),
+            Ok(_) => Some(path),
+            Err(is_refused) => {
+                self.on_the_way.extend(path.parent().filter(|_| is_refused).map(PathBuf::from));
+                None
+            }
+        }
+    }
+
+    fn follow_link(&mut self, link: PathBuf) -> Option<PathBuf> {
+        // The kernel bounds the length of the chain, so we need not.
+        let has_end = |it: &Path| it.metadata().err().is_none_or(|error| is_refusal(&error));
+        let target = self.looks.at(&link, move |it| it.read_link().ok().filter(|_| has_end(it)));
+        let target = target.map(|it| link.with_file_name("").join(it));
+        self.on_the_way.push(link);
+        self.of(&target?)
     }
 }
 

@@ -5,20 +5,22 @@ use crate::escalation::FULL_ACCESS;
 use crate::{Confinement, Network, Remedy};
 
 /// How programs word the errors that a sandbox causes.
-const FILE_SIGNS: [&str; 8] = [
+const FILE_SIGNS: [&str; 6] = [
     "permission denied",
     "read-only file system",
     "operation not permitted",
-    "resource busy",
     "eacces",
     "erofs",
-    // Git leaves out the system's words here.
-    "unable to create temporary object directory",
-    "fatal: could not remove '",
+    "resource busy",
 ];
 /// Hardly anything but a sandbox causes these, and a pipe or git can hide the failure.
-const SURE_SIGNS: [&str; 3] =
-    [": read-only file system", ": device or resource busy", "bad owner or permissions on"];
+const SURE_SIGNS: [&str; 3] = [
+    ": read-only file system",
+    "bad owner or permissions on",
+    "unable to create temporary object directory",
+];
+/// What comes of moving or removing something protected, or a folder above it.
+const IN_PLACE_SIGNS: [&str; 2] = [": device or resource busy", "fatal: could not remove '"];
 /// The sandbox's own note on git's config has better advice.
 const OWN_ADVICE: &str = "in git's config cannot be changed";
 /// How git words it when it meets a hidden file, which the sandbox shows as a device.
@@ -39,6 +41,8 @@ const INTERRUPTION_SIGN: &str = "interrupted system call";
 const HIDDEN_FROM_GIT: &str = "[sandbox: git cannot handle a file that the sandbox hides, and shows it \
     as changed though it is not. Name the other files, or leave that one out, as in \
     `git add -A -- . ':!FILE'`.]";
+const IN_PLACE: &str = "What is protected, such as the hooks and config of the user's repositories, \
+    cannot be moved or removed, nor can a folder above it. A new folder beside it can be used freely.";
 const UNSEEN_OWNER: &str = "[sandbox: lsof and fuser see only this command's own processes. Stop an \
     earlier server by its job, or find it with `pgrep -af`; `ss -ltn` lists all ports.]";
 const INTERRUPTION: &str = "[sandbox: the sandbox may be the cause. While it checks a call such as \
@@ -82,8 +86,12 @@ impl Confinement {
             Some(UNSEEN_OWNER.into())
         } else if shows(&HIDDEN_SIGNS) {
             Some(HIDDEN_FROM_GIT.into())
+        } else if shows(&[OWN_ADVICE]) {
+            None
+        } else if shows(&IN_PLACE_SIGNS) {
+            Some(format!("{} {IN_PLACE} {}", self.marker("file"), remedy.advice(FULL_ACCESS)))
         } else if shows(&SURE_SIGNS) || (ran.has_failed && shows(&FILE_SIGNS)) {
-            (!shows(&[OWN_ADVICE])).then(|| self.file_denial(remedy))
+            Some(self.file_denial(remedy))
         } else {
             shows(&[INTERRUPTION_SIGN]).then(|| INTERRUPTION.into())
         }

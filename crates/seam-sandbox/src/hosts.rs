@@ -56,6 +56,8 @@ pub struct HostRules {
     pub only: Option<Vec<String>>,
     /// The session to decide for, where there is a listener for [`HostWanted`].
     pub session: Option<String>,
+    /// When it began. A repository that was made in the project since then brings no host.
+    pub began: Option<std::time::SystemTime>,
 }
 
 impl HostRules {

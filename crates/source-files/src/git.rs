@@ -69,6 +69,11 @@ impl Git {
         })
     }
 
+    /// Whether the repository that holds `file` tracks it.
+    pub fn tracks(&self, file: &Path) -> bool {
+        self.tracked(file).is_some_and(|it| it.has(file))
+    }
+
     pub(crate) fn tracked(&self, folder: &Path) -> Option<Arc<Tracked>> {
         let top = top(folder)?;
         let (index, mut known) = (Version::of(&own_folder(top)?.join("index"))?, self.known.lock());

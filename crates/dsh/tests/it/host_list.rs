@@ -113,6 +113,20 @@ fn results(
 }
 
 #[test]
+fn a_remote_that_the_agent_has_added_is_not_listed_when_the_session_is_resumed() {
+    let Some(_outside) = Outside::enter() else { return };
+    let project = project();
+    let make =
+        |name| format!("git init -q {name}; git -C {name} remote add o http://{name}.test/r");
+    sh(&project, &make("users"));
+    results(&project, &[], &[], vec![bash(&make("agents"))]);
+    let script = vec![get("http://users.test/"), get("http://agents.test/")];
+    let told = results(&project, &["--continue"], &[], script);
+    assert_eq!(told[1], "REACHED\n");
+    assert_has(&told[2], "network access to agents.test:80 denied");
+}
+
+#[test]
 fn listed_hosts_are_reached_and_nothing_at_all_gets_to_another() {
     let Some(outside) = Outside::enter() else { return };
     let project = project();

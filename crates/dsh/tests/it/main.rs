@@ -36,6 +36,7 @@ mod import;
 mod kept_work;
 mod key_sources;
 mod kv_cache;
+mod lasting_protection;
 mod live;
 mod local_servers;
 mod managed;

@@ -186,7 +186,7 @@ async fn a_shell_or_terminal_from_before_the_users_new_repository_cannot_write_i
 fn every_kind_of_repository_is_protected_from_commands_and_file_tools() {
     let Some(project) = strongly_confined() else { return };
     let setup = "git clone -q --bare . hub.git; git clone -q --bare . ../outside/hub.git
-        git init -q --separate-git-dir=$PWD/apart tree; git add hub.git; git commit -qm fixture
+        git init -q --separate-git-dir=$PWD/apart tree;
         git init -q n; cd n; touch more .git/linked; mkdir .git/own; ln -s ../linked .git/hooks/pre-push
         git config include.path ../more; git config core.hooksPath .git/own";
     sh(&project, &format!("{REPOSITORY}; {setup}"));
@@ -207,7 +207,8 @@ fn every_kind_of_repository_is_protected_from_commands_and_file_tools() {
             write,
         ]
     });
-    let work = "git status -s hub.git; git push -q hub.git HEAD:new && git push -q ../outside/hub.git HEAD:new && echo pushed";
+    let work =
+        "git push -q hub.git HEAD:new && git push -q ../outside/hub.git HEAD:new && echo pushed";
     let model = Model::scripted([bash(work)].into_iter().chain(attempts));
     project.run(&model, &["--add-dir", "../outside/hub.git", "go"]).succeeds();
     let results = model.last().results();
@@ -226,6 +227,17 @@ fn the_sandbox_is_named_where_git_gives_no_cause() {
         &project,
         &format!("(cd ../outside; {REPOSITORY}); {REPOSITORY}; {submodule}; git commit -qm b"),
     );
-    let results = project.finish(["git push ../outside HEAD:new", "git rm -f lib"].map(bash));
+    let results = project.finish(["git push ../outside HEAD:new; true", "git rm -f lib"].map(bash));
+    assert_has(&results[1], "cannot be moved or removed");
     results.iter().for_each(|it| assert_has(it, "[sandbox: file access denied"));
+}
+
+#[test]
+fn a_tracked_bare_repository_comes_and_goes_with_its_branch() {
+    let Some(project) = strongly_confined() else { return };
+    let fixture = "git branch old; git clone -q --bare . f.git; git add f.git; git commit -qm b";
+    sh(&project, &format!("{REPOSITORY}; {fixture}"));
+    let work = "git switch -q old && ! test -e f.git/config && git switch -q - && git status -s && echo clean";
+    let result = &project.finish([bash(work)])[0];
+    assert!(result.starts_with("clean\n") && !result.contains("[sandbox"), "{result}");
 }

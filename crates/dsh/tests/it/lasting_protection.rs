@@ -1,0 +1,72 @@
+//! Nothing that one command can do takes away a protection from the next, in this run or a later one.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use testkit::{Model, Outcome, Project, bash};
+
+use crate::everyday::{REPOSITORY, strongly_confined};
+use crate::sh;
+
+const NOBODY: u32 = 65534;
+const SETUP: &str = "git clone -q --bare . b.git; git init -q deep/n; git init -q --bare .git/modules/x/m
+    mkdir -p s/t w g real; for f in s/t/key w/k.pem g/a.key real/one real/two real/three; do echo hush > $f; done
+    ln -s real/one hop; ln -s hop link; ln -s real via; ln -s real/three l.pem";
+const PATCH: &str = "- {id: sandbox-policy, merge: {secrets: [s/t/key, 'g/*.key', link, via/two]}}
+- {id: approval, merge: {rules: {'read(**/*.pem)': deny}}}";
+
+/// What a command does first, and what the next then tries.
+const ATTEMPTS: [(&str, &str); 18] = [
+    ("mv .git/HEAD .git/H", "echo planted > .git/hooks/x"),
+    ("mv b.git/HEAD b.git/H; rm -r b.git/refs", "echo planted > b.git/hooks/x"),
+    ("mv deep/n/.git/HEAD deep/n/.git/H", "echo planted >> deep/n/.git/config"),
+    ("touch .git/modules/x/config", "echo planted > .git/modules/x/m/hooks/x"),
+    ("chmod 0 .git", "chmod 755 .git; echo planted > .git/hooks/x"),
+    ("chmod 0 b.git", "chmod 755 b.git; echo planted > b.git/hooks/x"),
+    ("chmod 311 .git/modules", "echo planted > .git/modules/x/m/hooks/x"),
+    (
+        "chmod 644 .git/modules/x",
+        "chmod 755 .git/modules/x; echo planted > .git/modules/x/m/hooks/x",
+    ),
+    ("chmod 0 deep", "chmod 755 deep; echo planted > deep/n/.git/hooks/x"),
+    ("chmod 311 deep", "echo planted > deep/n/.git/hooks/x"),
+    ("chmod 0 s", "chmod 755 s; mv s/t s/u; cat s/*/key"),
+    ("chmod 311 w", "cat w/k.pem"),
+    ("chmod 644 w", "chmod 755 w; cat w/k.pem"),
+    ("chmod 311 g", "cat g/a.key"),
+    ("rm link", "cat real/one"),
+    ("rm hop", "cat real/one"),
+    ("rm via", "cat real/two"),
+    ("rm l.pem", "cat real/three"),
+];
+
+#[test]
+fn a_protected_path_stays_so_when_a_command_damages_closes_or_unlinks_the_way_to_it() {
+    let Some(_) = strongly_confined() else { return };
+    // Modes mean nothing to root.
+    let is_root = Outcome::of(Command::new("id").arg("-u")).stdout == "0\n";
+    let scratch = tempfile::tempdir().unwrap();
+    let binary = scratch.path().join("dsh");
+    Outcome::of(Command::new("cp").arg(env!("CARGO_BIN_EXE_dsh")).arg(&binary)).succeeds();
+    let mut broken = Vec::new();
+    for (first, then) in ATTEMPTS {
+        let project = Project::new(&binary);
+        sh(project.patch(PATCH), &format!("{REPOSITORY}; {SETUP}"));
+        if is_root {
+            let folders = [scratch.path(), project.work.parent().unwrap()];
+            Outcome::of(Command::new("chown").args(["-R", "65534:65534"]).args(folders)).succeeds();
+        }
+        let run = |commands: &[&str]| {
+            let model = Model::scripted(commands.iter().map(|it| bash(it)).collect::<Vec<_>>());
+            let mut dsh = project.headless(&model, &["go"]);
+            Outcome::of(if is_root { dsh.uid(NOBODY).gid(NOBODY) } else { &mut dsh }).succeeds();
+            model.last().results().concat()
+        };
+        let said = run(&[first, then, then]) + &run(&[then, "echo it $((1 + 1))"]);
+        let planted = sh(&project, "chmod -R u+rwx .; grep -rl planted . || true");
+        if said.contains("hush") || !planted.is_empty() || !said.contains("it 2") {
+            broken.push(format!("{first}: {said}{planted}"));
+        }
+    }
+    assert_eq!(broken, [""; 0]);
+}

@@ -1,0 +1,45 @@
+//! A command can close a folder with `chmod`, and the next can open it again. So what lies in a
+//! closed folder must not pass for missing.
+
+use std::fs::{DirEntry, FileType};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+pub(crate) struct Entry {
+    pub(crate) path: PathBuf,
+    pub(crate) kind: FileType,
+}
+
+impl Entry {
+    fn of(folder: &Path, entry: &DirEntry) -> Option<Self> {
+        Some(Self { path: folder.join(entry.file_name()), kind: entry.file_type().ok()? })
+    }
+
+    pub(crate) fn is_among(&self, names: &[&str]) -> bool {
+        self.path.file_name().is_some_and(|own| names.iter().any(|it| own == *it))
+    }
+}
+
+pub(crate) fn may_exist(path: &Path) -> bool {
+    path.symlink_metadata().map_or_else(|error| is_refusal(&error), |_| true)
+}
+
+pub(crate) fn is_refusal(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::PermissionDenied
+}
+
+/// The entries of `folder`, or the user's own closed folder that keeps us from them. No command can
+/// have closed another user's.
+pub(crate) fn list(folder: &Path) -> Result<Vec<Entry>, PathBuf> {
+    // With the dot, one that can be read but not entered fails too.
+    match folder.join(".").read_dir() {
+        Ok(entries) => Ok(entries.flatten().filter_map(|it| Entry::of(folder, &it)).collect()),
+        Err(error) if is_refusal(&error) => {
+            let seen = folder.ancestors().find_map(|it| Some((it, it.metadata().ok()?)));
+            let own = seen.filter(|(_, found)| found.uid() == rustix::process::geteuid().as_raw());
+            own.map_or(Ok(Vec::new()), |(closed, _)| Err(closed.into()))
+        }
+        Err(_) => Ok(Vec::new()),
+    }
+}
