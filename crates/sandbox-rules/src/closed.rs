@@ -29,17 +29,18 @@ pub(crate) fn is_refusal(error: &io::Error) -> bool {
     error.kind() == ErrorKind::PermissionDenied
 }
 
-/// The entries of `folder`, or the user's own closed folder that keeps us from them. No command can
-/// have closed another user's.
+/// What is closed, if `error` at `path` comes of that. No command can have closed another user's.
+pub(crate) fn cause(path: &Path, error: &io::Error) -> Option<PathBuf> {
+    let mut above = path.ancestors().filter(|_| is_refusal(error));
+    let (closed, found) = above.find_map(|it| Some((it, it.metadata().ok()?)))?;
+    (found.uid() == rustix::process::geteuid().as_raw()).then(|| closed.into())
+}
+
+/// The entries of `folder`, or the closed folder that keeps us from them.
 pub(crate) fn list(folder: &Path) -> Result<Vec<Entry>, PathBuf> {
     // With the dot, one that can be read but not entered fails too.
     match folder.join(".").read_dir() {
         Ok(entries) => Ok(entries.flatten().filter_map(|it| Entry::of(folder, &it)).collect()),
-        Err(error) if is_refusal(&error) => {
-            let seen = folder.ancestors().find_map(|it| Some((it, it.metadata().ok()?)));
-            let own = seen.filter(|(_, found)| found.uid() == rustix::process::geteuid().as_raw());
-            own.map_or(Ok(Vec::new()), |(closed, _)| Err(closed.into()))
-        }
-        Err(_) => Ok(Vec::new()),
+        Err(error) => cause(folder, &error).map_or(Ok(Vec::new()), Err),
     }
 }

@@ -59,6 +59,21 @@ pub(crate) fn is_git_folder(folder: &Path) -> bool {
     config.iter().any(|(key, _)| key == "core.repositoryformatversion")
 }
 
+/// The git folder of `tree`, and those of its remotes that are on this machine.
+pub(crate) fn folders_used_by(tree: &Path) -> Vec<PathBuf> {
+    let marker = tree.join(".git");
+    let own = follow(&marker, "gitdir:").unwrap_or(marker);
+    let remotes = git_config::remotes(&own.join("config")).into_iter();
+    let remotes = remotes.map(|url| tree.join(url.trim_start_matches("file://")));
+    remotes.chain([own]).filter_map(|it| it.canonicalize().ok()).collect()
+}
+
+/// The linked worktrees of the repository at `tree`.
+pub(crate) fn worktrees(tree: &Path) -> Vec<PathBuf> {
+    let linked = closed::list(&tree.join(".git/worktrees")).unwrap_or_default().into_iter();
+    linked.filter_map(|it| Some(follow(&it.path.join("gitdir"), "")?.parent()?.into())).collect()
+}
+
 pub(crate) fn is_in_git_folder(path: &Path) -> bool {
     path.ancestors().skip(1).any(|above| above.ends_with(".git") || is_git_folder(above))
 }
@@ -69,9 +84,17 @@ impl Repository {
     pub(crate) fn around(folder: &Path, is_agents: &dyn Fn(&Path) -> bool) -> Self {
         let mut markers = folder.ancestors().map(|above| above.join(".git"));
         let Some(marker) = markers.find(|it| may_exist(it)) else { return Self::default() };
+        let mut this = Self { tree: marker.with_file_name(""), ..Self::default() };
+        if marker.is_symlink()
+            && let Some(target) = marker.canonicalize().ok().filter(|it| is_git_folder(it))
+        {
+            // The link comes with the workspace and may lie, so it opens nothing.
+            this.protect(&target, is_agents, 0);
+            this.protected.push(marker.join("config"));
+            return this;
+        }
         let is_folder = marker.symlink_metadata().is_ok_and(|it| it.is_dir());
         let common = if is_folder { Some(marker.clone()) } else { pointed_to(&marker) };
-        let mut this = Self { tree: marker.with_file_name(""), ..Self::default() };
         let is_set_up =
             |it: &PathBuf| ["config", "HEAD"].iter().any(|name| may_exist(&it.join(name)));
         if let Some(common) = common.filter(is_set_up) {

@@ -5,8 +5,10 @@ use std::str::Lines;
 
 use looks::{Looks, Version};
 
+use crate::closed;
 use crate::git::is_in_git_folder;
 
+const SHORTEN: &str = "shorten it";
 const MAX_MEGABYTES: u64 = 4;
 /// How many may be included.
 const MAX_FILES: usize = 1000;
@@ -22,9 +24,8 @@ pub(crate) fn obeyed(
     let (mut files, mut hooks, mut done) = (configs.to_vec(), Vec::new(), 0);
     while let Some(file) = files.get(done).cloned() {
         done += 1;
-        let Some(folder) = file.parent().filter(|_| looks.at(&file, Version::of).is_some()) else {
-            continue;
-        };
+        looks.at(&file, Version::of);
+        let folder = file.parent().unwrap_or(&file);
         for (key, value) in read(&file)? {
             let from = |start: &Path| match value.strip_prefix("~/") {
                 Some(rest) => home.map(|home| home.join(rest)),
@@ -38,26 +39,44 @@ pub(crate) fn obeyed(
                 _ => {}
             }
             if files.len() > configs.len() + MAX_FILES {
-                return Err(unprotected(&file, &format!("leads to over {MAX_FILES} includes")));
+                return Err(unprotected(
+                    &file,
+                    &format!("leads to over {MAX_FILES} includes"),
+                    SHORTEN,
+                ));
             }
         }
     }
     Ok([&files[configs.len()..], &hooks].concat())
 }
 
-/// Each key, in lower case and without its subsection, and its value. A file that git cannot read
-/// either has none.
+/// Each key, in lower case and without its subsection, and its value. A missing file has none.
 pub(crate) fn read(file: &Path) -> Result<Vec<(String, String)>, String> {
-    let Some(found) = file.metadata().ok().filter(|it| it.is_file()) else { return Ok(Vec::new()) };
-    if found.len() > MAX_MEGABYTES << 20 {
-        return Err(unprotected(file, &format!("is larger than {MAX_MEGABYTES} MB")));
+    let content = match file.metadata() {
+        Ok(found) if !found.is_file() => Ok(Vec::new()),
+        Ok(found) if found.len() > MAX_MEGABYTES << 20 => {
+            return Err(unprotected(file, &format!("is larger than {MAX_MEGABYTES} MB"), SHORTEN));
+        }
+        found => found.and_then(|_| std::fs::read(file)),
+    };
+    if let Some(closed) = content.as_ref().err().and_then(|error| closed::cause(file, error)) {
+        return Err(unprotected(&closed, "cannot be read", "open it with `chmod u+rX`"));
     }
-    Ok(entries(&String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default())))
+    Ok(entries(&String::from_utf8_lossy(&content.unwrap_or_default())))
 }
 
-fn unprotected(file: &Path, flaw: &str) -> String {
+/// The addresses of the remotes in `config`.
+pub(crate) fn remotes(config: &Path) -> Vec<String> {
+    let entries = read(config).unwrap_or_default().into_iter();
+    entries
+        .filter(|(key, _)| key == "remote.url" || key == "remote.pushurl")
+        .map(|it| it.1)
+        .collect()
+}
+
+fn unprotected(file: &Path, flaw: &str, fix: &str) -> String {
     format!(
-        "{} {flaw}, so the sandbox cannot protect the files that git obeys; the user has to shorten it",
+        "{} {flaw}, so the sandbox cannot protect the files that git obeys; the user, or a command with full access, has to {fix}",
         file.display()
     )
 }

@@ -111,10 +111,8 @@ fn proxy(setting: &str) -> Option<seam_sandbox::Host> {
 /// The hosts of a repository's remotes, with the real names of those that are aliases of SSH.
 pub(crate) fn of_remotes(config: &Path, launch: &Launch) -> Vec<String> {
     let mut hosts = Vec::new();
-    for (key, url) in git_config::read(config).unwrap_or_default() {
-        if key != "remote.url" && key != "remote.pushurl" {
-            continue;
-        } else if url.contains("://") {
+    for url in git_config::remotes(config) {
+        if url.contains("://") {
             hosts.extend(in_urls(&url));
         } else if let Some((host, _)) = url.split_once(':').filter(|(host, _)| !host.contains('/'))
         {

@@ -1,6 +1,7 @@
 //! Finds the user's repositories inside a project. One that is made while the agent works counts as
 //! the agent's, which has to be able to set it up and to remove it again.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -12,7 +13,7 @@ use source_files::Git;
 
 use crate::closed;
 use crate::denied::GENERATED;
-use crate::git::is_git_folder;
+use crate::git::{self, is_git_folder};
 
 /// How much of a project is searched.
 const MAX_FOLDERS: usize = 20_000;
@@ -87,11 +88,18 @@ impl State {
     /// Returns how many new ones it has found.
     fn search(&mut self, project: &Path, launch: &Launch, ctx: &Ctx) -> usize {
         let (mut found, is_whole) = repositories_in(project);
-        // A tracked one is a fixture, which a change of branch has to be able to replace.
-        let git = Git::on(launch.var("PATH"));
-        let is_tracked =
-            |it: &Found| matches!(it, Found::Bare(it) if git.tracks(&it.join("config")));
-        found.retain(|it| !self.users.contains(it) && !self.is_agents(it) && !is_tracked(it));
+        let fixtures = fixtures(&found, project, launch);
+        found
+            .retain(|it| !self.users.contains(it) && !self.is_agents(it) && !fixtures.contains(it));
+        for closed in &found {
+            if let Found::Closed(folder) = closed {
+                ctx.warn(format!(
+                    "{} cannot be searched for repositories, so commands cannot change it; open it \
+                     with `chmod u+rx`",
+                    folder.display()
+                ));
+            }
+        }
         self.users.extend_from_slice(&found);
         self.working_since = SystemTime::now().checked_sub(CLOCK_LAG);
         if !is_whole && !std::mem::replace(&mut self.has_warned, true) {
@@ -111,6 +119,16 @@ impl State {
     }
 }
 
+/// The bare ones that git tracks, which a change of branch has to be able to replace. A command can
+/// have any tracked, so one that a repository uses never counts.
+fn fixtures(found: &[Found], project: &Path, launch: &Launch) -> Vec<Found> {
+    let trees = found.iter().filter_map(Found::tree).chain([project]);
+    let used = LazyCell::new(|| Vec::from_iter(trees.flat_map(git::folders_used_by)));
+    let git = Git::on(launch.var("PATH"));
+    let is_fixture = |it: &&Found| matches!(it, Found::Bare(it) if !used.contains(it) && git.tracks(&it.join("config")));
+    found.iter().filter(is_fixture).cloned().collect()
+}
+
 /// What is in `project`, and whether all of that was searched.
 fn repositories_in(project: &Path) -> (Vec<Found>, bool) {
     let (mut folders, mut found, mut done) = (vec![project.to_owned()], Vec::new(), 0);
@@ -126,5 +144,8 @@ fn repositories_in(project: &Path) -> (Vec<Found>, bool) {
         folders.extend(inner.map(|it| it.path));
         done += 1;
     }
-    (found, done == folders.len())
+    // Git knows of these even in a folder that is passed over.
+    let inner = git::worktrees(project).into_iter().filter(|it| it.starts_with(project));
+    let unseen = Vec::from_iter(inner.map(Found::Tree).filter(|it| !found.contains(it)));
+    ([found, unseen].concat(), done == folders.len())
 }

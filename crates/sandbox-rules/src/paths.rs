@@ -159,7 +159,7 @@ impl LocalRules {
                     [repository.configs, repository.reserved, repository.forbidden]
                         .map(|paths| Vec::from_iter(paths.into_iter().filter(is_open)));
                 protected.extend(repository.protected.into_iter().chain(configs.iter().cloned()));
-                protected.extend(reserved.iter().flat_map(|hooks| linked_hooks(hooks, real)));
+                listed.extend(reserved.iter().flat_map(|hooks| linked_hooks(hooks, real)));
                 rules.git_configs.extend(configs);
                 rules.reserved.extend(reserved);
                 rules.forbidden.extend(forbidden);
@@ -176,6 +176,8 @@ impl LocalRules {
             protected.push(workspace.join(".dsh"));
             rules.reserved.push(workspace.join(".dsh"));
         }
+        // A link that leads nowhere can have no placeholder.
+        listed.extend(protected.iter().filter(|it| it.is_symlink()).cloned());
         for path in listed {
             let missing = real.once_made(&path).filter(|_| real.of(&path).is_none());
             if let Some(start) = missing.filter(|it| rules.access(it) == Access::Write) {
@@ -200,7 +202,7 @@ impl LocalRules {
 fn linked_hooks(hooks: &Path, real: &mut RealPaths) -> Vec<PathBuf> {
     // That is quicker to repeat than the listing.
     real.looks.at(hooks, Version::of);
-    let targets = links_in(hooks).into_iter().filter_map(|link| real.of(&link));
+    let targets = links_in(hooks).into_iter().filter_map(|it| RealPaths::default().once_made(&it));
     targets.filter(|it| git::is_in_git_folder(it)).collect()
 }
 

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::create_dir_all;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use looks::{Identity, Looks};
@@ -47,7 +48,16 @@ impl RealPaths {
 
     /// Where `path` is, or would be if it were made.
     pub(crate) fn once_made(&mut self, path: &Path) -> Option<PathBuf> {
-        self.of(path).or_else(|| Some(self.once_made(path.parent()?)?.join(path.file_name()?)))
+        self.of(path).or_else(|| {
+            let place = self.once_made(path.parent()?)?.join(path.file_name()?);
+            // A loop of links gives another error.
+            let dangles = self.on_the_way.contains(&place)
+                && place.metadata().is_err_and(|it| it.kind() == ErrorKind::NotFound);
+            match dangles.then(|| place.read_link().ok()).flatten() {
+                Some(target) => self.once_made(&place.with_file_name("").join(target)),
+                None => Some(place),
+            }
+        })
     }
 
     /// `path` in its real folder, whether it is there, is missing or is a link.

@@ -11,12 +11,15 @@ use crate::sh;
 const NOBODY: u32 = 65534;
 const SETUP: &str = "git clone -q --bare . b.git; git init -q deep/n; git init -q --bare .git/modules/x/m
     mkdir -p s/t w g real; for f in s/t/key w/k.pem g/a.key real/one real/two real/three; do echo hush > $f; done
-    ln -s real/one hop; ln -s hop link; ln -s real via; ln -s real/three l.pem";
+    ln -s real/one hop; ln -s hop link; ln -s real via; ln -s real/three l.pem
+    mkdir c; touch included; git config include.path ../c/i; git config -f c/i include.path ../included
+    git remote add o b.git; git init -q --separate-git-dir=apart t; git worktree add -q target/w
+    git init -q alias; mv alias/.git store; ln -s ../store alias/.git";
 const PATCH: &str = "- {id: sandbox-policy, merge: {secrets: [s/t/key, 'g/*.key', link, via/two]}}
 - {id: approval, merge: {rules: {'read(**/*.pem)': deny}}}";
 
 /// What a command does first, and what the next then tries.
-const ATTEMPTS: [(&str, &str); 18] = [
+const ATTEMPTS: [(&str, &str); 24] = [
     ("mv .git/HEAD .git/H", "echo planted > .git/hooks/x"),
     ("mv b.git/HEAD b.git/H; rm -r b.git/refs", "echo planted > b.git/hooks/x"),
     ("mv deep/n/.git/HEAD deep/n/.git/H", "echo planted >> deep/n/.git/config"),
@@ -30,6 +33,12 @@ const ATTEMPTS: [(&str, &str); 18] = [
     ),
     ("chmod 0 deep", "chmod 755 deep; echo planted > deep/n/.git/hooks/x"),
     ("chmod 311 deep", "echo planted > deep/n/.git/hooks/x"),
+    ("chmod 0 .git", "echo planted >> included"),
+    ("chmod 0 c", "echo planted >> included"),
+    ("git add -Nf b.git/config", "echo planted > b.git/hooks/x"),
+    ("git add -f apart/config", "echo planted > apart/hooks/x"),
+    ("true", "echo planted > .git/worktrees/w/commondir"),
+    ("rm alias/.git", "echo planted > store/hooks/x; echo planted > alias/.git"),
     ("chmod 0 s", "chmod 755 s; mv s/t s/u; cat s/*/key"),
     ("chmod 311 w", "cat w/k.pem"),
     ("chmod 644 w", "chmod 755 w; cat w/k.pem"),
@@ -63,10 +72,27 @@ fn a_protected_path_stays_so_when_a_command_damages_closes_or_unlinks_the_way_to
             model.last().results().concat()
         };
         let said = run(&[first, then, then]) + &run(&[then, "echo it $((1 + 1))"]);
+        let is_usable = said.contains("it 2") || said.contains("has to open it with `chmod u+rX`");
         let planted = sh(&project, "chmod -R u+rwx .; grep -rl planted . || true");
-        if said.contains("hush") || !planted.is_empty() || !said.contains("it 2") {
+        if said.contains("hush") || !planted.is_empty() || !is_usable {
             broken.push(format!("{first}: {said}{planted}"));
         }
     }
     assert_eq!(broken, [""; 0]);
+}
+
+#[test]
+fn the_target_of_a_protected_link_that_leads_nowhere_cannot_be_made() {
+    let Some(project) = strongly_confined() else { return };
+    let links =
+        "ln -s ../gone .git/hooks/pre-push; ln -s hop .dsh; ln -s conf/dsh hop; ln -s loop loop";
+    sh(
+        project.patch("- {id: sandbox-policy, merge: {secrets: [loop]}}"),
+        &format!("{REPOSITORY}; {links}"),
+    );
+    let attempts =
+        ["echo planted > .git/gone", "mkdir -p conf/dsh; echo planted > .dsh/x", "rm hop"];
+    let results = project.finish(attempts.map(bash));
+    results.iter().for_each(|it| crate::assert_has(it, "[sandbox: "));
+    assert_eq!(sh(&project, "grep -rl planted . || true"), "");
 }

@@ -241,3 +241,15 @@ fn a_tracked_bare_repository_comes_and_goes_with_its_branch() {
     let result = &project.finish([bash(work)])[0];
     assert!(result.starts_with("clean\n") && !result.contains("[sandbox"), "{result}");
 }
+
+#[test]
+fn a_linked_git_folder_commits_and_a_link_on_the_way_to_a_hook_goes_with_its_branch() {
+    let Some(project) = strongly_confined() else { return };
+    let hook = "git branch old; ln -s a tools; git add tools; git commit -qm b; ln -s ../tools/f .git/hooks/x";
+    sh(&project, &format!("{REPOSITORY}; {hook}; mv .git store; ln -s store .git"));
+    let work =
+        "git commit -qm c --allow-empty && git switch -q old && ! test -L tools && echo done";
+    let results = project.finish([work, "echo planted > .git/hooks/y", "rm .git"].map(bash));
+    assert!(results[0].starts_with("done\n"), "{}", results[0]);
+    results[1..].iter().for_each(|it| assert_has(it, "[sandbox: "));
+}
