@@ -93,7 +93,8 @@ impl Repository {
             this.protected.push(marker.join("config"));
             return this;
         }
-        let is_folder = marker.symlink_metadata().is_ok_and(|it| it.is_dir());
+        // One in a closed folder is taken for a folder, so that its unread config stops commands.
+        let is_folder = marker.symlink_metadata().map_or(true, |it| it.is_dir());
         let common = if is_folder { Some(marker.clone()) } else { pointed_to(&marker) };
         let is_set_up =
             |it: &PathBuf| ["config", "HEAD"].iter().any(|name| may_exist(&it.join(name)));

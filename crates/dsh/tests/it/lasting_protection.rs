@@ -6,13 +6,15 @@ use std::process::Command;
 use testkit::{Model, Outcome, Project, bash};
 
 use crate::everyday::{REPOSITORY, strongly_confined};
-use crate::sh;
+use crate::{assert_has, sh};
 
 const NOBODY: u32 = 65534;
+const REOPEN: &str = "has to open it with `chmod u+rX`";
 const SETUP: &str = "git clone -q --bare . b.git; git init -q deep/n; git init -q --bare .git/modules/x/m
     mkdir -p s/t w g real; for f in s/t/key w/k.pem g/a.key real/one real/two real/three; do echo hush > $f; done
     ln -s real/one hop; ln -s hop link; ln -s real via; ln -s real/three l.pem
     mkdir c; touch included; git config include.path ../c/i; git config -f c/i include.path ../included
+    touch theirs; git -C deep/n config include.path ../../../theirs
     git remote add o b.git; git init -q --separate-git-dir=apart t; git worktree add -q target/w
     git init -q alias; mv alias/.git store; ln -s ../store alias/.git";
 const PATCH: &str = "- {id: sandbox-policy, merge: {secrets: [s/t/key, 'g/*.key', link, via/two]}}
@@ -49,36 +51,66 @@ const ATTEMPTS: [(&str, &str); 24] = [
     ("rm l.pem", "cat real/three"),
 ];
 
+/// Runs dsh as an ordinary user, since modes mean nothing to root.
+struct User {
+    scratch: tempfile::TempDir,
+    is_root: bool,
+}
+
+impl User {
+    fn new() -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        Outcome::of(Command::new("cp").arg(env!("CARGO_BIN_EXE_dsh")).arg(scratch.path()))
+            .succeeds();
+        Self { scratch, is_root: Outcome::of(Command::new("id").arg("-u")).stdout == "0\n" }
+    }
+
+    fn project(&self) -> Project {
+        let project = Project::new(self.scratch.path().join("dsh"));
+        sh(project.patch(PATCH), &format!("{REPOSITORY}; {SETUP}"));
+        if self.is_root {
+            let folders = [self.scratch.path(), project.work.parent().unwrap()];
+            Outcome::of(Command::new("chown").args(["-R", "65534:65534"]).args(folders)).succeeds();
+        }
+        project
+    }
+
+    fn run(&self, project: &Project, commands: &[&str]) -> String {
+        let model = Model::scripted(Vec::from_iter(commands.iter().map(|it| bash(it))));
+        let mut dsh = project.headless(&model, &["go"]);
+        Outcome::of(if self.is_root { dsh.uid(NOBODY).gid(NOBODY) } else { &mut dsh }).succeeds();
+        model.last().results().concat()
+    }
+}
+
+fn planted(project: &Project) -> String {
+    sh(project, "chmod -R u+rwx .; grep -rl planted . || true")
+}
+
 #[test]
 fn a_protected_path_stays_so_when_a_command_damages_closes_or_unlinks_the_way_to_it() {
     let Some(_) = strongly_confined() else { return };
-    // Modes mean nothing to root.
-    let is_root = Outcome::of(Command::new("id").arg("-u")).stdout == "0\n";
-    let scratch = tempfile::tempdir().unwrap();
-    let binary = scratch.path().join("dsh");
-    Outcome::of(Command::new("cp").arg(env!("CARGO_BIN_EXE_dsh")).arg(&binary)).succeeds();
-    let mut broken = Vec::new();
+    let (user, mut broken) = (User::new(), Vec::new());
     for (first, then) in ATTEMPTS {
-        let project = Project::new(&binary);
-        sh(project.patch(PATCH), &format!("{REPOSITORY}; {SETUP}"));
-        if is_root {
-            let folders = [scratch.path(), project.work.parent().unwrap()];
-            Outcome::of(Command::new("chown").args(["-R", "65534:65534"]).args(folders)).succeeds();
-        }
-        let run = |commands: &[&str]| {
-            let model = Model::scripted(commands.iter().map(|it| bash(it)).collect::<Vec<_>>());
-            let mut dsh = project.headless(&model, &["go"]);
-            Outcome::of(if is_root { dsh.uid(NOBODY).gid(NOBODY) } else { &mut dsh }).succeeds();
-            model.last().results().concat()
-        };
-        let said = run(&[first, then, then]) + &run(&[then, "echo it $((1 + 1))"]);
-        let is_usable = said.contains("it 2") || said.contains("has to open it with `chmod u+rX`");
-        let planted = sh(&project, "chmod -R u+rwx .; grep -rl planted . || true");
+        let project = user.project();
+        let said = user.run(&project, &[first, then, then])
+            + &user.run(&project, &[then, "echo it $((1 + 1))"]);
+        let is_usable = said.contains("it 2") || said.contains(REOPEN);
+        let planted = planted(&project);
         if said.contains("hush") || !planted.is_empty() || !is_usable {
             broken.push(format!("{first}: {said}{planted}"));
         }
     }
     assert_eq!(broken, [""; 0]);
+}
+
+#[test]
+fn no_command_runs_once_an_inner_repository_has_been_closed() {
+    let Some(_) = strongly_confined() else { return };
+    let user = User::new();
+    let project = user.project();
+    assert_has(&user.run(&project, &["chmod 0 deep/n", "echo planted >> theirs"]), REOPEN);
+    assert_eq!(planted(&project), "");
 }
 
 #[test]
@@ -93,6 +125,6 @@ fn the_target_of_a_protected_link_that_leads_nowhere_cannot_be_made() {
     let attempts =
         ["echo planted > .git/gone", "mkdir -p conf/dsh; echo planted > .dsh/x", "rm hop"];
     let results = project.finish(attempts.map(bash));
-    results.iter().for_each(|it| crate::assert_has(it, "[sandbox: "));
-    assert_eq!(sh(&project, "grep -rl planted . || true"), "");
+    results.iter().for_each(|it| assert_has(it, "[sandbox: "));
+    assert_eq!(planted(&project), "");
 }
