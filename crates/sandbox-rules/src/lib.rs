@@ -5,6 +5,7 @@ mod caches;
 mod closed;
 mod command;
 mod denied;
+mod first_looks;
 mod git;
 mod git_config;
 mod hosts;
@@ -18,9 +19,6 @@ mod real;
 mod roots;
 mod tmp;
 mod wildcards;
-
-/// How many sessions' first looks are remembered.
-const LOOKS_KEPT: usize = 4096;
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -48,20 +46,8 @@ pub struct LocalRules {
     caches: OnceLock<Caches>,
     users_hosts: OnceLock<hosts::Users>,
     confiner: kernel::Late<dyn seam_sandbox::Confiner>,
-    /// By project and session.
-    first_looks: parking_lot::Mutex<FirstLooks>,
+    first_looks: first_looks::FirstLooks,
     kept: Kept,
-}
-
-type FirstLooks = std::collections::HashMap<(PathBuf, Option<String>), Arc<FirstLook>>;
-
-/// What is the user's own doing in a project, and what a session has been shown.
-#[derive(Default)]
-struct FirstLook {
-    /// As they were before the session's first command.
-    remotes: OnceLock<Vec<String>>,
-    repositories: nested::Nested,
-    shown: tmp::Shown,
 }
 
 /// The built-in lists, with their variables replaced.
@@ -108,7 +94,7 @@ impl Resolver for LocalRules {
 
     fn for_command(&self, to: &Confinement, words: &[&str]) -> Result<Arc<Rules>, Fault> {
         let wanted =
-            |folder| tmp::Wanted::new(folder, words, &self.first_look(&to.workspace, to).shown);
+            |folder| tmp::Wanted::new(folder, words, &self.first_looks.at(&to.workspace, to).shown);
         let tmp = self.private_tmp(to).map(wanted);
         self.kept.get_or_resolve(to, tmp, |tmp| self.resolve_for_command(to, tmp))
     }
@@ -122,7 +108,7 @@ impl Resolver for LocalRules {
     }
 
     fn listed_hosts(&self, to: &Confinement) -> Vec<String> {
-        let look = self.first_look(&to.workspace, to);
+        let look = self.first_looks.at(&to.workspace, to);
         let remotes = look.remotes.get_or_init(|| {
             let nested = look.repositories.users(&to.workspace, &self.launch, &self.ctx);
             // An earlier run of the session may have made one, with any remote.
@@ -140,20 +126,15 @@ impl Resolver for LocalRules {
     }
 
     fn begin_work(&self, to: &Confinement) -> usize {
-        let looks = self.looks_of(to).into_iter();
+        let looks = self.first_looks.of_session(to).into_iter();
         looks
             .map(|(project, look)| look.repositories.begin_work(&project, &self.launch, &self.ctx))
             .sum()
     }
 
     fn end_work(&self, to: &Confinement) {
-        self.looks_of(to).iter().for_each(|(_, look)| look.repositories.end_work());
+        self.first_looks.of_session(to).iter().for_each(|(_, look)| look.repositories.end_work());
     }
-}
-
-/// Subagents have their root's temp folder, and so its view of what the user has made.
-fn session(to: &Confinement) -> Option<String> {
-    to.temp.as_ref().map(|temp| temp.to_string_lossy().into()).or(to.hosts.session.clone())
 }
 
 impl LocalRules {
@@ -166,23 +147,8 @@ impl LocalRules {
         rules
     }
 
-    /// Each project that the session has looked at.
-    fn looks_of(&self, to: &Confinement) -> Vec<(PathBuf, Arc<FirstLook>)> {
-        let (own, looks) = (session(to), self.first_looks.lock());
-        let own = looks.iter().filter(|((_, session), _)| *session == own);
-        own.map(|((project, _), look)| (project.clone(), look.clone())).collect()
-    }
-
     fn users_hosts(&self) -> &hosts::Users {
         self.users_hosts.get_or_init(|| hosts::of_user(&self.launch))
-    }
-
-    fn first_look(&self, project: &Path, to: &Confinement) -> Arc<FirstLook> {
-        let mut looks = self.first_looks.lock();
-        if looks.len() >= LOOKS_KEPT {
-            looks.clear();
-        }
-        looks.entry((project.into(), session(to))).or_default().clone()
     }
 
     fn private_tmp(&self, to: &Confinement) -> Option<PathBuf> {

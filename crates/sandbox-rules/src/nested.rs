@@ -125,8 +125,8 @@ fn fixtures(found: &[Found], project: &Path, launch: &Launch) -> Vec<Found> {
     let trees = found.iter().filter_map(Found::tree).chain([project]);
     let used = LazyCell::new(|| Vec::from_iter(trees.flat_map(git::folders_used_by)));
     let git = Git::on(launch.var("PATH"));
-    let is_fixture = |it: &&Found| matches!(it, Found::Bare(it) if !used.contains(it) && git.tracks(&it.join("config")));
-    found.iter().filter(is_fixture).cloned().collect()
+    let is_fixture = |it: &PathBuf| !used.contains(it) && git.tracks(&it.join("config"));
+    found.iter().filter(|it| matches!(it, Found::Bare(it) if is_fixture(it))).cloned().collect()
 }
 
 /// What is in `project`, and whether all of that was searched.

@@ -139,7 +139,7 @@ impl LocalRules {
             let Some(project) = unmoved(project, real) else { continue };
             let nested = match purpose {
                 Purpose::Reading => Vec::new(),
-                _ => self.first_look(&project, to).repositories.users(
+                _ => self.first_looks.at(&project, to).repositories.users(
                     &project,
                     &self.launch,
                     &self.ctx,
