@@ -15,6 +15,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use kernel::{Ctx, Fault, Plugin, Service, Use};
@@ -23,6 +24,7 @@ use seam_session::{
     Entry, LogArchive, LogWriter, Projection, SessionError, SessionHeader, SessionId,
     SessionLibrary, SessionStore, StoredLog,
 };
+use tokio::time::sleep;
 
 use label::Labeller;
 use parse::{Parsed, parse};
@@ -34,6 +36,8 @@ const FOREIGN_FOLDER: &str = "sessions";
 const MAX_FILE_STEM_BYTES: usize = 200;
 /// A longer log is not held while it is resumed; each projection reads it back in parts.
 const MAX_HELD_BYTES: u64 = 32 * 1024 * 1024;
+const LOCK_PATIENCE: Duration = Duration::from_millis(500);
+const LOCK_PAUSE: Duration = Duration::from_millis(10);
 
 /// Settings.
 #[derive(Clone, serde::Deserialize, schemars::JsonSchema)]
@@ -85,7 +89,7 @@ impl SessionStore for JsonlStore {
 
     async fn open(&self, id: &SessionId) -> Result<StoredLog, SessionError> {
         let (path, syncer) = (self.path_of(id)?, self.syncer.clone());
-        let file = open_locked(&path, id, &mut File::options())?;
+        let file = open_once_free(&path, id).await?;
         let id = id.clone();
         blocking(move || {
             let is_held = file.metadata().is_ok_and(|file| file.len() <= MAX_HELD_BYTES);
@@ -128,6 +132,17 @@ impl JsonlStore {
             return Err(SessionError::Storage(limit));
         }
         Ok(self.root.join(stem + ".jsonl"))
+    }
+}
+
+/// The lock can outlast a killed dsh by a moment, as in a child that it was just starting.
+async fn open_once_free(path: &Path, id: &SessionId) -> Result<File, SessionError> {
+    let deadline = Instant::now() + LOCK_PATIENCE;
+    loop {
+        match open_locked(path, id, &mut File::options()) {
+            Err(SessionError::Locked(_)) if Instant::now() < deadline => sleep(LOCK_PAUSE).await,
+            outcome => return outcome,
+        }
     }
 }
 

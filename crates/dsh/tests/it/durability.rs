@@ -149,6 +149,20 @@ async fn a_log_that_is_cut_or_damaged_anywhere_gives_a_valid_next_request() {
     booted.kernel.shutdown().await;
 }
 
+#[tokio::test]
+async fn a_lock_that_is_about_to_end_does_not_stop_a_resume() {
+    let (project, model) = (recorded(), Model::scripted([]));
+    let booted = dsh::product().boot(launch(&project, &model), &[]).await.unwrap();
+    let store = booted.service::<dyn seam_session::SessionStore>().await.unwrap();
+    let (id, held) =
+        (SessionId::from(&*project.session_id()), fs::File::open(project.log_file()).unwrap());
+    held.lock().unwrap();
+    // The first attempt comes before the lock is dropped.
+    let (opened, ()) = tokio::join!(biased; store.open(&id), async { drop(held) });
+    drop(opened.unwrap());
+    booted.kernel.shutdown().await;
+}
+
 #[test]
 fn a_killed_call_is_not_run_again_and_leaves_no_lock() {
     let project = project();
