@@ -23,6 +23,21 @@ pub(crate) enum Purpose<'a> {
     Command(&'a [PathBuf]),
 }
 
+/// For each pattern, its paths or the closed folder that keeps us from them.
+struct Listed(Vec<Result<Vec<PathBuf>, PathBuf>>);
+
+impl Listed {
+    /// For a list that takes access away, which it does from a closed folder too.
+    fn denied(self) -> Vec<PathBuf> {
+        self.0.into_iter().flat_map(|it| it.unwrap_or_else(|closed| vec![closed])).collect()
+    }
+
+    /// For a list that gives access.
+    fn granted(self) -> Vec<PathBuf> {
+        self.0.into_iter().flat_map(Result::unwrap_or_default).collect()
+    }
+}
+
 impl LocalRules {
     /// What may be written.
     pub(crate) fn writable(
@@ -38,11 +53,12 @@ impl LocalRules {
         }
         rules.paths.extend(to.temp.iter().map(|temp| (temp.clone(), Access::Write)));
         if to.mode == Mode::WorkspaceWrite {
-            let mut projects = self.granted(&[], &to.places.writable, to, real);
+            let mut projects = self.listed(&[], &to.places.writable, to, real).granted();
             projects.extend(to.folders.iter().cloned());
             real.make_folders(&projects);
             projects.push(to.workspace.clone());
-            let protected = self.listed(&self.built_in().protected, &to.places.protected, to, real);
+            let protected =
+                self.listed(&self.built_in().protected, &to.places.protected, to, real).denied();
             self.open(&mut rules, real, to, &projects, purpose, protected)?;
         }
         Ok(rules)
@@ -55,14 +71,10 @@ impl LocalRules {
         }
         let built_in = self.built_in();
         rules.offline = to.network == Network::Off;
-        let mut secrets = self.listed(&built_in.secrets, &to.places.secrets, to, real);
-        secrets.extend(self.listed(
-            if rules.offline { &built_in.agents } else { &[] },
-            &[],
-            to,
-            real,
-        ));
-        for folder in self.listed(&built_in.key_folders, &to.places.secrets, to, real) {
+        let mut secrets = self.listed(&built_in.secrets, &to.places.secrets, to, real).denied();
+        let agents = if rules.offline { &built_in.agents[..] } else { &[] };
+        secrets.extend(self.listed(agents, &[], to, real).denied());
+        for folder in self.listed(&built_in.key_folders, &to.places.secrets, to, real).denied() {
             secrets
                 .extend(real.of(&folder).into_iter().flat_map(|it| real.looks.at(&it, links_in)));
         }
@@ -74,7 +86,7 @@ impl LocalRules {
                 rules.missing_secrets.push(place);
             }
         }
-        for exception in self.granted(&built_in.readable, &to.places.readable, to, real) {
+        for exception in self.listed(&built_in.readable, &to.places.readable, to, real).granted() {
             let hidden = real.of(&exception).filter(|it| rules.access(it) == Access::Hidden);
             rules.paths.extend(hidden.map(|hidden| (hidden, Access::Read)));
         }
@@ -83,30 +95,16 @@ impl LocalRules {
         rules
     }
 
-    /// The paths of a list that takes access away, which it does from a closed folder too.
+    /// What each pattern of a list stands for.
     fn listed(
         &self,
         built_in: &[Pattern],
         configured: &[String],
         to: &Confinement,
         real: &mut RealPaths,
-    ) -> Vec<PathBuf> {
+    ) -> Listed {
         let configured = self.patterns(configured);
-        let paths = built_in.iter().chain(&configured).map(|it| it.paths(&to.workspace, real));
-        paths.flat_map(|it| it.unwrap_or_else(|closed| vec![closed])).collect()
-    }
-
-    /// The paths of a list that gives access.
-    fn granted(
-        &self,
-        built_in: &[Pattern],
-        configured: &[String],
-        to: &Confinement,
-        real: &mut RealPaths,
-    ) -> Vec<PathBuf> {
-        let configured = self.patterns(configured);
-        let paths = built_in.iter().chain(&configured).map(|it| it.paths(&to.workspace, real));
-        paths.flat_map(Result::unwrap_or_default).collect()
+        Listed(built_in.iter().chain(&configured).map(|it| it.paths(&to.workspace, real)).collect())
     }
 
     /// Makes `projects` and a command's further folders writable, but for what is protected in them.
