@@ -39,7 +39,7 @@ impl Looks {
 }
 
 /// What tells a file, a folder or a link from one that has replaced it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Identity {
     /// Which of these it is.
     pub kind: FileType,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 
-use kernel::Fault;
+use kernel::{Ctx, Fault};
 use launch::Launch;
 use seam_sandbox::{Confined, Rules};
 
@@ -14,7 +14,7 @@ use crate::seatbelt::Seatbelt;
 /// How a backend reaches the rest of dsh while a command runs.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub(crate) struct Contact {
-    pub(crate) ctx: kernel::Ctx,
+    pub(crate) ctx: Ctx,
     pub(crate) notes: seam_sandbox::Notes,
 }
 
@@ -40,6 +40,9 @@ pub(crate) trait Backend: Send + Sync {
     fn contains_signals(&self) -> bool {
         false
     }
+
+    /// See [`seam_sandbox::Confiner::protect_running`].
+    fn protect_running(&self, _temp: &Path, _: &dyn Fn() -> Result<Rules, Fault>, _: &Ctx) {}
 
     /// Ends all that commands have left running, or what has this folder as its `/tmp`. Returns
     /// how many processes that was.

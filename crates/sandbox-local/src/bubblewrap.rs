@@ -41,7 +41,7 @@ impl Backend for Bubblewrap {
         // It has a `/dev` of its own, and would follow a symlink rather than hold it in place.
         mounts.retain(|mount| !mount.path.is_symlink());
         mounts.retain(|mount| mount.access == Access::Write || !mount.path.starts_with("/dev"));
-        for mount in &mounts {
+        for mount in layout::pins_first(&mounts) {
             match mount.access {
                 _ if let layout::Source::Folder(folder) = &mount.source => {
                     command.arg("--bind").arg(folder)

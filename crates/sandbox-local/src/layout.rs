@@ -12,8 +12,11 @@ pub(crate) struct Mount {
     pub(crate) path: PathBuf,
     pub(crate) access: Access,
     pub(crate) source: Source,
+    /// Whether it only keeps a folder from being moved. No file can be renamed from one mount to
+    /// another, so it is placed first: under the writable folder's mount it works all the same.
+    pub(crate) is_pin: bool,
     /// A mount goes with the file that it covers, so a replaced file needs a new one.
-    identity: Identity,
+    pub(crate) identity: Identity,
     /// The same holds for the place that an entry of the real `/tmp` has in the private one.
     place: Option<Identity>,
 }
@@ -58,14 +61,26 @@ pub(crate) fn of(rules: &Rules) -> io::Result<Vec<Mount>> {
     let below_the_top = rules.paths.iter().filter(|(path, _)| path.parent().is_some());
     let mounts = below_the_top.filter_map(|(path, access)| mount(path, *access));
     let mut mounts = mounts.collect::<io::Result<Vec<_>>>()?;
-    // A mount cannot be renamed, but a folder above it can, unless that is a mount too.
-    let above = BTreeSet::from_iter(mounts.iter().flat_map(|it| it.path.ancestors().skip(1)));
-    let is_movable =
-        |it: &&Path| !rules.paths.contains_key(*it) && rules.access_around(it) == Access::Write;
-    let pins = above.into_iter().filter(is_movable).filter_map(|it| mount(it, Access::Write));
-    mounts.extend(pins.collect::<io::Result<Vec<_>>>()?);
+    let movable = movable_above(rules, mounts.iter().map(|it| &*it.path));
+    let pins = movable.filter_map(|it| mount(it, Access::Write)).collect::<io::Result<Vec<_>>>()?;
+    mounts.extend(pins.into_iter().map(|it| Mount { is_pin: true, ..it }));
     mounts.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(mounts)
+}
+
+/// A mount cannot be renamed, but these folders above `paths` can, unless they have a pin.
+pub(crate) fn movable_above<'a>(
+    rules: &Rules,
+    paths: impl Iterator<Item = &'a Path>,
+) -> impl Iterator<Item = &'a Path> {
+    let above = BTreeSet::from_iter(paths.flat_map(|it| it.ancestors().skip(1))).into_iter();
+    above.filter(|it| !rules.paths.contains_key(*it) && rules.access_around(it) == Access::Write)
+}
+
+/// The order in which they have to be placed.
+pub(crate) fn pins_first(mounts: &[Mount]) -> Vec<&Mount> {
+    let (pins, others): (Vec<_>, Vec<_>) = mounts.iter().partition(|it| it.is_pin);
+    [pins, others].concat()
 }
 
 /// The same, with the session's own `/tmp` if it has one. `looks` gets those at files for which the
@@ -112,5 +127,6 @@ pub(crate) fn mount(path: &Path, access: Access) -> Option<Mount> {
 
 fn try_mount(path: &Path, access: Access) -> io::Result<Mount> {
     let identity = Identity::try_of(path)?;
-    Ok(Mount { path: path.into(), access, source: Source::Itself, identity, place: None })
+    let (path, source) = (path.into(), Source::Itself);
+    Ok(Mount { path, access, source, is_pin: false, identity, place: None })
 }

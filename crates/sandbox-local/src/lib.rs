@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use seam_host::{Checkup, Finding};
 use seam_sandbox::{Confined, Confiner, Rules};
 
-use backend::{Choice, Chosen};
+use backend::{Backend, Choice, Chosen};
 use forbidden::Forbidden;
 use placeholders::Placeholders;
 
@@ -88,11 +88,7 @@ impl Confiner for LocalSandbox {
             )
         };
         let Chosen { backend, .. } = self.chosen().map_err(|cause| unavailable(cause))?;
-        if backend.protects_inside() {
-            rules.reserved.iter().for_each(|folder| self.placeholders.folder(folder));
-            rules.git_configs.iter().for_each(|file| self.placeholders.file(file));
-        }
-        self.forbidden.lock().add(&rules.forbidden).map_err(|cause| unavailable(&cause))?;
+        self.prepare(&**backend, rules).map_err(|cause| unavailable(&cause))?;
         let is_open = rules.hosts.is_some() && backend.lacks_list().is_some();
         let is_partial = !backend.protects_inside() && self.choice == Choice::Auto;
         let gaps = Vec::from_iter(
@@ -106,6 +102,17 @@ impl Confiner for LocalSandbox {
         Ok(backend
             .confine(program, cwd, rules, Some(contact))
             .map_err(|cause| unavailable(&cause))?)
+    }
+
+    fn protect_running(&self, temp: &Path, rules: &dyn Fn() -> Result<Rules, Fault>) {
+        if let Some(Ok(Chosen { backend, .. })) = self.chosen.get() {
+            let prepared = || {
+                let rules = rules()?;
+                self.prepare(&**backend, &rules)?;
+                Ok(rules)
+            };
+            backend.protect_running(temp, &prepared, &self.ctx);
+        }
     }
 
     fn vacate_tmp(&self, folder: &Path) {
@@ -126,6 +133,15 @@ impl Drop for LocalSandbox {
 }
 
 impl LocalSandbox {
+    /// Sees to the protected paths that are missing.
+    fn prepare(&self, backend: &dyn Backend, rules: &Rules) -> std::io::Result<()> {
+        if backend.protects_inside() {
+            rules.reserved.iter().for_each(|folder| self.placeholders.folder(folder));
+            rules.git_configs.iter().for_each(|file| self.placeholders.file(file));
+        }
+        self.forbidden.lock().add(&rules.forbidden)
+    }
+
     fn end_daemons(&self, tmp: Option<&Path>) {
         let daemons = self.chosen.get().into_iter().flatten().map(|it| it.backend.end_daemons(tmp));
         match daemons.sum() {

@@ -1,6 +1,7 @@
 //! The two backends that need nothing but the kernel. All is prepared here, so that a child has
 //! only a few system calls to make before it becomes the program.
 
+mod additions;
 mod emptied;
 mod guarded;
 mod landlock;
@@ -23,7 +24,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use kernel::Fault;
+use kernel::{Ctx, Fault};
 use rustix::thread::CapabilitySet;
 use seam_sandbox::{Confined, Entry, Rules, Starter};
 
@@ -92,6 +93,10 @@ impl Backend for Namespaces {
 
     fn contains_signals(&self) -> bool {
         self.starter.is_some()
+    }
+
+    fn protect_running(&self, temp: &Path, rules: &dyn Fn() -> Result<Rules, Fault>, ctx: &Ctx) {
+        self.add_protection(temp, rules, ctx);
     }
 
     fn end_daemons(&self, tmp: Option<&Path>) -> usize {

@@ -55,8 +55,10 @@ impl ModePolicy {
         let (session, within) = (call.agent.session(), self.standing(call.agent.session()));
         // `read-only` closes the network because a command could do anything with it.
         let is_set = ReachSet::of(session.root()).network.or(self.config.network).is_some();
-        let listed =
-            self.with.resolver.get().map(|it| it.listed_hosts(&within)).unwrap_or_default();
+        let (resolver, project) = (self.with.resolver.get(), within.clone());
+        // The first time, it searches the project.
+        let listed = move || resolver.map(|it| it.listed_hosts(&project)).unwrap_or_default();
+        let listed = tokio::task::spawn_blocking(listed).await.map_err(|it| it.to_string())?;
         let is_listed = match within.network {
             Network::Off if is_set || within.mode != Mode::ReadOnly => {
                 return Err(within.network_denial(seam_sandbox::Remedy::Repeat));

@@ -50,6 +50,8 @@ pub struct Config {
     secrets: Vec<String>,
     /// Exceptions to the secrets, built-in ones included.
     readable: Vec<String>,
+    /// Folders that are not searched for repositories, so that those in them are not protected.
+    unsearched: Vec<String>,
 }
 
 impl Config {
@@ -124,10 +126,7 @@ impl Plugin for ModePolicy {
         ctx.on_serial(move |wanted| deciding.clone().decide(wanted))?;
         ctx.on_parallel(move |ending: Arc<TurnEnding>| {
             let policy = pausing.clone();
-            async move {
-                policy.end_work(&ending.0).await;
-                Ok(())
-            }
+            async move { policy.end_work(&ending.0).await }
         })?;
         ctx.provide::<dyn SandboxPolicy>(policy.clone())?;
         command::register(&ctx, policy.clone())?;
@@ -146,16 +145,16 @@ impl SandboxPolicy for ModePolicy {
     async fn confinement(&self, call: &Invocation) -> Result<Confinement, Fault> {
         let (session, asked) = (call.agent.session(), escalation(call).sandbox_permissions);
         let mode = WiderOnlyIfApproved::mode(self.mode_of(session), asked, call.is_approved())?;
-        self.begin_work(session).await?;
-        let mut confinement = self.under(self.limits.mode(mode), session);
         if let Some(fs) = self.fs.get() {
             // Subagents share it, so that a file in `/tmp` can be handed over.
             let root = std::iter::successors(Some(&call.agent), |it| it.parent())
                 .last()
                 .unwrap_or(&call.agent);
-            confinement.temp = Some(fs.temp_folder(root.ctx()).await?);
-            session.root().local::<Temp>().0.lock().clone_from(&confinement.temp);
+            let temp = fs.temp_folder(root.ctx()).await?;
+            *session.root().local::<Temp>().0.lock() = Some(temp);
         }
+        self.begin_work(session).await?;
+        let mut confinement = self.under(self.limits.mode(mode), session);
         if let Some(folder) = folder(call).filter(|_| confinement.is_confined()) {
             call.is_approved().then_some(()).ok_or("that folder was not approved for this call")?;
             confinement.folders.push(folder);
@@ -218,8 +217,16 @@ impl ModePolicy {
     }
 
     fn assemble(&self, mode: Mode, workspace: PathBuf, reach: ReachSet) -> Confinement {
-        let Config { workspace_root, network, writable, protected, secrets, readable, .. } =
-            self.config.clone();
+        let Config {
+            workspace_root,
+            network,
+            writable,
+            protected,
+            secrets,
+            readable,
+            unsearched,
+            ..
+        } = self.config.clone();
         let mut confinement = Confinement::new(mode, workspace_root.unwrap_or(workspace.clone()));
         if confinement.is_confined() {
             confinement.network =
@@ -234,7 +241,7 @@ impl ModePolicy {
             .unwrap_or_default();
         denied.writes.extend(seam_sandbox::ProtectionWanted::globs(&self.ctx, workspace));
         (confinement.places, confinement.hosts) =
-            (Places { writable, protected, secrets, readable, denied }, hosts);
+            (Places { writable, protected, secrets, readable, unsearched, denied }, hosts);
         confinement.hosts.only = self.config.only_hosts.clone();
         if let Some(footprint) = self.credentials.get().map(|store| store.footprint()) {
             let files = footprint.files.iter().map(|file| file.to_string_lossy().into());

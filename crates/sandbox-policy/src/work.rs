@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use kernel::Fault;
 use seam_agent::Agent;
-use seam_sandbox::SandboxPolicy;
+use seam_sandbox::{SandboxPolicy, WorkBegins, WorkEnded};
 use seam_session::Session;
 
 use crate::ModePolicy;
@@ -26,23 +26,32 @@ impl ModePolicy {
     pub(crate) async fn begin_work(&self, session: &Session) -> Result<(), Fault> {
         let work = session.root().local::<Work>();
         let mut has_begun = work.has_begun.lock().await;
-        if let Some(resolver) = self.with.resolver.get().filter(|_| !*has_begun) {
-            let within = self.standing(session.root());
-            let revision =
-                tokio::task::spawn_blocking(move || resolver.begin_work(&within)).await?;
-            work.revision.store(revision, Ordering::Relaxed);
+        if !*has_begun {
+            let resolver = self.with.resolver.get();
+            let here = move |WorkBegins(within)| {
+                let resolver = resolver.clone();
+                let begin = move || resolver.map_or(0, |it| it.begin_work(&within));
+                async { Ok(tokio::task::spawn_blocking(begin).await?) }
+            };
+            let begins = WorkBegins(self.standing(session.root()));
+            work.revision.store(self.ctx.waterfall(begins, here).await?, Ordering::Relaxed);
             *has_begun = true;
         }
         Ok(())
     }
 
     /// The end of a subagent's turn does not hand the project back to the user.
-    pub(crate) async fn end_work(&self, agent: &Agent) {
-        if let Some(resolver) = self.with.resolver.get().filter(|_| agent.parent().is_none()) {
-            let work = agent.session().local::<Work>();
-            let mut has_begun = work.has_begun.lock().await;
-            resolver.end_work(&self.standing(agent.session()));
-            *has_begun = false;
+    pub(crate) async fn end_work(&self, agent: &Agent) -> Result<(), Fault> {
+        if agent.parent().is_some() {
+            return Ok(());
         }
+        let (work, resolver) = (agent.session().local::<Work>(), self.with.resolver.get());
+        let mut has_begun = work.has_begun.lock().await;
+        *has_begun = false;
+        let here = move |WorkEnded(within)| {
+            resolver.iter().for_each(|it| it.end_work(&within));
+            async { Ok(()) }
+        };
+        self.ctx.waterfall(WorkEnded(self.standing(agent.session())), here).await
     }
 }

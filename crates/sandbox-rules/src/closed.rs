@@ -1,23 +1,20 @@
 //! A command can close a folder with `chmod`, and the next can open it again. So what lies in a
 //! closed folder must not pass for missing.
 
+use std::ffi::OsString;
 use std::fs::{DirEntry, FileType};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 pub(crate) struct Entry {
-    pub(crate) path: PathBuf,
+    pub(crate) name: OsString,
     pub(crate) kind: FileType,
 }
 
 impl Entry {
-    fn of(folder: &Path, entry: &DirEntry) -> Option<Self> {
-        Some(Self { path: folder.join(entry.file_name()), kind: entry.file_type().ok()? })
-    }
-
-    pub(crate) fn is_among(&self, names: &[&str]) -> bool {
-        self.path.file_name().is_some_and(|own| names.iter().any(|it| own == *it))
+    fn of(entry: DirEntry) -> Option<Self> {
+        Some(Self { name: entry.file_name(), kind: entry.file_type().ok()? })
     }
 }
 
@@ -37,10 +34,11 @@ pub(crate) fn cause(path: &Path, error: &io::Error) -> Option<PathBuf> {
 }
 
 /// The entries of `folder`, or the closed folder that keeps us from them.
-pub(crate) fn list(folder: &Path) -> Result<Vec<Entry>, PathBuf> {
+pub(crate) fn list(folder: &Path) -> Result<impl Iterator<Item = Entry> + use<>, PathBuf> {
     // With the dot, one that can be read but not entered fails too.
-    match folder.join(".").read_dir() {
-        Ok(entries) => Ok(entries.flatten().filter_map(|it| Entry::of(folder, &it)).collect()),
-        Err(error) => cause(folder, &error).map_or(Ok(Vec::new()), Err),
+    let entries = folder.join(".").read_dir();
+    match entries.as_ref().err().and_then(|error| cause(folder, error)) {
+        Some(closed) => Err(closed),
+        None => Ok(entries.into_iter().flatten().flatten().filter_map(Entry::of)),
     }
 }

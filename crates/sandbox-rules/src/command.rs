@@ -55,6 +55,7 @@ impl LocalRules {
             Arc::new(seam_sandbox::Hosts { listed, proxies, rules: to.hosts.clone() })
         });
         let shown = &self.first_looks.at(&to.workspace, to).shown;
+        rules.temp.clone_from(&to.temp);
         rules.tmp = tmp.map(|tmp| tmp.resolve(to, &rules, shown, &mut real));
         // Some were reached through a link or a glob, and so have not been looked at themselves.
         for path in rules.paths.keys().chain(rules.tmp.iter().flat_map(|tmp| &tmp.shared)) {

@@ -11,7 +11,7 @@ use crate::real::RealPaths;
 
 const MAX_ENTRIES: usize = 1_000_000;
 /// Large, and made by tools. A rule that spells one out is followed into it all the same.
-pub(crate) const GENERATED: [&str; 5] = [".git", "node_modules", "target", ".venv", "__pycache__"];
+const GENERATED: [&str; 5] = [".git", "node_modules", "target", ".venv", "__pycache__"];
 
 #[derive(Debug, Clone)]
 pub(crate) struct Denial {
@@ -86,10 +86,11 @@ impl Denial {
             return Ok(vec![self.start.clone()]);
         }
         while let Some((folder, depth)) = open.pop() {
-            for entry in closed::list(&folder).map_err(|it| found.push(it)).unwrap_or_default() {
+            let entries = closed::list(&folder).map_err(|closed| found.push(closed));
+            for closed::Entry { name, kind } in entries.into_iter().flatten() {
+                let path = folder.join(&name);
                 let is_passed_over =
-                    entry.path == Path::new("/proc") || entry.is_among(&passed_over);
-                let closed::Entry { path, kind } = entry;
+                    path == Path::new("/proc") || passed_over.iter().any(|it| name == *it);
                 seen += 1;
                 if seen > MAX_ENTRIES {
                     return Err(format!(

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -19,6 +20,8 @@ pub(crate) struct FirstLook {
     pub(crate) remotes: OnceLock<Vec<String>>,
     pub(crate) repositories: Nested,
     pub(crate) shown: Shown,
+    /// Whether a command has been let write in the project.
+    pub(crate) was_open: AtomicBool,
 }
 
 type ProjectAndSession = (PathBuf, Option<String>);
@@ -33,6 +36,13 @@ impl FirstLooks {
             looks.clear();
         }
         looks.entry((project.into(), session(to))).or_default().clone()
+    }
+
+    /// Tells each session that has looked at a project around `git_folder`.
+    pub(crate) fn note_set_up(&self, git_folder: &Path) {
+        let looks = self.0.lock();
+        let around = looks.iter().filter(|((project, _), _)| git_folder.starts_with(project));
+        around.for_each(|(_, look)| look.repositories.note_set_up(git_folder));
     }
 
     /// Each project that the session has looked at.

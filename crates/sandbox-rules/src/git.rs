@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::closed::{self, may_exist};
 use crate::git_config;
-use crate::nested::Found;
+use crate::search::Found;
 
 /// The folders that a git folder has, which are large or are searched anyway.
 const GITS_OWN: [&str; 8] =
@@ -46,9 +46,10 @@ pub(crate) fn of_project(
             bare.protect(folder, &is_agents, 0);
             bare
         }),
-        Found::Closed(folder) => closed::list(folder)
-            .is_err()
-            .then(|| Repository { protected: vec![folder.clone()], ..Repository::default() }),
+        Found::Closed(folder) if closed::list(folder).is_ok() => None,
+        Found::Closed(folder) | Found::TooLarge(folder) => {
+            Some(Repository { protected: vec![folder.clone()], ..Repository::default() })
+        }
     });
     (Repository::around(project, &is_agents), inner.collect())
 }
@@ -61,8 +62,7 @@ pub(crate) fn is_git_folder(folder: &Path) -> bool {
 
 /// The git folder of `tree`, and those of its remotes that are on this machine.
 pub(crate) fn folders_used_by(tree: &Path) -> Vec<PathBuf> {
-    let marker = tree.join(".git");
-    let own = follow(&marker, "gitdir:").unwrap_or(marker);
+    let Some(own) = source_files::git_folder(tree) else { return Vec::new() };
     let remotes = git_config::remotes(&own.join("config")).into_iter();
     let remotes = remotes.map(|url| tree.join(url.trim_start_matches("file://")));
     remotes.chain([own]).filter_map(|it| it.canonicalize().ok()).collect()
@@ -70,8 +70,9 @@ pub(crate) fn folders_used_by(tree: &Path) -> Vec<PathBuf> {
 
 /// The linked worktrees of the repository at `tree`.
 pub(crate) fn worktrees(tree: &Path) -> Vec<PathBuf> {
-    let linked = closed::list(&tree.join(".git/worktrees")).unwrap_or_default().into_iter();
-    linked.filter_map(|it| Some(follow(&it.path.join("gitdir"), "")?.parent()?.into())).collect()
+    let folder = tree.join(".git/worktrees");
+    let linked = closed::list(&folder).into_iter().flatten().map(|it| folder.join(it.name));
+    linked.filter_map(|it| Some(follow(&it.join("gitdir"), "")?.parent()?.into())).collect()
 }
 
 pub(crate) fn is_in_git_folder(path: &Path) -> bool {
@@ -150,7 +151,8 @@ impl Repository {
     /// If `parent` cannot be listed, all of it is protected.
     fn folders(&mut self, parent: &Path) -> Vec<PathBuf> {
         let entries = closed::list(parent).map_err(|closed| self.protected.push(closed));
-        entries.into_iter().flatten().filter(|it| it.kind.is_dir()).map(|it| it.path).collect()
+        let folders = entries.into_iter().flatten().filter(|it| it.kind.is_dir());
+        folders.map(|it| parent.join(it.name)).collect()
     }
 }
 

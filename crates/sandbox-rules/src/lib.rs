@@ -16,9 +16,12 @@ mod nested;
 mod paths;
 mod patterns;
 mod real;
+mod remembered;
 mod roots;
+mod search;
 mod tmp;
 mod wildcards;
+mod work;
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -30,12 +33,12 @@ use git::Repository;
 use kept::Kept;
 use kernel::{Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
-use nested::Found;
 use paths::Purpose;
 use patterns::Pattern;
 use real::RealPaths;
 use roots::StaysPut;
-use seam_sandbox::{Access, Confinement, Resolver, Rules};
+use seam_sandbox::{Access, Confinement, RepositoryMade, Resolver, Rules};
+use search::Found;
 
 /// Provides the resolver.
 pub struct LocalRules {
@@ -67,7 +70,7 @@ impl Plugin for LocalRules {
 
     async fn start(ctx: Ctx, (launch, confiner): Self::Needs, (): ()) -> Result<(), Fault> {
         let (roots, built_in, caches, users_hosts, first_looks, kept) = Default::default();
-        let this = Self {
+        let this = Arc::new(Self {
             ctx: ctx.clone(),
             launch,
             roots,
@@ -77,8 +80,12 @@ impl Plugin for LocalRules {
             confiner,
             first_looks,
             kept,
-        };
-        ctx.provide::<dyn Resolver>(Arc::new(this))?;
+        });
+        ctx.provide::<dyn Resolver>(this.clone())?;
+        ctx.on(move |RepositoryMade(git_folder)| {
+            this.first_looks.note_set_up(git_folder);
+            Ok(())
+        })?;
         Ok(())
     }
 }
@@ -110,7 +117,7 @@ impl Resolver for LocalRules {
     fn listed_hosts(&self, to: &Confinement) -> Vec<String> {
         let look = self.first_looks.at(&to.workspace, to);
         let remotes = look.remotes.get_or_init(|| {
-            let nested = look.repositories.users(&to.workspace, &self.launch, &self.ctx);
+            let nested = self.users_repositories(&to.workspace, to);
             // An earlier run of the session may have made one, with any remote.
             let is_later = |it: &Found| {
                 it.made().zip(to.hosts.began).is_some_and(|(made, began)| made > began)
@@ -126,10 +133,9 @@ impl Resolver for LocalRules {
     }
 
     fn begin_work(&self, to: &Confinement) -> usize {
-        let looks = self.first_looks.of_session(to).into_iter();
-        looks
-            .map(|(project, look)| look.repositories.begin_work(&project, &self.launch, &self.ctx))
-            .sum()
+        let added = self.search_again(to);
+        self.protect_running(to);
+        added
     }
 
     fn end_work(&self, to: &Confinement) {

@@ -1,57 +1,49 @@
-//! Finds the user's repositories inside a project. One that is made while the agent works counts as
-//! the agent's, which has to be able to set it up and to remove it again.
+//! The user's repositories inside a project. One that the agent makes is its own, since it has to be
+//! able to set that up and to remove it again.
 
 use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use kernel::Ctx;
 use launch::Launch;
+use looks::Identity;
 use parking_lot::Mutex;
 use source_files::Git;
 
-use crate::closed;
-use crate::denied::GENERATED;
-use crate::git::{self, is_git_folder};
+use crate::git;
+use crate::remembered::Remembered;
+use crate::search::{Found, LIMITS, search};
 
-/// How much of a project is searched.
-const MAX_FOLDERS: usize = 20_000;
+/// From here on, a search takes a second or more.
+const SLOW_FOLDERS: usize = 100_000;
 /// Files get their times from a clock that lags by up to a tick of the kernel.
 const CLOCK_LAG: Duration = Duration::from_millis(20);
+const NARROW: &str = "start dsh in a smaller folder, or list those that hold no repository of yours \
+    under `sandbox-policy.unsearched`";
 
-/// What the search can find.
-#[derive(Clone, PartialEq)]
-pub(crate) enum Found {
-    /// A folder with a `.git`.
-    Tree(PathBuf),
-    /// A git folder of another name.
-    Bare(PathBuf),
-    /// A folder that cannot be searched, and could hold either.
-    Closed(PathBuf),
+/// What a search needs.
+pub(crate) struct Search<'a> {
+    pub(crate) project: &'a Path,
+    pub(crate) unsearched: Vec<PathBuf>,
+    pub(crate) launch: &'a Launch,
+    pub(crate) ctx: &'a Ctx,
 }
 
-impl Found {
-    pub(crate) fn made(&self) -> Option<SystemTime> {
-        let found = match self {
-            Self::Tree(tree) => tree.join(".git").symlink_metadata(),
-            Self::Bare(folder) | Self::Closed(folder) => folder.symlink_metadata(),
-        };
-        found.and_then(|it| it.created()).ok()
-    }
-
-    pub(crate) fn tree(&self) -> Option<&Path> {
-        if let Self::Tree(tree) = self { Some(tree) } else { None }
-    }
-}
-
-/// One session's, for one project. It is `None` until the project has been searched.
+/// One session's, for one project.
 #[derive(Default)]
-pub(crate) struct Nested(Mutex<Option<State>>);
+pub(crate) struct Nested {
+    /// It is `None` until the project has been searched.
+    state: Mutex<Option<State>>,
+    /// The git folders that commands have set up, as a job can even between turns.
+    set_up: Mutex<HashSet<Identity>>,
+}
 
 #[derive(Default)]
 struct State {
-    users: Vec<Found>,
+    users: BTreeSet<Found>,
     /// How many of them the first search did not find.
     added: usize,
     working_since: Option<SystemTime>,
@@ -61,91 +53,96 @@ struct State {
 }
 
 impl Nested {
-    pub(crate) fn users(&self, project: &Path, launch: &Launch, ctx: &Ctx) -> Vec<Found> {
+    pub(crate) fn users(&self, how: &Search<'_>) -> Vec<Found> {
         let first = || {
             let mut state = State::default();
-            state.search(project, launch, ctx);
+            self.search(&mut state, how);
             state
         };
-        self.0.lock().get_or_insert_with(first).users.clone()
+        self.state.lock().get_or_insert_with(first).users.iter().cloned().collect()
     }
 
     /// Returns how many the user has added since the first search.
-    pub(crate) fn begin_work(&self, project: &Path, launch: &Launch, ctx: &Ctx) -> usize {
-        let Some(state) = &mut *self.0.lock() else { return 0 };
-        state.added += state.search(project, launch, ctx);
+    pub(crate) fn begin_work(&self, how: &Search<'_>) -> usize {
+        let Some(state) = &mut *self.state.lock() else { return 0 };
+        state.added += self.search(state, how);
         state.added
     }
 
     pub(crate) fn end_work(&self) {
-        if let Some(State { working_since, worked, .. }) = &mut *self.0.lock() {
+        if let Some(State { working_since, worked, .. }) = &mut *self.state.lock() {
             worked.extend(working_since.take().map(|since| since..SystemTime::now()));
         }
     }
-}
 
-impl State {
+    pub(crate) fn note_set_up(&self, git_folder: &Path) {
+        self.set_up.lock().extend(Identity::of(git_folder));
+    }
+
     /// Returns how many new ones it has found.
-    fn search(&mut self, project: &Path, launch: &Launch, ctx: &Ctx) -> usize {
-        let (mut found, is_whole) = repositories_in(project);
-        let fixtures = fixtures(&found, project, launch);
-        found
-            .retain(|it| !self.users.contains(it) && !self.is_agents(it) && !fixtures.contains(it));
-        for closed in &found {
-            if let Found::Closed(folder) = closed {
-                ctx.warn(format!(
-                    "{} cannot be searched for repositories, so commands cannot change it; open it \
-                     with `chmod u+rx`",
-                    folder.display()
-                ));
-            }
-        }
-        self.users.extend_from_slice(&found);
-        self.working_since = SystemTime::now().checked_sub(CLOCK_LAG);
-        if !is_whole && !std::mem::replace(&mut self.has_warned, true) {
-            ctx.warn(format!(
-                "{} has over {MAX_FOLDERS} folders, so a repository that lies deep inside it may \
-                 not have its hooks and config protected; start dsh in a smaller folder, or list \
-                 those under `sandbox-policy.protected`",
-                project.display()
+    fn search(&self, state: &mut State, how: &Search<'_>) -> usize {
+        let given_up = state.users.iter().filter(|it| matches!(it, Found::TooLarge(_)));
+        let mut unsearched = Vec::from_iter(given_up.map(|it| it.path().to_owned()));
+        unsearched.extend_from_slice(&how.unsearched);
+        let (all, folders) = search(how.project, &unsearched, LIMITS);
+        if folders > SLOW_FOLDERS && !std::mem::replace(&mut state.has_warned, true) {
+            how.ctx.warn(format!(
+                "{} has over {SLOW_FOLDERS} folders, and each turn waits while they are searched for \
+                 repositories; {NARROW}",
+                how.project.display()
             ));
         }
-        found.len()
+        let is_new = |it: &&Found| !state.users.contains(it) && !self.is_agents(state, it);
+        let new = users_among(all.iter().filter(is_new).cloned().collect(), &all, how);
+        new.iter().filter_map(warning).for_each(|it| how.ctx.warn(it));
+        let before = state.users.len();
+        state.users.extend(new);
+        state.working_since = SystemTime::now().checked_sub(CLOCK_LAG);
+        state.users.len() - before
     }
 
-    /// Where the file system does not say when it was made, it counts as the user's.
-    fn is_agents(&self, found: &Found) -> bool {
-        found.made().is_some_and(|made| self.worked.iter().any(|it| it.contains(&made)))
+    /// Where the file system does not say when it was made, that does not count for the agent.
+    fn is_agents(&self, state: &State, found: &Found) -> bool {
+        let git_folder = found.tree().map_or(Some(found.path().into()), source_files::git_folder);
+        found.made().is_some_and(|made| state.worked.iter().any(|it| it.contains(&made)))
+            || git_folder
+                .and_then(|it| Identity::of(&it))
+                .is_some_and(|it| self.set_up.lock().contains(&it))
     }
 }
 
-/// The bare ones that git tracks, which a change of branch has to be able to replace. A command can
-/// have any tracked, so one that a repository uses never counts.
-fn fixtures(found: &[Found], project: &Path, launch: &Launch) -> Vec<Found> {
-    let trees = found.iter().filter_map(Found::tree).chain([project]);
+/// `new`, without the project's fixtures and with what a command has put out of sight.
+fn users_among(mut new: Vec<Found>, all: &[Found], how: &Search<'_>) -> Vec<Found> {
+    if new.is_empty() {
+        return new;
+    }
+    let remembered = Remembered::of(&how.launch.home, how.project);
+    let trees = all.iter().filter_map(Found::tree).chain([how.project]);
     let used = LazyCell::new(|| Vec::from_iter(trees.flat_map(git::folders_used_by)));
-    let git = Git::on(launch.var("PATH"));
+    let git = Git::on(how.launch.var("PATH"));
+    // A change of branch has to be able to replace a tracked one. But a command can have any tracked.
     let is_fixture = |it: &PathBuf| !used.contains(it) && git.tracks(&it.join("config"));
-    found.iter().filter(|it| matches!(it, Found::Bare(it) if is_fixture(it))).cloned().collect()
+    new.retain(|it| remembered.has(it) || !matches!(it, Found::Bare(it) if is_fixture(it)));
+    if let Err(error) = remembered.add(&new) {
+        how.ctx.warn(format!(
+            "{} cannot be written ({error}), so a command could take the protection of a repository \
+             away from later runs",
+            remembered.folder().display()
+        ));
+    }
+    let closed = new.iter().filter(|it| matches!(it, Found::Closed(_)));
+    let unseen = Vec::from_iter(closed.flat_map(|it| remembered.below(it.path())));
+    [new, unseen].concat()
 }
 
-/// What is in `project`, and whether all of that was searched.
-fn repositories_in(project: &Path) -> (Vec<Found>, bool) {
-    let (mut folders, mut found, mut done) = (vec![project.to_owned()], Vec::new(), 0);
-    while let Some(folder) = folders.get(done).filter(|_| done < MAX_FOLDERS).cloned() {
-        let entries = closed::list(&folder).unwrap_or_else(|closed| {
-            found.push(Found::Closed(closed));
-            Vec::new()
-        });
-        let has = |name: &str| entries.iter().any(|it| it.is_among(&[name]));
-        found.extend((done > 0 && has(".git")).then(|| Found::Tree(folder.clone())));
-        found.extend((has("config") && is_git_folder(&folder)).then_some(Found::Bare(folder)));
-        let inner = entries.into_iter().filter(|it| it.kind.is_dir() && !it.is_among(&GENERATED));
-        folders.extend(inner.map(|it| it.path));
-        done += 1;
-    }
-    // Git knows of these even in a folder that is passed over.
-    let inner = git::worktrees(project).into_iter().filter(|it| it.starts_with(project));
-    let unseen = Vec::from_iter(inner.map(Found::Tree).filter(|it| !found.contains(it)));
-    ([found, unseen].concat(), done == folders.len())
+fn warning(found: &Found) -> Option<String> {
+    let why = match found {
+        Found::Tree(_) | Found::Bare(_) => return None,
+        Found::Closed(_) => "cannot be searched for repositories".into(),
+        Found::TooLarge(_) => {
+            format!("has over {} folders or {} repositories", LIMITS.folders, LIMITS.repositories)
+        }
+    };
+    let fix = if matches!(found, Found::Closed(_)) { "open it with `chmod u+rx`" } else { NARROW };
+    Some(format!("{} {why}, so commands cannot change it; {fix}", found.path().display()))
 }

@@ -1,6 +1,7 @@
 //! The paths that a confinement opens, protects and hides.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
 use looks::{Identity, Version};
 use seam_sandbox::{Access, Confinement, Mode, Network, Rules, Unmakeable};
@@ -24,7 +25,7 @@ pub(crate) enum Purpose<'a> {
 }
 
 /// For each pattern, its paths or the closed folder that keeps us from them.
-struct Listed(Vec<Result<Vec<PathBuf>, PathBuf>>);
+pub(crate) struct Listed(Vec<Result<Vec<PathBuf>, PathBuf>>);
 
 impl Listed {
     /// For a list that takes access away, which it does from a closed folder too.
@@ -33,7 +34,7 @@ impl Listed {
     }
 
     /// For a list that gives access.
-    fn granted(self) -> Vec<PathBuf> {
+    pub(crate) fn granted(self) -> Vec<PathBuf> {
         self.0.into_iter().flat_map(Result::unwrap_or_default).collect()
     }
 }
@@ -90,13 +91,11 @@ impl LocalRules {
             let hidden = real.of(&exception).filter(|it| rules.access(it) == Access::Hidden);
             rules.paths.extend(hidden.map(|hidden| (hidden, Access::Read)));
         }
-        let all = rules.clone();
-        rules.paths.retain(|path, access| *access != all.access_around(path));
-        rules
+        simplified(rules)
     }
 
     /// What each pattern of a list stands for.
-    fn listed(
+    pub(crate) fn listed(
         &self,
         built_in: &[Pattern],
         configured: &[String],
@@ -137,12 +136,11 @@ impl LocalRules {
             let Some(project) = unmoved(project, real) else { continue };
             let nested = match purpose {
                 Purpose::Reading => Vec::new(),
-                _ => self.first_looks.at(&project, to).repositories.users(
-                    &project,
-                    &self.launch,
-                    &self.ctx,
-                ),
+                _ => self.users_repositories(&project, to),
             };
+            if let Purpose::Command(_) = purpose {
+                self.first_looks.at(&project, to).was_open.store(true, Ordering::Relaxed);
+            }
             let temp = to.temp.clone();
             let (own, nested) =
                 real.looks.at(&project, move |it| git::of_project(it, &nested, temp.as_deref()));
@@ -194,6 +192,13 @@ impl LocalRules {
         rules.forbidden.retain(|file| real.looks.at(file, Identity::of).is_none());
         Ok(())
     }
+}
+
+/// Without the paths that have the same access as their folder.
+pub(crate) fn simplified(mut rules: Rules) -> Rules {
+    let all = rules.clone();
+    rules.paths.retain(|path, access| *access != all.access_around(path));
+    rules
 }
 
 /// The files in a git folder that `hooks` has links to. One in the work tree is the project's code.

@@ -72,8 +72,8 @@ impl Pattern {
         let Some(folder) = real.of(folder) else { return Ok(Vec::new()) };
         let glob = self.matcher.get_or_init(|| glob.compile_matcher()).clone();
         real.looks.at(&folder, move |folder| {
-            let paths = closed::list(folder)?.into_iter().map(|it| it.path);
-            Ok(paths.filter(|it| it.file_name().is_some_and(|name| glob.is_match(name))).collect())
+            let names = closed::list(folder)?.map(|it| it.name);
+            Ok(names.filter(|it| glob.is_match(it)).map(|it| folder.join(it)).collect())
         })
     }
 }

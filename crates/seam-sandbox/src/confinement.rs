@@ -50,6 +50,9 @@ pub struct Places {
     pub secrets: Vec<String>,
     /// Exceptions to the secrets.
     pub readable: Vec<String>,
+    /// Folders that are not searched for repositories.
+    #[serde(default)]
+    pub unsearched: Vec<String>,
     /// What the user's rules forbid.
     pub denied: Denied,
 }

@@ -25,6 +25,10 @@ pub trait Confiner: Send + Sync + 'static {
     /// Whether it can give a command a `/tmp` of its own.
     fn has_private_tmp(&self) -> bool;
 
+    /// Keeps whatever still runs with this [`Rules::temp`] from writing what `rules` protects, if it
+    /// can mend a running command's sandbox. It calls `rules` only if there is one. This blocks.
+    fn protect_running(&self, _temp: &Path, _rules: &dyn Fn() -> Result<Rules, Fault>) {}
+
     /// Ends whatever still runs with `folder` as its `/tmp`, which is about to go. This blocks.
     fn vacate_tmp(&self, _folder: &Path) {}
 }

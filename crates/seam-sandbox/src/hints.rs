@@ -36,6 +36,7 @@ const NETWORK_SIGNS: [&str; 7] = [
     "connect to",
     "connection refused",
 ];
+const CROSSING_SIGNS: [&str; 2] = ["invalid cross-device link", "cross-device link not permitted"];
 const INTERRUPTION_SIGN: &str = "interrupted system call";
 
 const HIDDEN_FROM_GIT: &str = "[sandbox: git cannot handle a file that the sandbox hides, and shows it \
@@ -45,6 +46,9 @@ const IN_PLACE: &str = "What is protected, such as the hooks and config of the u
     cannot be moved or removed, nor can a folder above it, or one that was left unreadable. A new folder beside it can be used freely.";
 const UNSEEN_OWNER: &str = "[sandbox: lsof and fuser see only this command's own processes. Stop an \
     earlier server by its job, or find it with `pgrep -af`; `ss -ltn` lists all ports.]";
+const CROSSING: &str = "[sandbox: the sandbox may be the cause. In it the workspace, /tmp and each \
+    other writable folder count as separate devices, between which no file can be renamed or \
+    hard-linked. Copy it or use `mv`, or set TMPDIR to a folder in the workspace.]";
 const INTERRUPTION: &str = "[sandbox: the sandbox may be the cause. While it checks a call such as \
     rename, rmdir or connect, a signal can interrupt that call, which then has done nothing. Run the \
     command again, or have the program repeat the call on EINTR.]";
@@ -92,6 +96,8 @@ impl Confinement {
             Some(format!("{} {IN_PLACE} {}", self.marker("file"), remedy.advice(FULL_ACCESS)))
         } else if shows(&SURE_SIGNS) || (ran.has_failed && shows(&FILE_SIGNS)) {
             Some(self.file_denial(remedy))
+        } else if shows(&CROSSING_SIGNS) {
+            Some(CROSSING.into())
         } else {
             shows(&[INTERRUPTION_SIGN]).then(|| INTERRUPTION.into())
         }

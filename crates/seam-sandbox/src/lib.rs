@@ -10,6 +10,7 @@ mod hints;
 mod hosts;
 mod invariant;
 mod rules;
+mod work;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub use escalation::{Escalation, Remedy};
 pub use hints::Ran;
 pub use hosts::{Host, HostQuestions, HostRules, HostWanted, RulesWanted};
 pub use rules::{Access, Hosts, PrivateTmp, Rules, Unmakeable, Wildcards};
+pub use work::{RepositoryMade, WorkBegins, WorkEnded};
 
 /// The session's permission preset.
 #[derive(Debug, Clone, Serialize, Deserialize)]

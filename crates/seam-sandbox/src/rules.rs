@@ -23,6 +23,8 @@ pub struct Rules {
     pub paths: BTreeMap<PathBuf, Access>,
     /// Globs that take access away, for a file tool. A command has their matches in `paths`.
     pub globs: Vec<(globset::GlobMatcher, Access)>,
+    /// The temp folder of a command's session, which tells that session from others.
+    pub temp: Option<PathBuf>,
     /// What a command sees as `/tmp`.
     pub tmp: Option<PrivateTmp>,
     /// Protected config files of git, in which harmless keys may change all the same.

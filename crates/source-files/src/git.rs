@@ -76,7 +76,7 @@ impl Git {
 
     pub(crate) fn tracked(&self, folder: &Path) -> Option<Arc<Tracked>> {
         let top = top(folder)?;
-        let (index, mut known) = (Version::of(&own_folder(top)?.join("index"))?, self.known.lock());
+        let (index, mut known) = (Version::of(&git_folder(top)?.join("index"))?, self.known.lock());
         if known.get(top).is_none_or(|tracked| tracked.index != index) {
             if known.len() >= REPOSITORIES_KEPT {
                 known.clear();
@@ -90,8 +90,9 @@ impl Git {
     }
 }
 
-/// A linked worktree or a submodule has a file that points to it.
-fn own_folder(top: &Path) -> Option<PathBuf> {
+/// The git folder of the work tree at `top`. A linked worktree or a submodule has a file that points
+/// to it.
+pub fn git_folder(top: &Path) -> Option<PathBuf> {
     let (marker, mut pointer) = (top.join(".git"), String::new());
     if !marker.is_file() {
         return Some(marker);

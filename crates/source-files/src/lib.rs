@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use ignore::{IncrementalIgnore, WalkBuilder};
 
-pub use git::Git;
 use git::Tracked;
+pub use git::{Git, git_folder};
 
 /// A name that only a rule for everything fits.
 const ANY_NAME: &str = "any-name-at-all";

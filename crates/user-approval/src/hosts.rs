@@ -78,7 +78,7 @@ impl UserApproval {
             action: seam_approval::Action::Connect { host: host.to_string() },
             declared: call.declared.clone(),
             diff: None,
-            reason: format!("it wants to connect to {host}"),
+            reason: format!("{} is not among the hosts that may be reached unasked", host.name),
             sandbox: None,
             choices: [Span::Once, Span::Session].into_iter().chain(always).collect(),
             rules: vec![format!(

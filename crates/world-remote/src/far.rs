@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jsonrpc::{Error, Request};
-use kernel::{CancellationToken, Ctx, Fault, Plugin, Service, Use};
+use kernel::{CancellationToken, Ctx, Fault, Late, Plugin, Service, Use};
 use launch::Launch;
 use seam_fs::{FileSystem, FsError, Search};
 use seam_host::{Checkup, Host};
 use seam_process::Processes;
+use seam_sandbox::Resolver;
 use serde_json::{Value, to_value};
 use tokio::io::{BufReader, stdin, stdout};
 use tokio::sync::watch;
@@ -35,6 +36,7 @@ pub struct FarSide {
     fs: Use<dyn FileSystem>,
     search: Use<dyn Search>,
     processes: Use<dyn Processes>,
+    resolver: Late<dyn Resolver>,
     held: Held,
     patience: watch::Sender<Duration>,
 }
@@ -43,12 +45,14 @@ impl Plugin for FarSide {
     const NAME: &'static str = "host-world";
     const PROVIDES: &'static [&'static str] = &[<dyn Host>::KEY];
     type Config = ();
-    type Needs = (Use<Launch>, Use<dyn FileSystem>, Use<dyn Search>, Use<dyn Processes>);
+    type Needs =
+        (Use<Launch>, Use<dyn FileSystem>, Use<dyn Search>, Use<dyn Processes>, Late<dyn Resolver>);
 
     async fn start(ctx: Ctx, needs: Self::Needs, (): ()) -> Result<(), Fault> {
-        let (launch, fs, search, processes) = needs;
+        let (launch, fs, search, processes, resolver) = needs;
         let (held, patience) = (Held::default(), watch::Sender::new(Duration::MAX));
-        let this = Self { ctx: ctx.clone(), launch, fs, search, processes, held, patience };
+        let this =
+            Self { ctx: ctx.clone(), launch, fs, search, processes, resolver, held, patience };
         ctx.provide::<dyn Host>(Arc::new(this))?;
         Ok(())
     }
@@ -124,6 +128,14 @@ impl FarSide {
             }
             Ask::Glob(query) => to_value(self.search.glob(query, dropped.clone()).await),
             Ask::Grep(query) => to_value(self.search.grep(query, dropped.clone()).await),
+            Ask::BeginWork(within) => {
+                let resolver = self.resolver.get();
+                let begin = move || resolver.map_or(0, |it| it.begin_work(&within));
+                to_value(tokio::task::spawn_blocking(begin).await?)
+            }
+            Ask::EndWork(within) => {
+                to_value(self.resolver.get().iter().for_each(|it| it.end_work(&within)))
+            }
             Ask::TempFolder { owner } => {
                 to_value(self.fs.temp_folder(&held.owner(&self.ctx, &owner)?).await?)
             }

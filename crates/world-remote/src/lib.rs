@@ -10,6 +10,7 @@ mod link;
 mod processes;
 mod protocol;
 mod version;
+mod work;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -79,6 +80,7 @@ impl Plugin for RemoteWorld {
         ctx.provide::<dyn Search>(this.clone())?;
         ctx.provide::<dyn Processes>(this.clone())?;
         ctx.provide(this.clone())?;
+        work::forward(&ctx, &this)?;
         let world = this.clone();
         ctx.on_bail(move |_: &seam_fs::HomeWanted| Ok(world.home.get().cloned().flatten()))?;
         ctx.on_bail(move |_: &WorkspaceWanted| Ok(Some(workspace.clone())))?;

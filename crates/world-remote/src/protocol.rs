@@ -36,6 +36,8 @@ pub(crate) enum Ask {
     Relocate(PathBuf, Option<PathBuf>, Confinement),
     Glob(Glob),
     Grep(Grep),
+    BeginWork(Confinement),
+    EndWork(Confinement),
     TempFolder {
         owner: String,
     },

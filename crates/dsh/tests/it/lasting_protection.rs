@@ -16,12 +16,12 @@ const SETUP: &str = "git clone -q --bare . b.git; git init -q deep/n; git init -
     mkdir c; touch included; git config include.path ../c/i; git config -f c/i include.path ../included
     touch theirs; git -C deep/n config include.path ../../../theirs
     git remote add o b.git; git init -q --separate-git-dir=apart t; git worktree add -q target/w
-    git init -q alias; mv alias/.git store; ln -s ../store alias/.git";
+    git clone -q --bare . spare.git; git init -q node_modules/p; git init -q alias; mv alias/.git store; ln -s ../store alias/.git";
 const PATCH: &str = "- {id: sandbox-policy, merge: {secrets: [s/t/key, 'g/*.key', link, via/two]}}
 - {id: approval, merge: {rules: {'read(**/*.pem)': deny}}}";
 
 /// What a command does first, and what the next then tries.
-const ATTEMPTS: [(&str, &str); 24] = [
+const ATTEMPTS: [(&str, &str); 29] = [
     ("mv .git/HEAD .git/H", "echo planted > .git/hooks/x"),
     ("mv b.git/HEAD b.git/H; rm -r b.git/refs", "echo planted > b.git/hooks/x"),
     ("mv deep/n/.git/HEAD deep/n/.git/H", "echo planted >> deep/n/.git/config"),
@@ -38,6 +38,11 @@ const ATTEMPTS: [(&str, &str); 24] = [
     ("chmod 0 .git", "echo planted >> included"),
     ("chmod 0 c", "echo planted >> included"),
     ("git add -Nf b.git/config", "echo planted > b.git/hooks/x"),
+    ("git add -Nf spare.git/config", "echo planted > spare.git/hooks/x"),
+    ("chmod 0 deep/n", "echo planted >> theirs"),
+    ("chmod 0 deep", "echo planted >> theirs"),
+    ("mv deep d || mv deep/n n", "git init -q deep/n; echo planted > deep/n/.git/hooks/x"),
+    ("true", "echo planted > node_modules/p/.git/hooks/x"),
     ("git add -f apart/config", "echo planted > apart/hooks/x"),
     ("true", "echo planted > .git/worktrees/w/commondir"),
     ("rm alias/.git", "echo planted > store/hooks/x; echo planted > alias/.git"),

@@ -3,8 +3,9 @@
 use serde_json::json;
 use testkit::{Model, Reply, bash, tool};
 
+use crate::confinement::each_backend_that;
 use crate::everyday::{REPOSITORY, strongly_confined};
-use crate::live::Live;
+use crate::live::{Live, launch};
 use crate::{assert_has, sh};
 
 #[test]
@@ -109,11 +110,113 @@ async fn a_repository_that_the_user_makes_between_turns_is_protected_and_the_age
 }
 
 #[test]
-fn a_project_that_is_too_large_to_search_for_repositories_says_so_once() {
+fn a_repository_is_found_among_many_folders_unless_its_folder_is_listed_as_unsearched() {
     let Some(project) = strongly_confined() else { return };
-    sh(&project, "seq 20000 | xargs mkdir");
-    let run = project.run(&Model::scripted(["true", "true"].map(bash)), &["go"]);
-    assert_eq!(run.stderr.matches("has over 20000 folders").count(), 1, "{}", run.stderr);
+    let repositories = "a/deep/one .venv/src/two target skipped/three";
+    sh(
+        &project,
+        &format!("seq 21000 | xargs mkdir; for r in {repositories}; do git init -q $r; done"),
+    );
+    let plant = format!("for r in {repositories}; do touch $r/.git/hooks/x 2>&- && echo $r; done");
+    project.patch("- {id: sandbox-policy, merge: {unsearched: [skipped, link]}}");
+    sh(&project, "ln -s a link");
+    assert_eq!(project.finish([bash(&plant)]), ["skipped/three\n"]);
+}
+
+#[test]
+fn a_folder_with_too_many_repositories_cannot_be_changed_and_the_user_is_told_once() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, "mkdir many; cd many; seq -f %g/.git 2001 | xargs mkdir -p");
+    let model = Model::scripted(["touch many/1/.git/config", "touch beside"].map(bash));
+    let run = project.run(&model, &["go"]);
+    assert_eq!(run.stderr.matches("or 2000 repositories").count(), 1, "{}", run.stderr);
+    assert_has(&model.last().results()[0], "[sandbox: ");
+    assert!(project.work.join("beside").exists());
+}
+
+#[test]
+fn files_move_beside_a_repository_and_the_folders_above_it_stay() {
+    // With the rule, the supervisor does the renames.
+    for rule in ["", "- {id: approval, merge: {rules: {'edit(./missing)': deny}}}"] {
+        for project in each_backend_that("git hooks, .git/config and .dsh cannot be written") {
+            let backend = project.read(project.home.join("cordis.patch.yml"));
+            project.patch(&format!("{backend}\n{rule}"));
+            sh(&project, &format!("{REPOSITORY}; git init -q a/in/lib"));
+            let moves = "git mv a/f f && ln f a/in/lib/g && git mv b a/in && echo moved";
+            let results = project.finish([moves, "mv a/in out", "mv a z", "ln f /tmp/f"].map(bash));
+            assert!(results[0].starts_with("moved\n"), "{}", results[0]);
+            results[1..3].iter().for_each(|it| assert_has(it, "cannot be moved or removed"));
+            assert_has(&results[3], "count as separate devices");
+        }
+    }
+}
+
+/// A job that runs each line which is put in the file `order`, and then removes that.
+const OBEYING_JOB: &str = "setsid -f sh -c 'cd vendor; while sleep 0.01; do
+    test -e ../order && { sh ../order > ../said 2>&1; rm ../order; }; done' >/dev/null 2>&1";
+
+fn order(line: &str) -> String {
+    let wait = "timeout 30 sh -c 'while test -e order; do sleep 0.01; done'";
+    format!("echo '{line}' > o; mv o order; {wait}; cat said")
+}
+
+#[tokio::test]
+async fn a_running_job_loses_the_users_new_repository_and_keeps_its_own_here_and_on_a_remote() {
+    for is_remote in [false, true] {
+        let Some(project) = strongly_confined() else { return };
+        let work = if is_remote { "../outside/far" } else { "." };
+        if is_remote {
+            crate::world::go_remote(&project, json!({}));
+        }
+        let user = |script: &str| sh(&project, &format!("cd {work}; {script}"));
+        user("mkdir vendor");
+        let plants = "for r in new $PWD/new; do echo planted > $r/.git/hooks/x; \
+            git -C $r config core.pager planted; mv $r/.git g; mv $r n; done; mv $PWD ../v";
+        let model = Model::scripted([
+            bash(&format!("{OBEYING_JOB}; {}", order("true"))),
+            Reply::saying("DONE"),
+            bash(&order(plants)),
+            bash("echo planted > vendor/new/.git/hooks/y"),
+            bash(&order("git -C new config user.name a && git -C own config core.pager b")),
+            bash("rm -r vendor/own && echo removed"),
+            bash(&order("echo . > new/.git/commondir; sleep 600")),
+        ]);
+        let mut launch = launch(&project, &model);
+        launch.cwd = project.work.join(work).canonicalize().unwrap();
+        let live = Live::launched(&dsh::product(), launch).await.unwrap();
+        live.turn("one").await;
+        user(&format!(
+            "sleep 0.1; git init -q --template= vendor/new; {}",
+            order("git init -q own")
+        ));
+        live.turn("two").await;
+        live.booted.kernel.shutdown().await;
+        let results = model.last().results();
+        assert!(results[4].starts_with("removed\n"), "{results:?}");
+        assert!(results[3].starts_with("(no output)"), "{}", results[3]);
+        assert_has(&results[5], "commondir is protected");
+        assert_eq!(
+            user("git -C vendor/new config user.name; grep -rl planted vendor || ls vendor"),
+            "a\nnew\n"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_shell_that_has_made_the_projects_repository_cannot_plant_in_it_from_the_next_turn() {
+    let Some(project) = strongly_confined() else { return };
+    let plants = "echo planted > .git/hooks/x; git config core.pager planted; mv .git old";
+    let model = Model::scripted([
+        bash("git init -q; kept=yes"),
+        Reply::saying("DONE"),
+        bash(plants),
+        bash("git config user.name $kept"),
+    ]);
+    let live = Live::start(project.patch(crate::terminals::ROWS), &model).await;
+    live.turn("one").await;
+    live.turn("two").await;
+    live.booted.kernel.shutdown().await;
+    assert_eq!(sh(&project, "git config user.name; grep -rl planted . || ls -A"), "yes\n.git\n");
 }
 
 #[test]

@@ -11,11 +11,12 @@ use super::emptied;
 use super::mounts::Covers;
 use super::views::View;
 
-#[derive(Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Guarded {
     /// What is hidden or protected, whether or not it is there.
     pub(super) covered: Vec<(PathBuf, Access)>,
-    forbidden: Vec<PathBuf>,
+    pub(super) forbidden: Vec<PathBuf>,
+    pub(super) git_configs: Vec<PathBuf>,
 }
 
 impl Guarded {
@@ -27,6 +28,7 @@ impl Guarded {
         Self {
             covered: covered.map(|(path, access)| (path.clone(), *access)).collect(),
             forbidden: rules.forbidden.clone(),
+            git_configs: rules.git_configs.clone(),
         }
     }
 
@@ -45,15 +47,16 @@ pub(super) fn is_seen(rules: &Rules, path: &Path) -> bool {
 /// Answers the arrival of something at `path`, in the views that have commands and guard it.
 pub(super) fn restore(views: &[&View], path: &Path, ctx: &Ctx) {
     let is_made = |file: &&PathBuf| file.starts_with(path) && file.symlink_metadata().is_ok();
+    let made_in =
+        |view: &&View| Vec::from_iter(view.guarded().forbidden.iter().filter(is_made).cloned());
     // It cannot be told which of them has made it, so each looks before any removes it.
-    let made = Vec::from_iter(
-        views.iter().map(|view| Vec::from_iter(view.guarded.forbidden.iter().filter(is_made))),
-    );
+    let made = Vec::from_iter(views.iter().map(made_in));
     for (view, made) in views.iter().zip(made) {
         let cause = match made.first() {
             Some(file) => format!("{} is protected; removed", file.display()),
             None => {
-                match emptied::show_filled(view).and_then(|()| cover(view, &view.guarded.covered)) {
+                match emptied::show_filled(view).and_then(|()| cover(view, &view.guarded().covered))
+                {
                     Ok(()) => continue,
                     Err(error) => format!(
                         "{} has changed, and cannot be protected anew ({error})",
@@ -73,7 +76,7 @@ pub(super) fn cover(view: &View, paths: &[(PathBuf, Access)]) -> std::io::Result
     view.enter(|| covers.renew())
 }
 
-fn remove(files: &[&PathBuf]) {
+fn remove(files: &[PathBuf]) {
     for file in files {
         // It may have gone already.
         let _ = fs::remove_file(file).or_else(|_| fs::remove_dir_all(file));

@@ -14,7 +14,9 @@ use crate::layout::{self, Mount};
 
 #[derive(Default, PartialEq)]
 pub(super) struct Layout {
-    /// The session's own `/tmp`. It comes first, as it tells most layouts apart at once.
+    /// As in the rules. It comes first, as it tells most layouts apart at once.
+    pub(super) temp: Option<PathBuf>,
+    /// The session's own `/tmp`.
     pub(super) tmp: Option<PathBuf>,
     pub(super) is_all_writable: bool,
     pub(super) mounts: Vec<Mount>,
@@ -35,6 +37,7 @@ impl Layout {
         mounts.extend(stand_ins.into_iter().filter(|it| rules.access(&it.path) == Access::Read));
         mounts.sort_by(|a, b| a.path.cmp(&b.path));
         let mut this = Self {
+            temp: rules.temp.clone(),
             tmp: rules.tmp.as_ref().map(|tmp| tmp.folder.clone()),
             is_all_writable: rules.paths.contains_key(Path::new("/")),
             mounts,

@@ -46,7 +46,7 @@ impl Plan {
         Layout { mounts, emptied, is_all_writable, .. }: &Layout,
     ) -> io::Result<Self> {
         let name = |path: &Path| CString::new(path.as_os_str().as_bytes());
-        let mut steps = Vec::new();
+        let (mounts, mut steps) = (crate::layout::pins_first(mounts), Vec::new());
         for (at, mount @ Mount { path, access, source, .. }) in mounts.iter().enumerate() {
             let around = mounts[..at].iter().rfind(|outer| path.starts_with(&outer.path));
             let approach = around.filter(|outer| outer.access == Access::Hidden).map(|outer| {
@@ -150,6 +150,39 @@ impl Covers {
             }
         }
         Ok(())
+    }
+}
+
+/// Keeps a folder from being moved in a view that is in use. A pin at its own path would come between
+/// the files inside and outside it, so the pin goes on a copy of its parent, which is then hidden.
+pub(super) struct LatePin {
+    folder: CString,
+    parent: CString,
+    in_copy: CString,
+}
+
+impl LatePin {
+    /// Every Linux has this folder, and a command finds nothing in it.
+    const COPY: &CStr = c"/proc/fs/nfsd";
+
+    pub(super) fn new(folder: &Path) -> io::Result<Self> {
+        let name = folder.file_name().unwrap_or_default().as_bytes();
+        Ok(Self {
+            folder: CString::new(folder.as_os_str().as_bytes())?,
+            parent: CString::new(folder.with_file_name("").as_os_str().as_bytes())?,
+            in_copy: CString::new([Self::COPY.to_bytes(), b"/", name].concat())?,
+        })
+    }
+
+    pub(super) fn place(&self) -> io::Result<()> {
+        // The view may hide it, or have its own `/tmp`.
+        if rustix::fs::lstat(&*self.folder).is_err_and(|it| it == rustix::io::Errno::NOENT) {
+            return Ok(());
+        }
+        place(&source(&self.parent, Access::Read)?, Self::COPY)?;
+        let pinned = empty(&self.in_copy);
+        empty(Self::COPY)?;
+        limit(CWD, Self::COPY, 0, libc::MOUNT_ATTR_RDONLY).and(pinned)
     }
 }
 

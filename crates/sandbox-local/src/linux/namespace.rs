@@ -10,12 +10,14 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, OnceLock};
 
 use kernel::{Ctx, Fault};
+use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags, open};
 use rustix::process::{Pid, WaitOptions, waitpid};
 use rustix::thread::{UnshareFlags, move_into_link_name_space};
 use seam_sandbox::{Rules, Starter};
 use watchdog::{Leftover, Watched};
 
+use super::guarded::Guarded;
 use super::layout::Layout;
 use super::mounts::{Covers, Plan};
 use super::supervisor::Network;
@@ -74,7 +76,8 @@ impl Namespaces {
         let (layout, looks) = Layout::of(rules, ctx.is_some())?;
         self.views.get_or_build(layout, (Arc::downgrade(rules), looks), |layout| {
             let guarded = layout.guarded.clone();
-            let is_watched = ctx.is_some_and(|ctx| self.watch(layout, ctx));
+            let emptied = Vec::from_iter(layout.emptied.iter().map(|it| &*it.path));
+            let is_watched = ctx.is_some_and(|ctx| self.watch(&guarded, &emptied, ctx));
             let (mut plan, covers) = (Plan::new(layout)?, Covers::new(&guarded.covered)?);
             let namespace = in_child(&[&self.user], || {
                 unshare(UnshareFlags::NEWNS)?;
@@ -90,14 +93,17 @@ impl Namespaces {
                 landlock::writes(rules, &layout.supervised)?
             };
             let (namespace, ruleset) = (namespace.into(), ruleset.map(Arc::new));
+            let pins = layout.mounts.iter().filter(|it| it.is_pin);
             Ok(View {
+                temp: layout.temp.clone(),
                 tmp: layout.tmp.clone(),
                 user: self.user.clone(),
                 namespace,
                 ruleset,
                 supervised: layout.supervised.clone(),
+                pins: Mutex::new(pins.map(|it| (it.path.clone(), it.identity)).collect()),
                 emptied: layout.emptied.clone().into(),
-                guarded,
+                guarded: guarded.into(),
                 is_watched,
                 is_altered: false.into(),
                 commands: Default::default(),
@@ -105,17 +111,14 @@ impl Namespaces {
         })
     }
 
-    /// Whether we will learn of changes to what `layout` guards.
-    fn watch(&self, layout: &Layout, ctx: &Ctx) -> bool {
+    /// Whether we will learn of changes to what is `guarded`, and of new files in the `emptied`.
+    pub(super) fn watch(&self, guarded: &Guarded, emptied: &[&Path], ctx: &Ctx) -> bool {
         let watch = self.watch.get_or_init(|| {
             let (views, ctx) = (self.views.clone(), ctx.clone());
             Watch::start(move |path| views.outdate(path, |busy| guarded::restore(busy, path, &ctx)))
         });
-        let emptied = Vec::from_iter(layout.emptied.iter().map(|it| &*it.path));
         let failure = match watch {
-            Ok(watch) => {
-                watch.add(layout.guarded.paths(), &emptied).err().map(|error| error.to_string())
-            }
+            Ok(watch) => watch.add(guarded.paths(), emptied).err().map(|error| error.to_string()),
             Err(error) => Some(error.to_string()),
         };
         if let Some(cause) = &failure {

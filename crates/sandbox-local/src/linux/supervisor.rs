@@ -66,7 +66,6 @@ pub(super) fn start(
         rules.hosts.clone().map(|hosts| Gate::new(hosts, network.names.clone(), &contact).into());
     let stops = filter::Stops {
         network: rules.offline || rules.hosts.is_some(),
-        renames: !rules.git_configs.is_empty(),
         creation: !view.supervised.is_empty(),
         folder_removal: !view.emptied.lock().is_empty(),
     };

@@ -1,13 +1,13 @@
 //! The views of the files that have been built, so that a command seldom waits for a new one.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use kernel::{Ctx, Fault};
-use looks::Looks;
+use looks::{Identity, Looks};
 use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit};
 use seam_sandbox::{Notes, Rules};
@@ -25,6 +25,7 @@ const MOST_KEPT: u64 = 4096;
 const FILES_FOR_EACH: u64 = 8;
 
 pub(super) struct View {
+    pub(super) temp: Option<PathBuf>,
     pub(super) tmp: Option<PathBuf>,
     pub(super) user: Arc<File>,
     pub(super) namespace: Arc<File>,
@@ -32,9 +33,12 @@ pub(super) struct View {
     pub(super) ruleset: Option<Arc<Ruleset>>,
     /// As in the layout.
     pub(super) supervised: Vec<PathBuf>,
+    /// The folders that cannot be moved, though their mount is out of sight.
+    pub(super) pins: Mutex<HashMap<PathBuf, Identity>>,
     /// The placeholders that it shows as empty.
     pub(super) emptied: Mutex<Vec<Placeholder>>,
-    pub(super) guarded: Arc<Guarded>,
+    /// It grows when the user makes a repository.
+    pub(super) guarded: Mutex<Arc<Guarded>>,
     /// Whether we learn of changes to what it guards.
     pub(super) is_watched: bool,
     /// Whether it has more mounts than its layout, and so is of no use to another command.
@@ -43,6 +47,10 @@ pub(super) struct View {
 }
 
 impl View {
+    pub(super) fn guarded(&self) -> Arc<Guarded> {
+        self.guarded.lock().clone()
+    }
+
     pub(super) fn report_to(&self, command: &Notes) {
         let mut commands = self.commands.lock();
         commands.retain(|it| it.strong_count() > 0);
@@ -147,11 +155,20 @@ impl Views {
             .collect()
     }
 
+    /// The views that have commands, of the session with this temp folder.
+    pub(super) fn busy(&self, temp: &Path) -> Vec<Arc<View>> {
+        let State { kept, all } = &*self.0.lock();
+        let is_kept = |view: &Arc<View>| kept.iter().any(|it| Arc::ptr_eq(&it.view, view));
+        let own =
+            all.iter().filter_map(Weak::upgrade).filter(|it| it.temp.as_deref() == Some(temp));
+        own.filter(|view| Arc::strong_count(view) > 1 + usize::from(is_kept(view))).collect()
+    }
+
     /// Forgets the views that guard something at or below `path`, and has `restore` deal with those
     /// of them that still have commands. No command starts meanwhile.
     pub(super) fn outdate(&self, path: &Path, restore: impl FnOnce(&[&View])) {
         let State { kept, all } = &mut *self.0.lock();
-        let guards = |view: &View| view.guarded.paths().any(|it| it.starts_with(path));
+        let guards = |view: &View| view.guarded().paths().any(|it| it.starts_with(path));
         let (outdated, others): (Vec<_>, Vec<_>) = kept.drain(..).partition(|it| guards(&it.view));
         *kept = others.into();
         // Freeing a view waits for the kernel, so those that are idle go last.
@@ -179,14 +196,16 @@ mod tests {
         let (layout, mut is_built) = (Layout { tmp: Some(tmp), ..Layout::default() }, false);
         let build = |layout: &Layout| {
             is_built = true;
-            let (supervised, emptied, guarded, is_watched, is_altered, commands) =
+            let (supervised, pins, emptied, guarded, is_watched, is_altered, commands) =
                 Default::default();
             let namespace = Arc::new(File::open("/dev/null")?);
             Ok(View {
                 user: namespace.clone(),
                 namespace,
                 supervised,
+                pins,
                 emptied,
+                temp: None,
                 tmp: layout.tmp.clone(),
                 ruleset: None,
                 guarded,

@@ -152,7 +152,11 @@ impl Supervisor {
             place(call, &call.path(from)?)?.filter(|_| !flags.contains(RenameFlags::WHITEOUT));
         let Some(from) = from else { return Ok(None) };
         // The kernel would let us move what has a mount only in the command's view.
-        if [&from, to].iter().any(|it| it.occupant().is_some_and(|it| it.is_mount)) {
+        let has_mount = |it: &Place| {
+            it.occupant()
+                .is_some_and(|own| own.is_mount || self.view.pins.lock().contains_key(&it.real))
+        };
+        if has_mount(&from) || has_mount(to) {
             return Err(if flags.contains(RenameFlags::NOREPLACE) && to.occupant().is_some() {
                 Errno::EXIST
             } else {

@@ -33,11 +33,10 @@ pub(in crate::linux) struct Handover {
     program: Vec<sock_filter>,
 }
 
-/// The kinds of call at which a command is stopped.
+/// The kinds of call at which a command is stopped, besides the rename that git's config needs.
 #[derive(Default, Clone, Copy)]
 pub(super) struct Stops {
     pub(super) network: bool,
-    pub(super) renames: bool,
     pub(super) creation: bool,
     pub(super) folder_removal: bool,
 }
@@ -84,7 +83,7 @@ fn program(stops: Stops) -> Vec<sock_filter> {
         checks.push(when(BPF_JEQ, libc::SYS_clone3, &[refuse(libc::ENOSYS)]));
     }
     native.push(when(BPF_JGE, crate::linux::seccomp::X32, &[refuse(libc::ENOSYS)]));
-    native.extend(stops.renames.then(|| when(BPF_JEQ, RENAME.0, &[stop()])));
+    native.push(when(BPF_JEQ, RENAME.0, &[stop()]));
     native.extend(MAKERS.iter().filter(|_| stops.creation).map(|maker| match maker.kind {
         Kind::Open { flags: Some(flags) } => {
             let if_creating =

@@ -1,5 +1,5 @@
 //! Git changes its config by renaming a new file over it, which the sandbox forbids. If only
-//! harmless keys differ, we write the change for it.
+//! harmless keys differ, we write the change for it. A first config tells of a new repository.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -7,6 +7,7 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
 use rustix::io::Errno;
+use seam_sandbox::RepositoryMade;
 
 use super::Supervisor;
 use super::makers::RENAME;
@@ -23,16 +24,16 @@ core.repositoryformatversion extensions.worktreeconfig index.sparse lfs.reposito
 user.name user.email init.defaultbranch pull.rebase pull.ff push.default push.autosetupremote fetch.prune rerere.enabled";
 
 impl Supervisor {
-    /// Answers `call` if it would rename a lock file over a config.
+    /// Answers `call` if it would rename a lock file over a protected config.
     pub(super) fn changes_git_config(&self, call: &Stopped) -> bool {
-        let ((number, from, to), configs) = (RENAME, &self.rules.git_configs);
-        let target = (call.number() == number).then(|| call.path(to).ok()).flatten();
-        let target = target.filter(|to| configs.iter().any(|it| it.file_name() == to.file_name()));
-        let real = target.and_then(|to| Some(Place::of(call, &to).ok()?.real));
-        let is_from_lock =
-            || call.path(from).is_ok_and(|it| it.extension().is_some_and(|it| it == "lock"));
-        let config = real.filter(|real| configs.contains(real) && is_from_lock());
-        config.map(|config| call.answer(self.replace(&config).map(|()| 0))).is_some()
+        let Some(config) = config_written_by(call) else { return false };
+        let is_protected = self.view.guarded().git_configs.contains(&config.real);
+        if is_protected {
+            call.answer(self.replace(&config.real).map(|()| 0));
+        } else if config.name == "config" && config.occupant().is_none() {
+            self.ctx.emit(&RepositoryMade(config.real.with_file_name("")));
+        }
+        is_protected
     }
 
     /// It is written in place, since the mount that protects it would go with the old file.
@@ -63,6 +64,13 @@ impl Supervisor {
         file.set_len(new.len() as u64)?;
         fs::remove_file(lock)
     }
+}
+
+fn config_written_by(call: &Stopped) -> Option<Place> {
+    let (number, from, to) = RENAME;
+    let to = (call.number() == number).then(|| call.path(to).ok())??;
+    let is_config = to.file_stem()? == "config" && call.path(from).ok()?.extension()? == "lock";
+    is_config.then(|| Place::of(call, &to).ok())?
 }
 
 fn content(file: &File) -> io::Result<Vec<u8>> {
