@@ -23,7 +23,7 @@ use seam_fs::{
     FileKind, FileSystem, Found, FsError, Glob, Grep, Match, OpenFile, OwnFiles, Search, Stat,
     Version,
 };
-use seam_sandbox::{Confinement, Resolver, Rules};
+use seam_sandbox::{Confinement, Resolver};
 
 use access::Limits;
 use no_follow::Unswapped;
@@ -80,19 +80,31 @@ impl LocalFs {
         })
     }
 
-    async fn confined<T: Send + 'static>(
+    async fn look<T: Send + 'static>(
         &self,
         path: &Path,
         within: &Confinement,
-        rules: fn(&(dyn Resolver + 'static), &Confinement) -> Rules,
         work: impl FnOnce(&Path, &Limits) -> Result<T, FsError> + Send + 'static,
     ) -> Result<T, FsError> {
         let (resolver, within) = (self.resolver.clone(), within.clone());
         blocking(path, move |path| {
-            work(
-                &resolver.locate(&within, path),
-                &Limits { rules: rules(&*resolver, &within), within },
-            )
+            let path = resolver.locate(&within, path);
+            work(&path, &Limits { rules: resolver.for_files(&within), within })
+        })
+        .await
+    }
+
+    async fn change<T: Send + 'static>(
+        &self,
+        path: &Path,
+        within: &Confinement,
+        work: impl FnOnce(&Path, &Limits) -> Result<T, FsError> + Send + 'static,
+    ) -> Result<T, FsError> {
+        let (resolver, within) = (self.resolver.clone(), within.clone());
+        blocking(path, move |path| {
+            let _under_way = resolver.begin_change(&within);
+            let path = resolver.locate(&within, path);
+            work(&path, &Limits { rules: resolver.for_writes(&within), within })
         })
         .await
     }
@@ -125,7 +137,7 @@ impl FileSystem for LocalFs {
         base: Option<Version>,
         within: &Confinement,
     ) -> Result<Stat, FsError> {
-        self.confined(path, within, Resolver::for_writes, move |path, limits| {
+        self.change(path, within, move |path, limits| {
             write::replace(path, &content, base.as_ref(), limits)
         })
         .await
@@ -137,10 +149,7 @@ impl FileSystem for LocalFs {
         limit: usize,
         within: &Confinement,
     ) -> Result<seam_fs::Listing, FsError> {
-        self.confined(folder, within, Resolver::for_files, move |folder, limits| {
-            folders::list(folder, limit, limits)
-        })
-        .await
+        self.look(folder, within, move |folder, limits| folders::list(folder, limit, limits)).await
     }
 
     async fn relocate(
@@ -150,7 +159,7 @@ impl FileSystem for LocalFs {
         within: &Confinement,
     ) -> Result<(), FsError> {
         let (resolver, to) = (self.resolver.clone(), to.map(PathBuf::from));
-        self.confined(path, within, Resolver::for_writes, move |path, limits| {
+        self.change(path, within, move |path, limits| {
             folders::relocate(
                 path,
                 to.map(|to| resolver.locate(&limits.within, &to)).as_deref(),
@@ -173,7 +182,7 @@ impl Search for LocalFs {
         cancel: CancellationToken,
     ) -> Result<Found<PathBuf>, FsError> {
         let (root, within, git) = (query.root.clone(), query.within.clone(), self.git.clone());
-        self.confined(&root, &within, Resolver::for_files, move |root, limits| {
+        self.look(&root, &within, move |root, limits| {
             search::glob(
                 &Glob { root: root.into(), ..query },
                 walk::Walk { limits, git: &git, cancel: &cancel },
@@ -184,7 +193,7 @@ impl Search for LocalFs {
 
     async fn grep(&self, query: Grep, cancel: CancellationToken) -> Result<Found<Match>, FsError> {
         let (root, within, git) = (query.root.clone(), query.within.clone(), self.git.clone());
-        self.confined(&root, &within, Resolver::for_files, move |root, limits| {
+        self.look(&root, &within, move |root, limits| {
             search::grep(
                 &Grep { root: root.into(), ..query },
                 walk::Walk { limits, git: &git, cancel: &cancel },

@@ -75,6 +75,7 @@ impl Processes for LocalProcesses {
     async fn spawn(&self, owner: &Ctx, command: Command) -> Result<Process, Fault> {
         let resolver = self.resolver.get();
         if !resolver
+            .as_ref()
             .map_or(command.cwd.clone(), |it| it.locate(&command.confinement, &command.cwd))
             .is_dir()
         {
@@ -82,7 +83,9 @@ impl Processes for LocalProcesses {
         }
         let file = self.environment.find(&command.program, &command.cwd)?;
         let (notes, noted) = tokio::sync::mpsc::unbounded_channel();
-        let (confined, sandbox) = self.confine(&command, &file, notes).await?;
+        let running = resolver.map(|it| it.begin_change(&command.confinement));
+        let (confined, mut sandbox) = self.confine(&command, &file, notes).await?;
+        sandbox.running = running;
         let (streams, stdio) = streams::connect(command.input)?;
         let has_terminal = streams.terminal.is_some();
         let (name, args, env) = (&command.program, &command.args, self.variables(&command));
@@ -131,7 +134,8 @@ impl LocalProcesses {
         let confined = confiner.confine(file, &command.cwd, &rules, notes.clone())?;
         let forbidden =
             Forbidden { files: rules.forbidden.clone(), is_watched: confined.is_watched() };
-        Ok((confined, Sandbox { forbidden, notes: Some(notes), _confiner: Some(confiner) }))
+        let (notes, _confiner) = (Some(notes), Some(confiner));
+        Ok((confined, Sandbox { forbidden, notes, _confiner, running: None }))
     }
 
     fn variables<'a>(&'a self, command: &'a Command) -> BTreeMap<&'a OsStr, &'a OsStr> {

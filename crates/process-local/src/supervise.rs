@@ -29,6 +29,8 @@ pub(crate) struct Sandbox {
     pub(crate) notes: Option<Notes>,
     /// Its protections last while it is held, even if its row has gone.
     pub(crate) _confiner: Option<Arc<dyn Confiner>>,
+    /// By it the resolver knows that the command is running.
+    pub(crate) running: Option<Box<dyn Send + Sync>>,
 }
 
 struct Supervisor {
@@ -118,6 +120,12 @@ impl Supervisor {
             }
         }
         self.sandbox.forbidden.sweep();
+        if self.sandbox.forbidden.is_watched {
+            // A daemon has left the group, and is still running.
+            let (_running, stop) = (self.sandbox.running.take(), self.stop.clone());
+            drop(self);
+            stop.run_until_cancelled(async { while notes.recv().await.is_some() {} }).await;
+        }
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Works out what a confinement means on this machine. It checks the files anew for each call,
 //! since the user may have made a repository or stored a key meanwhile.
 
+mod activity;
 mod caches;
 mod closed;
 mod command;
@@ -133,13 +134,16 @@ impl Resolver for LocalRules {
     }
 
     fn begin_work(&self, to: &Confinement) -> usize {
-        let added = self.search_again(to);
-        self.protect_running(to);
-        added
+        self.begin_turn(to)
     }
 
     fn end_work(&self, to: &Confinement) {
-        self.first_looks.of_session(to).iter().for_each(|(_, look)| look.repositories.end_work());
+        self.first_looks.activity(to).end_turn();
+    }
+
+    fn begin_change(&self, to: &Confinement) -> Box<dyn Send + Sync> {
+        self.keep_up(to);
+        Box::new(self.first_looks.activity(to).begin_change())
     }
 }
 

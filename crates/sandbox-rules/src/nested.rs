@@ -2,25 +2,25 @@
 //! able to set that up and to remove it again.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeSet, HashSet};
-use std::ops::Range;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::sync::Arc;
+use std::time::Instant;
 
 use kernel::Ctx;
 use launch::Launch;
-use looks::Identity;
 use parking_lot::Mutex;
 use source_files::Git;
 
+use crate::activity::Activity;
 use crate::git;
 use crate::remembered::Remembered;
 use crate::search::{Found, LIMITS, search};
 
 /// From here on, a search takes a second or more.
 const SLOW_FOLDERS: usize = 100_000;
-/// Files get their times from a clock that lags by up to a tick of the kernel.
-const CLOCK_LAG: Duration = Duration::from_millis(20);
+/// So the searches within a turn take a fiftieth of its time at most.
+const PAUSE_PER_SEARCH: u32 = 50;
 const NARROW: &str = "start dsh in a smaller folder, or list those that hold no repository of yours \
     under `sandbox-policy.unsearched`";
 
@@ -28,86 +28,89 @@ const NARROW: &str = "start dsh in a smaller folder, or list those that hold no 
 pub(crate) struct Search<'a> {
     pub(crate) project: &'a Path,
     pub(crate) unsearched: Vec<PathBuf>,
+    pub(crate) activity: Arc<Activity>,
     pub(crate) launch: &'a Launch,
     pub(crate) ctx: &'a Ctx,
 }
 
-/// One session's, for one project.
-#[derive(Default)]
-pub(crate) struct Nested {
-    /// It is `None` until the project has been searched.
-    state: Mutex<Option<State>>,
-    /// The git folders that commands have set up, as a job can even between turns.
-    set_up: Mutex<HashSet<Identity>>,
+/// When a search is made.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum When {
+    /// All that is there is the user's.
+    First,
+    BeforeWork,
+    /// The agent may be about to reopen a folder, or to remove a copy whose time of birth is unknown.
+    DuringWork,
 }
+
+/// One session's, for one project. It is `None` until the project has been searched.
+#[derive(Default)]
+pub(crate) struct Nested(Mutex<Option<State>>);
 
 #[derive(Default)]
 struct State {
     users: BTreeSet<Found>,
     /// How many of them the first search did not find.
     added: usize,
-    working_since: Option<SystemTime>,
-    /// When the agent has worked in earlier turns.
-    worked: Vec<Range<SystemTime>>,
+    next_search: Option<Instant>,
     has_warned: bool,
 }
 
 impl Nested {
-    pub(crate) fn users(&self, how: &Search<'_>) -> Vec<Found> {
+    pub(crate) fn users<'a>(&self, how: impl FnOnce() -> Search<'a>) -> Vec<Found> {
         let first = || {
             let mut state = State::default();
-            self.search(&mut state, how);
+            state.search(&how(), When::First);
             state
         };
-        self.state.lock().get_or_insert_with(first).users.iter().cloned().collect()
-    }
-
-    /// Returns how many the user has added since the first search.
-    pub(crate) fn begin_work(&self, how: &Search<'_>) -> usize {
-        let Some(state) = &mut *self.state.lock() else { return 0 };
-        state.added += self.search(state, how);
-        state.added
-    }
-
-    pub(crate) fn end_work(&self) {
-        if let Some(State { working_since, worked, .. }) = &mut *self.state.lock() {
-            worked.extend(working_since.take().map(|since| since..SystemTime::now()));
-        }
-    }
-
-    pub(crate) fn note_set_up(&self, git_folder: &Path) {
-        self.set_up.lock().extend(Identity::of(git_folder));
+        self.0.lock().get_or_insert_with(first).users.iter().cloned().collect()
     }
 
     /// Returns how many new ones it has found.
-    fn search(&self, state: &mut State, how: &Search<'_>) -> usize {
-        let given_up = state.users.iter().filter(|it| matches!(it, Found::TooLarge(_)));
+    pub(crate) fn search_again(&self, how: &Search<'_>, when: When) -> usize {
+        let Some(state) = &mut *self.0.lock() else { return 0 };
+        let new = state.search(how, when);
+        state.added += new;
+        new
+    }
+
+    pub(crate) fn is_due(&self) -> bool {
+        self.0.lock().as_ref().and_then(|it| it.next_search).is_some_and(|it| it <= Instant::now())
+    }
+
+    /// How many the user has added since the first search.
+    pub(crate) fn added(&self) -> usize {
+        self.0.lock().as_ref().map_or(0, |it| it.added)
+    }
+}
+
+impl State {
+    /// Returns how many new ones it has found.
+    fn search(&mut self, how: &Search<'_>, when: When) -> usize {
+        let (began, before) = (Instant::now(), self.users.len());
+        let given_up = self.users.iter().filter(|it| matches!(it, Found::TooLarge(_)));
         let mut unsearched = Vec::from_iter(given_up.map(|it| it.path().to_owned()));
         unsearched.extend_from_slice(&how.unsearched);
         let (all, folders) = search(how.project, &unsearched, LIMITS);
-        if folders > SLOW_FOLDERS && !std::mem::replace(&mut state.has_warned, true) {
+        if folders > SLOW_FOLDERS && !std::mem::replace(&mut self.has_warned, true) {
             how.ctx.warn(format!(
                 "{} has over {SLOW_FOLDERS} folders, and each turn waits while they are searched for \
                  repositories; {NARROW}",
                 how.project.display()
             ));
         }
-        let is_new = |it: &&Found| !state.users.contains(it) && !self.is_agents(state, it);
-        let new = users_among(all.iter().filter(is_new).cloned().collect(), &all, how);
+        let counts = |it: &&Found| match (when, it) {
+            (When::First, _) => true,
+            (When::DuringWork, Found::Closed(_) | Found::TooLarge(_)) => false,
+            (When::DuringWork, _) if it.made().is_none() => false,
+            _ => !how.activity.has_made(it),
+        };
+        let new = all.iter().filter(|it| !self.users.contains(it)).filter(counts);
+        let new = users_among(new.cloned().collect(), &all, how);
         new.iter().filter_map(warning).for_each(|it| how.ctx.warn(it));
-        let before = state.users.len();
-        state.users.extend(new);
-        state.working_since = SystemTime::now().checked_sub(CLOCK_LAG);
-        state.users.len() - before
-    }
-
-    /// Where the file system does not say when it was made, that does not count for the agent.
-    fn is_agents(&self, state: &State, found: &Found) -> bool {
-        let git_folder = found.tree().map_or(Some(found.path().into()), source_files::git_folder);
-        found.made().is_some_and(|made| state.worked.iter().any(|it| it.contains(&made)))
-            || git_folder
-                .and_then(|it| Identity::of(&it))
-                .is_some_and(|it| self.set_up.lock().contains(&it))
+        self.users.extend(new);
+        self.next_search = Some(Instant::now() + began.elapsed() * PAUSE_PER_SEARCH);
+        self.users.len() - before
     }
 }
 

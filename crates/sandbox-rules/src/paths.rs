@@ -134,13 +134,15 @@ impl LocalRules {
         }
         for project in projects {
             let Some(project) = unmoved(project, real) else { continue };
+            if let Purpose::Command(_) = purpose {
+                let look = self.first_looks.at(&project, to);
+                look.was_open.store(true, Ordering::Relaxed);
+                real.looks.take(move || look.repositories.added());
+            }
             let nested = match purpose {
                 Purpose::Reading => Vec::new(),
                 _ => self.users_repositories(&project, to),
             };
-            if let Purpose::Command(_) = purpose {
-                self.first_looks.at(&project, to).was_open.store(true, Ordering::Relaxed);
-            }
             let temp = to.temp.clone();
             let (own, nested) =
                 real.looks.at(&project, move |it| git::of_project(it, &nested, temp.as_deref()));

@@ -47,12 +47,17 @@ impl Found {
     }
 
     pub(crate) fn made(&self) -> Option<SystemTime> {
-        self.origin().symlink_metadata().and_then(|it| it.created()).ok()
+        birth(&self.origin())
     }
 
     pub(crate) fn tree(&self) -> Option<&Path> {
         if let Self::Tree(tree) = self { Some(tree) } else { None }
     }
+}
+
+/// Not every file system tells it.
+pub(crate) fn birth(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().and_then(|it| it.created()).ok()
 }
 
 /// What is in `project`, outside the `unsearched` folders, and how many folders that has.

@@ -76,7 +76,7 @@ impl Confinement {
                 " If one more folder is enough, name it in sandbox_folder instead."
             }
             (Mode::WorkspaceWrite, Remedy::Elsewhere) => {
-                " The user can open one more folder with --add-dir."
+                " The user can open one more folder with --add-dir or sandbox-policy.writable."
             }
             _ => "",
         };

@@ -122,6 +122,10 @@ pub trait Resolver: Send + Sync + 'static {
 
     /// That turn has ended, so what appears from now on is the user's.
     fn end_work(&self, confinement: &Confinement);
+
+    /// A command or a write is about to start, confined or not. Hold the result until all of it has
+    /// ended: a repository that appears meanwhile may be its work, and any other is the user's.
+    fn begin_change(&self, confinement: &Confinement) -> Box<dyn Send + Sync>;
 }
 
 impl Service for dyn Resolver {

@@ -119,6 +119,15 @@ fn no_command_runs_once_an_inner_repository_has_been_closed() {
 }
 
 #[test]
+fn a_folder_that_one_command_closes_can_be_opened_by_the_next() {
+    let Some(_) = strongly_confined() else { return };
+    let user = User::new();
+    // The pause makes a search due.
+    let commands = ["chmod 0 a; sleep 2", "chmod 755 a && echo opened"];
+    assert_has(&user.run(user.project().patch("[]"), &commands), "opened");
+}
+
+#[test]
 fn the_target_of_a_protected_link_that_leads_nowhere_cannot_be_made() {
     let Some(project) = strongly_confined() else { return };
     let links =

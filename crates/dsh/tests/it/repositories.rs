@@ -1,7 +1,9 @@
 //! Git works in the user's repositories, and a command plants nothing in them.
 
+use std::process::Command;
+
 use serde_json::json;
-use testkit::{Model, Reply, bash, tool};
+use testkit::{Model, Outcome, Reply, bash, tool};
 
 use crate::confinement::each_backend_that;
 use crate::everyday::{REPOSITORY, strongly_confined};
@@ -149,6 +151,35 @@ fn files_move_beside_a_repository_and_the_folders_above_it_stay() {
             assert_has(&results[3], "count as separate devices");
         }
     }
+}
+
+#[test]
+fn a_repository_that_the_user_makes_between_commands_is_protected_and_the_agents_copy_is_not() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, &format!("{REPOSITORY}; git clone -q --bare . ../outside/hub.git"));
+    let (work, mut step) = (project.work.clone(), 0);
+    let model = Model::answering(move |_| {
+        step += 1;
+        let user = |script: &str| {
+            // The pauses are for the clock of files, and for the next search to be due.
+            let script = format!("sleep 0.5; {script}; sleep 2");
+            Outcome::of(Command::new("sh").args(["-ec", &script]).current_dir(&work)).succeeds();
+        };
+        match step {
+            1 => bash("cp -r ../outside/hub.git copy.git"),
+            2 => {
+                user("git init -q one");
+                bash("echo planted > one/.git/hooks/x; rm -r copy.git")
+            }
+            3 => {
+                user("git init -q --bare two.git");
+                tool("write", json!({ "file_path": "two.git/hooks/x", "content": "planted" }))
+            }
+            _ => Reply::saying("DONE"),
+        }
+    });
+    project.run(&model, &["go"]).succeeds();
+    assert_eq!(sh(&project, "grep -rl planted . || ls"), "a\nb\none\ntwo.git\n");
 }
 
 /// A job that runs each line which is put in the file `order`, and then removes that.
@@ -343,6 +374,17 @@ fn a_tracked_bare_repository_comes_and_goes_with_its_branch() {
     let work = "git switch -q old && ! test -e f.git/config && git switch -q - && git status -s && echo clean";
     let result = &project.finish([bash(work)])[0];
     assert!(result.starts_with("clean\n") && !result.contains("[sandbox"), "{result}");
+}
+
+#[test]
+fn a_bare_repository_that_the_agent_writes_stays_its_own() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, "mkdir fixture");
+    let content = "[core]\nrepositoryformatversion = 0\n";
+    let write = tool("write", json!({ "file_path": "fixture/config", "content": content }));
+    // The pause makes a search due.
+    project.finish([bash("true"), write, bash("sleep 1"), bash("rm -r fixture")]);
+    assert!(!project.work.join("fixture").exists());
 }
 
 #[test]
