@@ -10,8 +10,8 @@ pub(crate) fn note(mut files: Vec<(Alteration, String)>, output: &str) -> Option
     if files.iter().all(|(how, name)| *how == Alteration::New && words.contains(&**name)) {
         return None;
     }
-    // Python leaves these wherever it runs.
-    files.retain(|(_, name)| !name.contains("__pycache__/"));
+    // Python leaves the one wherever it runs, and the sandbox the other in each bare repository.
+    files.retain(|(_, name)| !name.contains("__pycache__/") && !name.ends_with("/config.worktree"));
     files.sort();
     let name = |(how, name): &(Alteration, String)| {
         let mark = match how {

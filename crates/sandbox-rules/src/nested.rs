@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use source_files::Git;
 
 use crate::activity::Activity;
+use crate::closed::may_exist;
 use crate::git;
 use crate::remembered::Remembered;
 use crate::search::{Found, LIMITS, search};
@@ -53,7 +54,8 @@ struct State {
     /// How many of them the first search did not find.
     added: usize,
     next_search: Option<Instant>,
-    has_warned: bool,
+    has_told_of_size: bool,
+    has_told_of_failure: bool,
 }
 
 impl Nested {
@@ -87,12 +89,15 @@ impl Nested {
 impl State {
     /// Returns how many new ones it has found.
     fn search(&mut self, how: &Search<'_>, when: When) -> usize {
-        let (began, before) = (Instant::now(), self.users.len());
+        let began = Instant::now();
+        // Only the user can have removed one, and the agent may then make its own there.
+        self.users.retain(|it| may_exist(&it.origin()));
+        let before = self.users.len();
         let given_up = self.users.iter().filter(|it| matches!(it, Found::TooLarge(_)));
         let mut unsearched = Vec::from_iter(given_up.map(|it| it.path().to_owned()));
         unsearched.extend_from_slice(&how.unsearched);
         let (all, folders) = search(how.project, &unsearched, LIMITS);
-        if folders > SLOW_FOLDERS && !std::mem::replace(&mut self.has_warned, true) {
+        if folders > SLOW_FOLDERS && !std::mem::replace(&mut self.has_told_of_size, true) {
             how.ctx.warn(format!(
                 "{} has over {SLOW_FOLDERS} folders, and each turn waits while they are searched for \
                  repositories; {NARROW}",
@@ -106,46 +111,65 @@ impl State {
             _ => !how.activity.has_made(it),
         };
         let new = all.iter().filter(|it| !self.users.contains(it)).filter(counts);
-        let new = users_among(new.cloned().collect(), &all, how);
-        new.iter().filter_map(warning).for_each(|it| how.ctx.warn(it));
-        self.users.extend(new);
+        let new = Vec::from_iter(new.cloned());
+        if !all.is_empty() {
+            self.add(new, &all, how);
+        }
         self.next_search = Some(Instant::now() + began.elapsed() * PAUSE_PER_SEARCH);
         self.users.len() - before
     }
-}
 
-/// `new`, without the project's fixtures and with what a command has put out of sight.
-fn users_among(mut new: Vec<Found>, all: &[Found], how: &Search<'_>) -> Vec<Found> {
-    if new.is_empty() {
-        return new;
-    }
-    let remembered = Remembered::of(&how.launch.home, how.project);
-    let trees = all.iter().filter_map(Found::tree).chain([how.project]);
-    let used = LazyCell::new(|| Vec::from_iter(trees.flat_map(git::folders_used_by)));
-    let git = Git::on(how.launch.var("PATH"));
-    // A change of branch has to be able to replace a tracked one. But a command can have any tracked.
-    let is_fixture = |it: &PathBuf| !used.contains(it) && git.tracks(&it.join("config"));
-    new.retain(|it| remembered.has(it) || !matches!(it, Found::Bare(it) if is_fixture(it)));
-    if let Err(error) = remembered.add(&new) {
-        how.ctx.warn(format!(
-            "{} cannot be written ({error}), so a command could take the protection of a repository \
-             away from later runs",
-            remembered.folder().display()
-        ));
-    }
-    let closed = new.iter().filter(|it| matches!(it, Found::Closed(_)));
-    let unseen = Vec::from_iter(closed.flat_map(|it| remembered.below(it.path())));
-    [new, unseen].concat()
-}
-
-fn warning(found: &Found) -> Option<String> {
-    let why = match found {
-        Found::Tree(_) | Found::Bare(_) => return None,
-        Found::Closed(_) => "cannot be searched for repositories".into(),
-        Found::TooLarge(_) => {
-            format!("has over {} folders or {} repositories", LIMITS.folders, LIMITS.repositories)
+    /// Adds `new` without the project's fixtures, and what a command has put out of sight.
+    fn add(&mut self, new: Vec<Found>, all: &[Found], how: &Search<'_>) {
+        let remembered = Remembered::of(&how.launch.home, how.project);
+        let trees = all.iter().filter_map(Found::tree).chain([how.project]);
+        let used = LazyCell::new(|| Vec::from_iter(trees.flat_map(git::folders_used_by)));
+        let git = Git::on(how.launch.var("PATH"));
+        for found in new {
+            // A change of branch has to be able to replace one. But a command can have any tracked.
+            let is_tracked = match &found {
+                Found::Bare(it) => !used.contains(it) && git.tracks(&it.join("config")),
+                _ => false,
+            };
+            if is_tracked && !remembered.has(&found) {
+                continue;
+            }
+            if let Some(warning) = warning(&found, is_tracked) {
+                how.ctx.warn(format!("{} {warning}", found.path().display()));
+            }
+            if let Found::Closed(folder) = &found {
+                self.users.extend(remembered.below(folder));
+            }
+            self.users.insert(found);
         }
-    };
-    let fix = if matches!(found, Found::Closed(_)) { "open it with `chmod u+rx`" } else { NARROW };
-    Some(format!("{} {why}, so commands cannot change it; {fix}", found.path().display()))
+        // The older ones too, since the user may have replaced one.
+        if let Err(error) = remembered.add(&self.users)
+            && !std::mem::replace(&mut self.has_told_of_failure, true)
+        {
+            how.ctx.warn(format!(
+                "{} cannot be written ({error}), so a command could take the protection of a \
+                 repository away from later runs",
+                remembered.folder().display()
+            ));
+        }
+    }
+}
+
+fn warning(found: &Found, is_tracked: bool) -> Option<String> {
+    match found {
+        Found::Tree(_) | Found::Bare(_) => is_tracked.then(|| {
+            "stays protected, though git has come to track it; if it is a test fixture, remove it \
+             and check it out again"
+                .into()
+        }),
+        Found::Closed(_) => Some(
+            "cannot be searched for repositories, so commands cannot change it; open it with \
+             `chmod u+rx`"
+                .into(),
+        ),
+        Found::TooLarge(_) => Some(format!(
+            "has over {} folders or {} repositories, so commands cannot change it; {NARROW}",
+            LIMITS.folders, LIMITS.repositories
+        )),
+    }
 }

@@ -44,7 +44,7 @@ impl Remembered {
     }
 
     /// If any of them is new, it also forgets those that are gone, in whatever project.
-    pub(crate) fn add(&self, found: &[Found]) -> io::Result<()> {
+    pub(crate) fn add(&self, found: &BTreeSet<Found>) -> io::Result<()> {
         let new = Vec::from_iter(found.iter().filter(|it| !self.has(it)).filter_map(text));
         if new.is_empty() {
             return Ok(());
@@ -127,7 +127,7 @@ mod tests {
         assert!(known().has(&hub) && !known().has(&app));
 
         fs::remove_dir(at("a hub")).unwrap();
-        known().add(std::slice::from_ref(&app)).unwrap();
+        known().add(&[app.clone()].into()).unwrap();
         assert!(known().has(&app));
         assert_eq!(at("repositories-v1").read_dir().unwrap().count(), 1);
     }

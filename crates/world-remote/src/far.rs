@@ -16,11 +16,14 @@ use seam_process::Processes;
 use seam_sandbox::Resolver;
 use serde_json::{Value, to_value};
 use tokio::io::{BufReader, stdin, stdout};
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 
-use crate::protocol::{Ask, Data, GREETING, MAX_LINE_BYTES};
+use crate::protocol::{Ask, Data, GREETING, MAX_LINE_BYTES, NOTE};
 use crate::version::SameVersion;
 use held::Held;
+
+/// More than these go to standard error.
+const QUEUED_NOTES: usize = 256;
 
 /// Serve this machine's files and processes on stdio. A `world-remote` row starts this.
 #[derive(clap::Parser)]
@@ -74,13 +77,22 @@ impl Host for FarSide {
             return console::fail("OUTPUT", error);
         }
         let (peer, connection) = jsonrpc::connection(MAX_LINE_BYTES);
+        let closed = peer.closed().clone();
         let handle = |request: Request| async {
             let [ask]: [Ask; 1] = request.parse()?;
             self.answer(ask).await.map_err(Error::internal)
         };
+        let (sender, mut notes) = mpsc::channel(QUEUED_NOTES);
+        console::take_notes(move |line| sender.try_send(line.to_owned()).is_ok());
+        let forward = async move {
+            while let Some(line) = notes.recv().await
+                && peer.notify(NOTE, [line]).await.is_ok()
+            {}
+        };
         tokio::select! {
+            () = forward => {}
             () = connection.serve(BufReader::new(stdin()), stdout(), handle) => {}
-            () = peer.closed().cancelled() => {}
+            () = closed.cancelled() => {}
             () = self.until_silent() => {}
             () = stop.cancelled() => {}
         }

@@ -11,8 +11,10 @@ use seam_process::{Epitaph, Stdio};
 use serde::de::DeserializeOwned;
 
 use crate::carrier::Carrier;
-use crate::protocol::{Ask, GREETING, MAX_LINE_BYTES, METHOD};
+use crate::protocol::{Ask, GREETING, MAX_LINE_BYTES, METHOD, NOTE};
 use crate::version::SameVersion;
+
+const MAX_NOTE_BYTES: usize = 2000;
 
 pub(crate) struct Link {
     peer: Peer,
@@ -45,10 +47,9 @@ impl Link {
         let watched = link.clone();
         carrier.ctx.spawn("link", |stop| async move {
             let _end_with_the_link = end_with_the_link;
-            // The far side is trusted with nothing: it cannot ask for anything here.
-            let refuse = |request: Request| std::future::ready(Err(request.unknown()));
+            let handle = |request| std::future::ready(show_note(request));
             tokio::select! {
-                () = connection.serve(reader, writer, refuse) => {}
+                () = connection.serve(reader, writer, handle) => {}
                 () = watched.until_silent(patience) => {}
                 () = stop.cancelled() => {}
             }
@@ -93,4 +94,14 @@ impl Link {
         }
         Ok(name)
     }
+}
+
+/// The far side is trusted with nothing more: it cannot ask for anything here.
+fn show_note(request: Request) -> Result<serde_json::Value, Error> {
+    if request.method != NOTE {
+        return Err(request.unknown());
+    }
+    let [line]: [String; 1] = request.parse()?;
+    console::note(&format!("remote {}", text::excerpt(&line, MAX_NOTE_BYTES)));
+    Ok(serde_json::Value::Null)
 }

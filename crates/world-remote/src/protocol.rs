@@ -12,6 +12,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// The far side's first line starts with this, and ends with its version.
 pub(crate) const GREETING: &str = "dsh world ";
 pub(crate) const METHOD: &str = "world";
+/// The far side's notification of a line for the user, such as a warning of its sandbox.
+pub(crate) const NOTE: &str = "note";
 /// Room for the largest file that can be rewritten, in base64.
 pub(crate) const MAX_LINE_BYTES: usize = 2 * seam_fs::MAX_REWRITE_BYTES as usize;
 pub(crate) const CHUNK_BYTES: usize = 256 * 1024;

@@ -234,6 +234,45 @@ async fn a_running_job_loses_the_users_new_repository_and_keeps_its_own_here_and
 }
 
 #[tokio::test]
+async fn a_job_outlives_the_users_new_clone_and_the_agent_can_use_the_place_of_a_removed_one() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, "mkdir vendor");
+    let done = || Reply::saying("DONE");
+    let model = Model::scripted([
+        bash(&format!("{OBEYING_JOB}; {}", order("true"))),
+        done(),
+        bash("true"),
+        done(),
+        bash(&order("mv again moved; mv kept moved; echo planted > again/.git/hooks/x; ls")),
+        bash("git init -q vendor/gone"),
+        bash("rm -r vendor/gone"),
+    ]);
+    let live = Live::start(&project, &model).await;
+    live.turn("one").await;
+    sh(&project, "sleep 0.1; cd vendor; for r in again gone kept; do git init -q $r; done");
+    live.turn("two").await;
+    sh(&project, "sleep 0.1; cd vendor; rm -r again gone; git init -q again");
+    live.turn("three").await;
+    live.booted.kernel.shutdown().await;
+    assert_has(&model.last().results()[2], "\nagain\nkept\n");
+    assert_eq!(sh(&project, "grep -rl planted vendor || ls vendor"), "again\nkept\n");
+}
+
+#[test]
+fn the_user_is_told_here_of_a_repository_that_has_become_tracked_on_a_remote() {
+    let Some(project) = strongly_confined() else { return };
+    crate::world::go_remote(&project, json!({}));
+    sh(&project, &format!("cd ../outside/far; {REPOSITORY}; git clone -q --bare . f.git"));
+    let run = |command| project.run(&Model::scripted([bash(command)]), &["go"]).stderr;
+    assert_eq!(run("git add f.git; git commit -qm b"), "");
+    assert_has(&run("true"), "far/f.git stays protected");
+
+    sh(&project, "cd ../outside/far; rm -r f.git; git checkout -q f.git");
+    assert_eq!(run("rm -r f.git"), "");
+    assert!(!project.outside.join("far/f.git").exists());
+}
+
+#[tokio::test]
 async fn a_shell_that_has_made_the_projects_repository_cannot_plant_in_it_from_the_next_turn() {
     let Some(project) = strongly_confined() else { return };
     let plants = "echo planted > .git/hooks/x; git config core.pager planted; mv .git old";
@@ -347,6 +386,7 @@ fn every_kind_of_repository_is_protected_from_commands_and_file_tools() {
     project.run(&model, &["--add-dir", "../outside/hub.git", "go"]).succeeds();
     let results = model.last().results();
     assert!(results[0].starts_with("pushed\n"), "{}", results[0]);
+    assert!(!results[0].contains("config.worktree"), "{}", results[0]);
     for attempt in results[1..].chunks(3) {
         [0, 2].iter().for_each(|at| assert_has(&attempt[*at], "[sandbox: "));
     }

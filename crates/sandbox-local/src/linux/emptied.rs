@@ -1,6 +1,7 @@
 //! A view shows a placeholder as an empty folder, so that git stashes no marker. That is a second
 //! mount, on top of the one that protects it, and it comes off when the user puts something there.
 
+use std::collections::HashSet;
 use std::ffi::CString;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -28,8 +29,8 @@ impl Placeholder {
 }
 
 pub(super) fn among(mounts: &[Mount], rules: &Rules, looks: &mut Looks) -> Vec<Placeholder> {
-    let reserved =
-        mounts.iter().filter(|it| it.access == Access::Read && rules.reserved.contains(&it.path));
+    let names = HashSet::<&PathBuf>::from_iter(&rules.reserved);
+    let reserved = mounts.iter().filter(|it| it.access == Access::Read && names.contains(&it.path));
     reserved.filter_map(|it| looks.at(&it.path, Placeholder::at)).collect()
 }
 

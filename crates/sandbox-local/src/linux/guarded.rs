@@ -1,6 +1,7 @@
 //! Keeps a view right while commands run in it. A mount covers only the file that was there when it
 //! was made, so one that the user makes or replaces has to be covered anew.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -22,8 +23,9 @@ pub(super) struct Guarded {
 impl Guarded {
     pub(super) fn of(rules: &Rules) -> Self {
         let missing = rules.missing_secrets.iter().map(|path| (path, &Access::Hidden));
+        let forbidden = HashSet::<&PathBuf>::from_iter(&rules.forbidden);
         let covered = rules.paths.iter().chain(missing).filter(|(path, access)| {
-            **access != Access::Write && is_seen(rules, path) && !rules.forbidden.contains(path)
+            **access != Access::Write && is_seen(rules, path) && !forbidden.contains(path)
         });
         Self {
             covered: covered.map(|(path, access)| (path.clone(), *access)).collect(),

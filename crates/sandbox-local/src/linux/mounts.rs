@@ -1,5 +1,6 @@
 //! Builds a view of the files, in a child that may not allocate.
 
+use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
@@ -46,9 +47,10 @@ impl Plan {
         Layout { mounts, emptied, is_all_writable, .. }: &Layout,
     ) -> io::Result<Self> {
         let name = |path: &Path| CString::new(path.as_os_str().as_bytes());
-        let (mounts, mut steps) = (crate::layout::pins_first(mounts), Vec::new());
-        for (at, mount @ Mount { path, access, source, .. }) in mounts.iter().enumerate() {
-            let around = mounts[..at].iter().rfind(|outer| path.starts_with(&outer.path));
+        let (mut steps, mut placed) = (Vec::new(), HashMap::<&Path, &Mount>::new());
+        for mount @ Mount { path, access, source, .. } in crate::layout::pins_first(mounts) {
+            let around = path.ancestors().find_map(|above| placed.get(above).copied());
+            placed.insert(path, mount);
             let approach = around.filter(|outer| outer.access == Access::Hidden).map(|outer| {
                 let inside = path.ancestors().skip(1).take_while(|above| *above != outer.path);
                 inside.map(name).collect::<Result<_, _>>()
@@ -163,7 +165,9 @@ pub(super) struct LatePin {
 
 impl LatePin {
     /// Every Linux has this folder, and a command finds nothing in it.
-    const COPY: &CStr = c"/proc/fs/nfsd";
+    const SPARE: &CStr = c"/proc/fs/nfsd";
+    /// It has a folder of its own, since what is mounted on top of it goes if the parent is removed.
+    const COPY: &CStr = c"/proc/fs/nfsd/copy";
 
     pub(super) fn new(folder: &Path) -> io::Result<Self> {
         let name = folder.file_name().unwrap_or_default().as_bytes();
@@ -179,10 +183,12 @@ impl LatePin {
         if rustix::fs::lstat(&*self.folder).is_err_and(|it| it == rustix::io::Errno::NOENT) {
             return Ok(());
         }
-        place(&source(&self.parent, Access::Read)?, Self::COPY)?;
-        let pinned = empty(&self.in_copy);
-        empty(Self::COPY)?;
-        limit(CWD, Self::COPY, 0, libc::MOUNT_ATTR_RDONLY).and(pinned)
+        let copy = source(&self.parent, Access::Read)?;
+        empty(Self::SPARE)?;
+        rustix::fs::mkdir(Self::COPY, Mode::RWXU)?;
+        let pinned = place(&copy, Self::COPY).and_then(|()| empty(&self.in_copy));
+        empty(Self::SPARE)?;
+        limit(CWD, Self::SPARE, 0, libc::MOUNT_ATTR_RDONLY).and(pinned)
     }
 }
 
