@@ -5,6 +5,7 @@ mod additions;
 mod emptied;
 mod guarded;
 mod landlock;
+mod late_pins;
 mod layout;
 mod members;
 mod mounts;

@@ -78,7 +78,7 @@ impl UserApproval {
             action: seam_approval::Action::Connect { host: host.to_string() },
             declared: call.declared.clone(),
             diff: None,
-            reason: format!("{} is not among the hosts that may be reached unasked", host.name),
+            reason: format!("the sandbox needs your approval for {host}"),
             sandbox: None,
             choices: [Span::Once, Span::Session].into_iter().chain(always).collect(),
             rules: vec![format!(

@@ -8,12 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use kernel::{Ctx, Fault};
-use looks::Identity;
 use seam_sandbox::Rules;
 
 use super::Namespaces;
 use super::guarded::{self, Guarded};
-use super::mounts::LatePin;
+use super::late_pins;
 use super::views::View;
 use crate::layout::movable_above;
 
@@ -39,7 +38,7 @@ impl Namespaces {
         let (old, Guarded { mut covered, forbidden, git_configs }) =
             (view.guarded(), Guarded::of(rules));
         let there = covered.iter().map(|(path, _)| &**path).filter(|it| it.exists());
-        movable_above(rules, there).try_for_each(|folder| pin(view, folder))?;
+        late_pins::add(view, rules, movable_above(rules, there))?;
 
         let known = HashSet::<&Path>::from_iter(old.paths());
         let is_new = |path: &PathBuf| !known.contains(path.as_path());
@@ -56,15 +55,4 @@ impl Namespaces {
         self.watch(&view.guarded(), &[], ctx);
         guarded::cover(view, &covered)
     }
-}
-
-/// A pin goes with its folder, so one that the user has replaced needs another.
-fn pin(view: &View, folder: &Path) -> io::Result<()> {
-    let Some(now) = Identity::of(folder) else { return Ok(()) };
-    if view.pins.lock().insert(folder.into(), now) == Some(now) {
-        return Ok(());
-    }
-    view.is_altered.store(true, Ordering::Relaxed);
-    let pin = LatePin::new(folder)?;
-    view.enter(|| pin.place())
 }

@@ -155,45 +155,8 @@ impl Covers {
     }
 }
 
-/// Keeps a folder from being moved in a view that is in use. A pin at its own path would come between
-/// the files inside and outside it, so the pin goes on a copy of its parent, which is then hidden.
-pub(super) struct LatePin {
-    folder: CString,
-    parent: CString,
-    in_copy: CString,
-}
-
-impl LatePin {
-    /// Every Linux has this folder, and a command finds nothing in it.
-    const SPARE: &CStr = c"/proc/fs/nfsd";
-    /// It has a folder of its own, since what is mounted on top of it goes if the parent is removed.
-    const COPY: &CStr = c"/proc/fs/nfsd/copy";
-
-    pub(super) fn new(folder: &Path) -> io::Result<Self> {
-        let name = folder.file_name().unwrap_or_default().as_bytes();
-        Ok(Self {
-            folder: CString::new(folder.as_os_str().as_bytes())?,
-            parent: CString::new(folder.with_file_name("").as_os_str().as_bytes())?,
-            in_copy: CString::new([Self::COPY.to_bytes(), b"/", name].concat())?,
-        })
-    }
-
-    pub(super) fn place(&self) -> io::Result<()> {
-        // The view may hide it, or have its own `/tmp`.
-        if rustix::fs::lstat(&*self.folder).is_err_and(|it| it == rustix::io::Errno::NOENT) {
-            return Ok(());
-        }
-        let copy = source(&self.parent, Access::Read)?;
-        empty(Self::SPARE)?;
-        rustix::fs::mkdir(Self::COPY, Mode::RWXU)?;
-        let pinned = place(&copy, Self::COPY).and_then(|()| empty(&self.in_copy));
-        empty(Self::SPARE)?;
-        limit(CWD, Self::SPARE, 0, libc::MOUNT_ATTR_RDONLY).and(pinned)
-    }
-}
-
 /// A mount, not yet placed, that gives `access` to what is at `from`.
-fn source(from: &CStr, access: Access) -> io::Result<OwnedFd> {
+pub(super) fn source(from: &CStr, access: Access) -> io::Result<OwnedFd> {
     let (from, limits) = match access {
         Access::Write => (from, 0),
         Access::Read => (from, libc::MOUNT_ATTR_RDONLY),
@@ -207,11 +170,11 @@ fn source(from: &CStr, access: Access) -> io::Result<OwnedFd> {
     Ok(source)
 }
 
-fn place(source: &OwnedFd, path: &CStr) -> io::Result<()> {
+pub(super) fn place(source: &OwnedFd, path: &CStr) -> io::Result<()> {
     Ok(move_mount(source, c"", CWD, path, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
 }
 
-fn empty(folder: &CStr) -> io::Result<()> {
+pub(super) fn empty(folder: &CStr) -> io::Result<()> {
     Ok(mount(c"tmpfs", folder, c"tmpfs", MountFlags::empty(), c"mode=0755")?)
 }
 
@@ -229,7 +192,7 @@ fn make_way(step: &Step) -> io::Result<()> {
     }?)
 }
 
-fn limit(from: BorrowedFd, path: &CStr, flags: i32, limits: u64) -> io::Result<()> {
+pub(super) fn limit(from: BorrowedFd, path: &CStr, flags: i32, limits: u64) -> io::Result<()> {
     let change = libc::mount_attr { attr_set: limits, attr_clr: 0, propagation: 0, userns_fd: 0 };
     #[expect(unsafe_code)]
     // SAFETY: the call only reads `path` and `change`, which outlive it.
