@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -12,9 +13,37 @@ const MARKER_NAME: &str = ".gitignore";
 /// An ignored file keeps `git clean` and `git stash` from trying to remove the folder.
 const MARKER: &str = "# dsh keeps this folder while it runs, to protect it.\n/.gitignore\n";
 
-/// By the file that is locked.
+/// By where the locked file was made. The user may move one away with its folder, where a job
+/// can still rely on it, so a path can have several.
 #[derive(Default)]
-pub(crate) struct Placeholders(Mutex<HashMap<PathBuf, (File, &'static str)>>);
+pub(crate) struct Placeholders(Mutex<HashMap<PathBuf, Vec<Held>>>);
+
+struct Held {
+    file: File,
+    content: &'static str,
+}
+
+impl Held {
+    fn is_at(&self, path: &Path) -> bool {
+        let identity = |it: fs::Metadata| (it.dev(), it.ino());
+        let there = path.symlink_metadata().map(identity);
+        there.is_ok_and(|there| self.file.metadata().is_ok_and(|it| identity(it) == there))
+    }
+
+    /// One in which the user has put something stays.
+    fn remove(self, made_at: &Path) {
+        // Only Linux says where an open file is now.
+        let link = format!("/proc/self/fd/{}", self.file.as_raw_fd());
+        let path = fs::read_link(link).unwrap_or_else(|_| made_at.into());
+        if self.file.try_lock().is_ok()
+            && self.is_at(&path)
+            && is_untouched(&path, self.content)
+            && fs::remove_file(&path).is_ok()
+        {
+            let _ = path.parent().filter(|_| self.content == MARKER).map(fs::remove_dir);
+        }
+    }
+}
 
 impl Placeholders {
     /// If we cannot make the folder, neither can a command.
@@ -30,34 +59,27 @@ impl Placeholders {
     }
 
     fn hold(&self, path: &Path, content: &'static str, make: impl Fn() -> std::io::Result<()>) {
-        let mut held = self.0.lock();
+        let mut all = self.0.lock();
         // Another dsh may remove it just as we lock it.
         for _ in 0..3 {
-            if held
-                .get(path)
-                .is_some_and(|(file, _)| file.metadata().is_ok_and(|it| it.nlink() > 0))
-            {
+            if all.get(path).is_some_and(|held| held.iter().any(|it| it.is_at(path))) {
                 return;
             }
             let _ = make();
             match is_untouched(path, content).then(|| File::open(path)) {
                 Some(Ok(file)) if file.lock_shared().is_ok() => {
-                    drop(held.insert(path.into(), (file, content)))
+                    let held = all.entry(path.into()).or_default();
+                    held.retain(|it| it.file.metadata().is_ok_and(|it| it.nlink() > 0));
+                    held.push(Held { file, content });
                 }
                 _ => return,
             }
         }
     }
 
-    /// One in which the user has put something stays.
     pub(crate) fn remove(&self) {
-        for (path, (file, content)) in self.0.lock().drain() {
-            if file.try_lock().is_ok()
-                && is_untouched(&path, content)
-                && fs::remove_file(&path).is_ok()
-            {
-                let _ = path.parent().filter(|_| content == MARKER).map(fs::remove_dir);
-            }
+        for (path, held) in self.0.lock().drain() {
+            held.into_iter().for_each(|it| it.remove(&path));
         }
     }
 }

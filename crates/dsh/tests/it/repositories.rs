@@ -258,6 +258,23 @@ async fn a_job_outlives_the_users_new_clone_and_the_agent_can_use_the_place_of_a
     assert_eq!(sh(&project, "grep -rl planted vendor || ls vendor"), "again\nkept\n");
 }
 
+#[tokio::test]
+async fn a_project_that_the_user_moves_aside_and_clones_anew_is_protected_and_both_are_left_clean()
+{
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, &format!("{REPOSITORY}; rm -r .git/hooks"));
+    let plants = "for f in .dsh .git/hooks; do mkdir -p $f; echo planted > $f/x; done; echo tried";
+    let model = Model::scripted([bash("true"), Reply::saying("DONE"), bash(plants)]);
+    let live = Live::start(&project, &model).await;
+    live.turn("one").await;
+    sh(&project, "new=$PWD; cd ..; mv $new old; git clone -q --template= old $new");
+    live.turn("two").await;
+    live.booted.kernel.shutdown().await;
+    assert_has(&model.last().results()[1], "tried");
+    let left = "find . ../old -name .dsh -o -name hooks -o -name config.worktree";
+    assert_eq!(sh(&project, left), "");
+}
+
 #[test]
 fn the_user_is_told_here_of_a_repository_that_has_become_tracked_on_a_remote() {
     let Some(project) = strongly_confined() else { return };
