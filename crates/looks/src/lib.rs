@@ -57,9 +57,14 @@ impl Identity {
 
     /// The same, with the cause if there is none.
     pub fn try_of(path: &Path) -> std::io::Result<Self> {
-        let found = path.symlink_metadata()?;
+        path.symlink_metadata().map(Self::from)
+    }
+}
+
+impl From<std::fs::Metadata> for Identity {
+    fn from(found: std::fs::Metadata) -> Self {
         let (device, inode, born) = (found.dev(), found.ino(), found.created().ok());
-        Ok(Self { kind: found.file_type(), device, inode, born })
+        Self { kind: found.file_type(), device, inode, born }
     }
 }
 

@@ -7,6 +7,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use looks::Identity;
 use parking_lot::Mutex;
 
 const MARKER_NAME: &str = ".gitignore";
@@ -25,9 +26,7 @@ struct Held {
 
 impl Held {
     fn is_at(&self, path: &Path) -> bool {
-        let identity = |it: fs::Metadata| (it.dev(), it.ino());
-        let there = path.symlink_metadata().map(identity);
-        there.is_ok_and(|there| self.file.metadata().is_ok_and(|it| identity(it) == there))
+        self.file.metadata().is_ok_and(|it| Identity::of(path) == Some(it.into()))
     }
 
     /// One in which the user has put something stays.
