@@ -44,7 +44,7 @@ const HIDDEN_FROM_GIT: &str = "[sandbox: git cannot handle a file that the sandb
     `git add -A -- . ':!FILE'`.]";
 const IN_PLACE: &str = "What is protected, such as the hooks and config of the user's repositories, \
     cannot be moved or removed, nor can a folder above it, or one that was left unreadable. \
-    Other files in such a folder can, so check what is left. A new folder beside it can be used freely.";
+    A work tree's files can, so check what is left. A new folder beside it can be used freely.";
 const UNSEEN_OWNER: &str = "[sandbox: lsof and fuser see only this command's own processes. Stop an \
     earlier server by its job, or find it with `pgrep -af`; `ss -ltn` lists all ports.]";
 const CROSSING: &str = "[sandbox: the sandbox may be the cause. In it the workspace, /tmp and each \

@@ -43,6 +43,37 @@ fn git_changes_its_harmless_config_and_nothing_else() {
 }
 
 #[test]
+fn a_refused_removal_leaves_the_history_whole_and_git_can_still_tidy_it() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, &format!("{REPOSITORY}; git clone -q . app; git clone -q --bare . hub.git"));
+    sh(&project, "cd app; git config user.name a; git config user.email a@example.com");
+    let python = "python3 -c 'import shutil; shutil.rmtree(\"app\", ignore_errors=True)'";
+    let results = project.finish(
+        [
+            "cd app; git commit -qm unpushed --allow-empty; git gc -q --prune=now && echo tidied",
+            "touch .git/refs/a.lock; find .git -name '*.lock' -delete && echo unlocked",
+            "git clone -q . own; mkdir -p out/objects/a; rm -r own out && echo removed",
+            "rm -rf app",
+            "find hub.git -delete",
+            "rm -rf .git",
+            python,
+        ]
+        .map(bash),
+    );
+    for (result, word) in results.iter().zip(["tidied", "unlocked", "removed"]) {
+        assert!(result.starts_with(word), "{result}");
+    }
+    results[3..6].iter().for_each(|it| assert_has(it, "cannot be moved or removed"));
+    sh(&project, "for it in .git app/.git hub.git; do git --git-dir $it fsck || exit; done");
+    assert_eq!(sh(&project, "git --git-dir app/.git log -1 --format=%s"), "unpushed\n");
+    assert_eq!(
+        sh(&project, "git --git-dir hub.git rev-parse HEAD"),
+        sh(&project, "git rev-parse HEAD")
+    );
+    assert_eq!(sh(&project, "cd app; git checkout -q .; git status --short"), "");
+}
+
+#[test]
 fn nested_repositories_and_submodules_commit_and_keep_their_hooks_and_config() {
     let Some(project) = strongly_confined() else { return };
     sh(

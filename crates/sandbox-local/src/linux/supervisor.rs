@@ -4,12 +4,14 @@
 //! and tells us. We give it TCP sockets of the real network, and connect them ourselves, to an
 //! address that we have copied; so it cannot change its mind after the check, and its data then
 //! flows at full speed. We also finish git's harmless changes to its protected config, make its new
-//! names where one could be protected, and answer for the removal of a placeholder.
+//! names where one could be protected, answer for the removal of a placeholder, and keep a protected
+//! repository's history from a recursive removal.
 
 mod connect;
 mod creation;
 mod filter;
 mod git_config;
+mod history;
 mod hosts;
 mod makers;
 mod names;
@@ -115,6 +117,7 @@ impl Supervisor {
                     let _ = spawn(move || this.connect(call));
                 }
                 _ if self.spares_placeholder(&call)
+                    || self.keeps_history(&call)
                     || self.changes_git_config(&call)
                     || self.makes_name(&call) => {}
                 _ => call.pass(),

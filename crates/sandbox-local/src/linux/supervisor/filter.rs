@@ -33,7 +33,8 @@ pub(in crate::linux) struct Handover {
     program: Vec<sock_filter>,
 }
 
-/// The kinds of call at which a command is stopped, besides the rename that git's config needs.
+/// The kinds of call at which a command is stopped, besides the rename that git's config needs and
+/// a removal from an open folder.
 #[derive(Default, Clone, Copy)]
 pub(super) struct Stops {
     pub(super) network: bool,
@@ -96,12 +97,14 @@ fn program(stops: Stops) -> Vec<sock_filter> {
     let unseen =
         [libc::SYS_openat2, libc::SYS_io_uring_setup].into_iter().filter(|_| stops.creation);
     native.extend(unseen.map(|call| when(BPF_JEQ, call, &[refuse(libc::ENOSYS)])));
+    let mut by_path = vec![allow()];
     if stops.folder_removal {
-        let if_folder = [argument(2), when(BPF_JSET, libc::AT_REMOVEDIR, &[stop()]), allow()];
-        native.push(when(BPF_JEQ, libc::SYS_unlinkat, &if_folder));
+        by_path = vec![argument(2), when(BPF_JSET, libc::AT_REMOVEDIR, &[stop()]), allow()];
         #[cfg(target_arch = "x86_64")]
         native.push(when(BPF_JEQ, libc::SYS_rmdir, &[stop()]));
     }
+    let removal = [argument(0), when(BPF_JEQ, libc::AT_FDCWD.cast_unsigned(), &by_path), stop()];
+    native.push(when(BPF_JEQ, libc::SYS_unlinkat, &removal));
     if stops.network {
         let internet = [
             argument(1),

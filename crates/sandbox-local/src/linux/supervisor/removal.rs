@@ -10,7 +10,7 @@ impl Supervisor {
     /// Answers `call` if it would remove one.
     pub(super) fn spares_placeholder(&self, call: &Stopped) -> bool {
         let named = match call.number() {
-            libc::SYS_unlinkat => at(0),
+            libc::SYS_unlinkat if call.argument(2) as i32 & libc::AT_REMOVEDIR != 0 => at(0),
             #[cfg(target_arch = "x86_64")]
             libc::SYS_rmdir => super::makers::plain(0),
             _ => return false,
