@@ -20,7 +20,12 @@ const SURE_SIGNS: [&str; 3] = [
     "unable to create temporary object directory",
 ];
 /// What comes of moving or removing something protected, or a folder above it.
-const IN_PLACE_SIGNS: [&str; 2] = [": device or resource busy", "fatal: could not remove '"];
+const IN_PLACE_SIGNS: [&str; 4] = [
+    ": device or resource busy",
+    "[errno 16] device or resource busy",
+    "ebusy: resource busy",
+    "fatal: could not remove '",
+];
 /// The sandbox's own note on git's config has better advice.
 const OWN_ADVICE: &str = "in git's config cannot be changed";
 /// How git words it when it meets a hidden file, which the sandbox shows as a device.
@@ -44,7 +49,9 @@ const HIDDEN_FROM_GIT: &str = "[sandbox: git cannot handle a file that the sandb
     `git add -A -- . ':!FILE'`.]";
 const IN_PLACE: &str = "What is protected, such as the hooks and config of the user's repositories, \
     cannot be moved or removed, nor can a folder above it, or one that was left unreadable. \
-    A work tree's files can, so check what is left. A new folder beside it can be used freely.";
+    `rm -r` is also refused such a repository's history; change that with git. Other files may be \
+    gone, and after `git clean` the history too, so check what is left. A new folder beside it can \
+    be used freely.";
 const UNSEEN_OWNER: &str = "[sandbox: lsof and fuser see only this command's own processes. Stop an \
     earlier server by its job, or find it with `pgrep -af`; `ss -ltn` lists all ports.]";
 const CROSSING: &str = "[sandbox: the sandbox may be the cause. In it the workspace, /tmp and each \

@@ -47,11 +47,15 @@ fn a_refused_removal_leaves_the_history_whole_and_git_can_still_tidy_it() {
     let Some(project) = strongly_confined() else { return };
     sh(&project, &format!("{REPOSITORY}; git clone -q . app; git clone -q --bare . hub.git"));
     sh(&project, "cd app; git config user.name a; git config user.email a@example.com");
-    let python = "python3 -c 'import shutil; shutil.rmtree(\"app\", ignore_errors=True)'";
+    sh(&project, "cd app; git update-index --split-index; echo mine >> .git/info/exclude");
+    let python = "python3 -c 'import shutil; shutil.rmtree(\"app/.git/objects\")'";
+    let tidy = "cd .git; mkdir rebase-merge objects/zz; \
+        touch refs/a.lock refs/.DS_Store objects/zz/tmp_obj rebase-merge/onto; rm -r rebase-merge && \
+        find . '(' -name '*.lock' -o -name .DS_Store -o -path './objects/zz*' ')' -delete";
     let results = project.finish(
         [
             "cd app; git commit -qm unpushed --allow-empty; git gc -q --prune=now && echo tidied",
-            "touch .git/refs/a.lock; find .git -name '*.lock' -delete && echo unlocked",
+            &format!("{tidy} && echo unlocked"),
             "git clone -q . own; mkdir -p out/objects/a; rm -r own out && echo removed",
             "rm -rf app",
             "find hub.git -delete",
@@ -63,13 +67,14 @@ fn a_refused_removal_leaves_the_history_whole_and_git_can_still_tidy_it() {
     for (result, word) in results.iter().zip(["tidied", "unlocked", "removed"]) {
         assert!(result.starts_with(word), "{result}");
     }
-    results[3..6].iter().for_each(|it| assert_has(it, "cannot be moved or removed"));
+    results[3..].iter().for_each(|it| assert_has(it, "cannot be moved or removed"));
     sh(&project, "for it in .git app/.git hub.git; do git --git-dir $it fsck || exit; done");
     assert_eq!(sh(&project, "git --git-dir app/.git log -1 --format=%s"), "unpushed\n");
     assert_eq!(
         sh(&project, "git --git-dir hub.git rev-parse HEAD"),
         sh(&project, "git rev-parse HEAD")
     );
+    assert_eq!(sh(&project, "tail -1 app/.git/info/exclude"), "mine\n");
     assert_eq!(sh(&project, "cd app; git checkout -q .; git status --short"), "");
 }
 

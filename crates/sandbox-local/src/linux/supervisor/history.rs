@@ -11,18 +11,9 @@ use super::Supervisor;
 use super::makers::at;
 use super::stopped::Stopped;
 
-/// What a git folder needs in order to give back all that has been committed or staged.
-const HISTORY: [&str; 9] = [
-    "HEAD",
-    "index",
-    "lfs/objects",
-    "logs",
-    "objects",
-    "packed-refs",
-    "refs",
-    "reftable",
-    "shallow",
-];
+/// The folders that are kept, besides the files at the top of a git folder. Others, such as
+/// `rebase-merge`, are ones that git itself tells people to remove.
+const KEPT: [&str; 6] = ["info", "lfs/objects", "logs", "objects", "refs", "reftable"];
 
 impl Supervisor {
     /// Refuses `call` if it would remove a part of one in that way.
@@ -30,11 +21,11 @@ impl Supervisor {
         if call.number() != libc::SYS_unlinkat || call.argument(0) as i32 == libc::AT_FDCWD {
             return false;
         }
-        let is_protected = |folder: &Path| {
-            self.view.guarded().git_configs.iter().any(|it| it.parent() == Some(folder))
-        };
+        let is_folder = call.argument(2) as i32 & libc::AT_REMOVEDIR != 0;
         let is_kept = call.path(at(0)).is_ok_and(|path| {
-            path.extension().is_none_or(|it| it != "lock") && git_folders(&path).any(is_protected)
+            let guarded = self.view.guarded();
+            let git_folders = guarded.git_configs.iter().filter_map(|it| it.parent());
+            git_folders.filter_map(|it| path.strip_prefix(it).ok()).any(|it| matters(it, is_folder))
         });
         if is_kept {
             call.answer(Err(Errno::BUSY.into()));
@@ -43,10 +34,15 @@ impl Supervisor {
     }
 }
 
-/// The folders of whose history `path` would be a part, if they were git's.
-fn git_folders(path: &Path) -> impl Iterator<Item = &Path> {
-    path.ancestors().filter_map(|above| {
-        let part = HISTORY.iter().find(|it| above.ends_with(it))?;
-        above.ancestors().nth(part.split('/').count())
-    })
+/// Whether a repository would miss `path`, which is relative to its git folder.
+fn matters(path: &Path, is_folder: bool) -> bool {
+    if is_folder {
+        // Only an empty one can be removed, and git makes the deeper ones again.
+        return KEPT.iter().any(|it| path == Path::new(it));
+    }
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_leftover = name.ends_with(".lock")
+        || name == ".DS_Store"
+        || (name.starts_with("tmp_") && path.starts_with("objects"));
+    !is_leftover && (path.iter().count() == 1 || KEPT.iter().any(|it| path.starts_with(it)))
 }
