@@ -50,7 +50,7 @@ impl Namespaces {
         let mut all = Guarded::clone(&old);
         all.covered.extend_from_slice(&covered);
         all.forbidden.extend(forbidden.into_iter().filter(is_new));
-        all.git_configs.extend(git_configs.into_iter().filter(is_new));
+        all.add_git_configs(git_configs.into_values().flatten().filter(is_new));
         *view.guarded.lock() = all.into();
         self.watch(&view.guarded(), &[], ctx);
         guarded::cover(view, &covered)

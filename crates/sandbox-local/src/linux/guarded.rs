@@ -1,7 +1,7 @@
 //! Keeps a view right while commands run in it. A mount covers only the file that was there when it
 //! was made, so one that the user makes or replaces has to be covered anew.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,8 @@ pub(super) struct Guarded {
     /// What is hidden or protected, whether or not it is there.
     pub(super) covered: Vec<(PathBuf, Access)>,
     pub(super) forbidden: Vec<PathBuf>,
-    pub(super) git_configs: Vec<PathBuf>,
+    /// By their git folders, since each file of a recursive removal looks for its own.
+    pub(super) git_configs: HashMap<PathBuf, Vec<PathBuf>>,
 }
 
 impl Guarded {
@@ -27,10 +28,18 @@ impl Guarded {
         let covered = rules.paths.iter().chain(missing).filter(|(path, access)| {
             **access != Access::Write && is_seen(rules, path) && !forbidden.contains(path)
         });
-        Self {
+        let mut guarded = Self {
             covered: covered.map(|(path, access)| (path.clone(), *access)).collect(),
             forbidden: rules.forbidden.clone(),
-            git_configs: rules.git_configs.clone(),
+            git_configs: HashMap::new(),
+        };
+        guarded.add_git_configs(rules.git_configs.iter().cloned());
+        guarded
+    }
+
+    pub(super) fn add_git_configs(&mut self, configs: impl Iterator<Item = PathBuf>) {
+        for config in configs {
+            self.git_configs.entry(config.with_file_name("")).or_default().push(config);
         }
     }
 

@@ -27,11 +27,13 @@ impl Supervisor {
     /// Answers `call` if it would rename a lock file over a protected config.
     pub(super) fn changes_git_config(&self, call: &Stopped) -> bool {
         let Some(config) = config_written_by(call) else { return false };
-        let is_protected = self.view.guarded().git_configs.contains(&config.real);
+        let (guarded, folder) = (self.view.guarded(), config.real.with_file_name(""));
+        let is_protected =
+            guarded.git_configs.get(&folder).is_some_and(|it| it.contains(&config.real));
         if is_protected {
             call.answer(self.replace(&config.real).map(|()| 0));
         } else if config.name == "config" && config.occupant().is_none() {
-            self.ctx.emit(&RepositoryMade(config.real.with_file_name("")));
+            self.ctx.emit(&RepositoryMade(folder));
         }
         is_protected
     }

@@ -24,7 +24,7 @@ impl Supervisor {
         let is_folder = call.argument(2) as i32 & libc::AT_REMOVEDIR != 0;
         let is_kept = call.path(at(0)).is_ok_and(|path| {
             let guarded = self.view.guarded();
-            let git_folders = guarded.git_configs.iter().filter_map(|it| it.parent());
+            let git_folders = path.ancestors().filter(|it| guarded.git_configs.contains_key(*it));
             git_folders.filter_map(|it| path.strip_prefix(it).ok()).any(|it| matters(it, is_folder))
         });
         if is_kept {
