@@ -164,7 +164,8 @@ fn progress_extends_the_timeout_and_silence_meets_it() {
     config["toolCallTimeoutMs"] = 2000.into();
     let told = bash("until grep -q cancelled heard.txt; do sleep 0.05; done; echo told");
     let results = serve(&project, config, "").finish([call("slow"), call("hang"), told]);
-    assert_eq!((&*results[0], results[2].trim()), ("slow", "told"));
+    // The server may write its file while the command waits, and then the result names that too.
+    assert_eq!((&*results[0], results[2].lines().next()), ("slow", Some("told")));
     assert_has(&results[1], "no answer or progress in 2000 ms");
 }
 
