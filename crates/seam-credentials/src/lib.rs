@@ -3,7 +3,7 @@
 mod invariant;
 mod mask;
 
-pub use mask::{Mask, Secrets, is_secret_name};
+pub use mask::{LABEL_START, Mask, Secrets, is_secret_name};
 
 use async_trait::async_trait;
 use seam_session::Failure;

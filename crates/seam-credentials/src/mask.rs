@@ -6,6 +6,9 @@ use std::sync::Arc;
 use aho_corasick::{AhoCorasick, MatchKind};
 use seam_session::Session;
 
+/// How the label begins that a mark has in place of the value. It ends at the next `]`.
+pub const LABEL_START: &str = "[secret:";
+
 const SECRET_WORDS: [&str; 10] = [
     "KEY",
     "TOKEN",
@@ -94,6 +97,23 @@ impl Mask {
         self.hide(&std::mem::replace(stream, rest)).into()
     }
 
+    /// Fails if `command` has the label of a known secret, which it would use or store as the value.
+    pub fn refuse_labels_in(&self, command: &str) -> Result<(), kernel::Fault> {
+        let mut labels = self
+            .marks
+            .iter()
+            .filter(|_| command.contains(LABEL_START))
+            .filter_map(|mark| mark[mark.find(LABEL_START)?..].split_inclusive(']').next());
+        labels.find(|label| command.contains(label)).map_or(Ok(()), |label| {
+            Err(format!(
+                "the command did not run: {label} only stands for a secret, and the command would \
+                 take it for the value. Change the secret's file with a file tool, which keeps the \
+                 value, or have the command read the value from where it is stored"
+            )
+            .into())
+        })
+    }
+
     /// Puts back into a file's `new` content the secrets that its `old` content had. Any other mark
     /// is refused, since it would be written in place of the value that the model means.
     pub fn restore(&self, old: &[u8], new: Vec<u8>) -> Result<Vec<u8>, kernel::Fault> {
@@ -112,7 +132,8 @@ impl Mask {
                 .or((!is_secret && !literal.contains(&found.pattern())).then_some(found.pattern()));
             true
         });
-        let count = |bytes: &[u8]| bytes.windows(8).filter(|it| it == b"[secret:").count();
+        let start = LABEL_START.as_bytes();
+        let count = |bytes: &[u8]| bytes.windows(start.len()).filter(|it| *it == start).count();
         match stray {
             Some(at) => Err(format!(
                 "{} stands for a secret that this file does not have; copy it with a command",

@@ -3,9 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use futures::future::join_all;
 use kernel::Fault;
 use seam_fs::{FileSystem, Version};
 use seam_sandbox::Confinement;
+use seam_session::Session;
 use seam_tools::Call;
 use tokio::io::AsyncReadExt;
 
@@ -24,7 +26,7 @@ const IN_HOME: [&str; 11] = [
     ".bashrc",
     ".zshrc",
 ];
-const IN_PROJECT: [&str; 4] = [".env", ".env.local", ".npmrc", ".git/config"];
+const IN_PROJECT: [&str; 3] = [".env", ".env.local", ".npmrc"];
 const SAMPLES: [&str; 5] = [".example", ".sample", ".template", ".dist", ".ts"];
 const MAX_FILE_BYTES: u64 = 256 * 1024;
 const MAX_DEPTH: usize = 3;
@@ -71,36 +73,37 @@ async fn read(fs: &dyn FileSystem, path: &Path) -> Option<(Version, Vec<values::
     Some((file.stat.version, values::in_settings(&String::from_utf8_lossy(&bytes))))
 }
 
+/// The usual files, and those that `call` names. They need not exist.
+fn within_reach(call: &Call) -> BTreeSet<PathBuf> {
+    let (declared, workspace) = (&call.declared, call.agent.session().workspace());
+    let words = declared
+        .command
+        .iter()
+        .flat_map(|it| it.split(|c: char| c.is_whitespace() || "'\";&|<>()=".contains(c)));
+    let in_command = words.filter(|word| holds_secrets(word.as_ref())).take(20);
+    let from_cwd = |word| {
+        declared
+            .cwd
+            .as_ref()
+            .map_or_else(|| seam_fs::locate(&call.agent, word), |cwd| cwd.join(word))
+    };
+    let named = declared.reads.iter().chain(&declared.writes).filter(|path| holds_secrets(path));
+    let usual = IN_PROJECT.map(|name| workspace.join(name));
+    named.cloned().chain(in_command.map(from_cwd)).chain(usual).collect()
+}
+
 impl SecretMask {
     /// Reads what `call` could show, and is new or has changed.
-    pub(crate) async fn learn_from_files(&self, call: &Call) -> Result<(), Fault> {
-        let (session, declared) = (call.agent.session(), &call.declared);
+    pub(crate) async fn learn_before(&self, call: &Call) -> Result<(), Fault> {
+        let session = call.agent.session();
         let (looked, turn) =
             (session.local::<tokio::sync::Mutex<Looked>>(), Some(session.step().turn));
         let mut looked = looked.lock().await;
-        let words = declared
-            .command
-            .iter()
-            .flat_map(|it| it.split(|c: char| c.is_whitespace() || "'\";&|<>()=".contains(c)));
-        let in_command = words.filter(|word| holds_secrets(word.as_ref())).take(20);
-        let from_cwd = |word| {
-            declared
-                .cwd
-                .as_ref()
-                .map_or_else(|| seam_fs::locate(&call.agent, word), |cwd| cwd.join(word))
-        };
-        let named = declared
-            .reads
-            .iter()
-            .chain(&declared.writes)
-            .filter(|path| holds_secrets(path))
-            .cloned();
-        let mut paths = BTreeSet::from_iter(
-            named.chain(in_command.map(from_cwd)).chain(looked.files.keys().cloned()),
-        );
+        let mut paths = within_reach(call);
+        paths.extend(looked.files.keys().cloned());
         if std::mem::replace(&mut looked.turn, turn) != turn {
             let (workspace, home) = (session.workspace(), self.launch.user_home());
-            paths.extend(IN_PROJECT.map(|name| workspace.join(name)));
+            paths.insert(workspace.join(".git/config"));
             let in_home = move || {
                 Vec::from_iter(
                     home.iter()
@@ -118,9 +121,30 @@ impl SecretMask {
                 )?;
             }
         }
+        self.read_changed(session, &mut looked, paths).await
+    }
+
+    /// Reads what a command has changed, since it may have stored a secret and then printed it.
+    pub(crate) async fn learn_after(&self, call: &Call) -> Result<(), Fault> {
+        let session = call.agent.session();
+        let looked = session.local::<tokio::sync::Mutex<Looked>>();
+        let mut looked = looked.lock().await;
+        let mut paths = within_reach(call);
+        paths.extend(looked.files.keys().filter(|it| holds_secrets(it)).cloned());
+        self.read_changed(session, &mut looked, paths).await
+    }
+
+    async fn read_changed(
+        &self,
+        session: &Session,
+        looked: &mut Looked,
+        paths: BTreeSet<PathBuf>,
+    ) -> Result<(), Fault> {
         let Some(fs) = self.fs.get() else { return Ok(()) };
-        for path in paths {
-            if fs.stat(&path).await.is_ok_and(|now| looked.files.get(&path) != Some(&now.version))
+        // Together, since on a remote machine each takes a round trip.
+        let stats = join_all(paths.iter().map(|path| fs.stat(path))).await;
+        for (path, stat) in paths.into_iter().zip(stats) {
+            if stat.is_ok_and(|now| looked.files.get(&path) != Some(&now.version))
                 && let Some((version, found)) = read(&*fs, &path).await
             {
                 learn(session, found)?;

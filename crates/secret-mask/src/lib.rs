@@ -65,8 +65,14 @@ impl SecretMask {
         let session = invocation.agent.session();
         let learn_once = || async { learn(session, self.in_variables_and_keys().await) };
         session.root().local::<Known>().has_variables.get_or_try_init(learn_once).await?;
-        self.learn_from_files(&invocation).await?;
+        self.learn_before(&invocation).await?;
+        let command = invocation.declared.command.as_deref();
+        command.map_or(Ok(()), |command| self.mask(session).refuse_labels_in(command))?;
         let mut output = next.run(call).await?;
+        if command.is_some() {
+            let withheld = |cause| format!("the command ran, but its output is withheld: {cause}");
+            self.learn_after(&invocation).await.map_err(withheld)?;
+        }
         hide(&self.mask(session), &mut output);
         Ok(output)
     }
@@ -103,7 +109,7 @@ fn learn(session: &Session, found: Vec<Secret>) -> Result<(), Fault> {
     let mut marks = known.marks.lock();
     let count = marks.len();
     for secret in found {
-        if marks.contains_key(&secret.text()) {
+        if secret.is_label() || marks.contains_key(&secret.text()) {
             continue;
         }
         if marks.len() >= MAX_SECRETS {

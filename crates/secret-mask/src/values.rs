@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use seam_credentials::is_secret_name;
+use seam_credentials::{LABEL_START, is_secret_name};
 
 /// Each group is a password: in a URL, or in the settings of Maven or NuGet.
 static PASSWORD: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
@@ -28,6 +28,11 @@ impl Secret {
         Self { name, parts: parts.map(String::from) }
     }
 
+    /// Whether a label has been written in place of a value. To mask it would hide that mistake.
+    pub(crate) fn is_label(&self) -> bool {
+        self.parts[1].starts_with(LABEL_START)
+    }
+
     pub(crate) fn text(&self) -> String {
         self.parts.concat()
     }
@@ -36,7 +41,7 @@ impl Secret {
     pub(crate) fn mark(&self, number: usize) -> String {
         let ([before, _, after], number) =
             (&self.parts, if number > 1 { format!("#{number}") } else { String::new() });
-        format!("{before}[secret:{}{number}]{after}", self.name)
+        format!("{before}{LABEL_START}{}{number}]{after}", self.name)
     }
 }
 
