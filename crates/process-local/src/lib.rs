@@ -131,11 +131,11 @@ impl LocalProcesses {
             .filter_map(OsStr::to_str);
         let words = Vec::from_iter(words.chain(command.args.iter().map(String::as_str)));
         let rules = resolver.for_command(&command.confinement, &words)?;
-        let confined = confiner.confine(file, &command.cwd, &rules, notes.clone())?;
+        let mut confined = confiner.confine(file, &command.cwd, &rules, notes.clone())?;
         let forbidden =
             Forbidden { files: rules.forbidden.clone(), is_watched: confined.is_watched() };
-        let (notes, _confiner) = (Some(notes), Some(confiner));
-        Ok((confined, Sandbox { forbidden, notes, _confiner, running: None }))
+        let (tidy, notes, _confiner) = (confined.take_tidy(), Some(notes), Some(confiner));
+        Ok((confined, Sandbox { forbidden, tidy, notes, _confiner, running: None }))
     }
 
     fn variables<'a>(&'a self, command: &'a Command) -> BTreeMap<&'a OsStr, &'a OsStr> {

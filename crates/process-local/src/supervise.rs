@@ -8,7 +8,7 @@ use bytes::Bytes;
 use futures::future::join_all;
 use kernel::{CancellationToken, Ctx, Fault};
 use seam_process::{Exit, Process, ProcessEvent, Signal};
-use seam_sandbox::{Confiner, Notes};
+use seam_sandbox::{Confiner, Notes, Tidy};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 use tokio::time::timeout;
@@ -25,6 +25,7 @@ const WAIT_FOR_CONFINER: Duration = Duration::from_millis(200);
 #[derive(Default)]
 pub(crate) struct Sandbox {
     pub(crate) forbidden: Forbidden,
+    pub(crate) tidy: Option<Tidy>,
     /// It keeps the notes open for a confiner that finds a forbidden file just after the command's end.
     pub(crate) notes: Option<Notes>,
     /// Its protections last while it is held, even if its row has gone.
@@ -88,8 +89,10 @@ impl Supervisor {
             tell,
         );
         // The last notes are taken after the sweep, since the confiner may have got to a file first.
-        let removed = stopped_for.or(self.sandbox.forbidden.sweep()).map(|it| format!("dsh: {it}"));
-        for note in Vec::from_iter(std::iter::from_fn(|| notes.try_recv().ok()).chain(removed)) {
+        let removed = stopped_for.or(self.sandbox.forbidden.sweep());
+        let tidied = self.sandbox.tidy.take().map(|tidy| tidy()).unwrap_or_default();
+        let undone = removed.into_iter().chain(tidied).map(|it| format!("dsh: {it}"));
+        for note in Vec::from_iter(std::iter::from_fn(|| notes.try_recv().ok()).chain(undone)) {
             // Nobody has to listen.
             let _ = events.send(ProcessEvent::Stderr(format!("{note}\n").into())).await;
         }

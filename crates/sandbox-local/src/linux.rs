@@ -10,6 +10,7 @@ mod layout;
 mod members;
 mod mounts;
 mod namespace;
+mod pointers;
 mod seccomp;
 mod signals;
 mod stand_ins;
@@ -131,6 +132,10 @@ impl Backend for Namespaces {
             .transpose()?;
         let mut entry = entry(namespaces.collect(), cwd, refused, view.ruleset.clone(), handover)?;
         (entry.starter, entry.is_watched) = (self.starter.clone(), view.is_watched);
+        if !view.pointers.is_empty() {
+            let view = view.clone();
+            entry.tidy = Some(Box::new(move || pointers::put_right(&view)));
+        }
         let confined = Confined::Entry(entry);
         // It is Landlock that keeps one command from tracing another.
         Ok(if view.ruleset.is_some() { confined } else { confined.into_command(program).into() })

@@ -4,6 +4,7 @@ mod command;
 mod escalation;
 mod hosts;
 mod invariant;
+mod lifted;
 mod limits;
 mod work;
 
@@ -144,7 +145,9 @@ impl Plugin for ModePolicy {
 impl SandboxPolicy for ModePolicy {
     async fn confinement(&self, call: &Invocation) -> Result<Confinement, Fault> {
         let (session, asked) = (call.agent.session(), escalation(call).sandbox_permissions);
-        let mode = WiderOnlyIfApproved::mode(self.mode_of(session), asked, call.is_approved())?;
+        let standing = self.mode_of(session);
+        let mode = WiderOnlyIfApproved::mode(standing, asked, call.is_approved())?;
+        self.warn_of_lifted_rules(call, standing);
         if let Some(fs) = self.fs.get() {
             // Subagents share it, so that a file in `/tmp` can be handed over.
             let root = std::iter::successors(Some(&call.agent), |it| it.parent())
@@ -272,7 +275,9 @@ impl ModePolicy {
         }
         Some(match justification.filter(|reason| !reason.trim().is_empty()) {
             Some(reason) => {
-                Objection::Escalation(format!("{wider}: {}", text::excerpt(&reason, 500)))
+                let lifted = self.lifted_rules(call, wider).map(|it| format!(" ({it})"));
+                let (lifted, reason) = (lifted.unwrap_or_default(), text::excerpt(&reason, 500));
+                Objection::Escalation(format!("{wider}{lifted}: {reason}"))
             }
             None => Objection::Deny("sandbox_permissions needs a justification".into()),
         })

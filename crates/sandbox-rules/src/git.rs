@@ -22,6 +22,8 @@ pub(crate) struct Repository {
     pub(crate) protected: Vec<PathBuf>,
     /// The protected files in which harmless keys may change.
     pub(crate) configs: Vec<PathBuf>,
+    /// Its `.git` file, if it is a submodule.
+    pub(crate) pointer: Option<PathBuf>,
     pub(crate) reserved: Vec<PathBuf>,
     pub(crate) forbidden: Vec<PathBuf>,
 }
@@ -103,7 +105,12 @@ impl Repository {
             this.protect(&common, is_agents, 0);
             this.writable = Some(common);
         }
-        this.protected.extend((!is_folder).then_some(marker));
+        if !is_folder {
+            let own = follow(&marker, "gitdir:");
+            let is_submodule = own.is_some_and(|own| own.iter().any(|part| part == "modules"));
+            this.pointer = is_submodule.then(|| marker.clone());
+            this.protected.push(marker);
+        }
         this
     }
 

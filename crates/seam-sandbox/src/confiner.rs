@@ -57,6 +57,14 @@ impl Confined {
         matches!(self, Self::Entry(entry) if entry.is_watched)
     }
 
+    /// What the caller has to run when the command has exited.
+    pub fn take_tidy(&mut self) -> Option<Tidy> {
+        match self {
+            Self::Command(_) => None,
+            Self::Entry(entry) => entry.tidy.take(),
+        }
+    }
+
     /// Either way as a command.
     pub fn into_command(self, program: &Path) -> Command {
         match self {
@@ -87,7 +95,12 @@ pub struct Entry {
     pub starter: Option<Starter>,
     /// See [`Confined::is_watched`].
     pub is_watched: bool,
+    /// See [`Confined::take_tidy`].
+    pub tidy: Option<Tidy>,
 }
+
+/// Undoes what a command was let do only for show, and gives a line on each thing. It blocks.
+pub type Tidy = Box<dyn FnOnce() -> Vec<String> + Send + Sync>;
 
 /// Takes work for the thread that starts commands.
 pub type Starter = mpsc::Sender<Box<dyn FnOnce() + Send>>;
@@ -99,7 +112,7 @@ impl Entry {
     /// `steps` must only make system calls: it may not allocate, lock, panic, or write to any
     /// memory but its stack.
     pub unsafe fn new(steps: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> Self {
-        Self { steps: Box::new(steps), starter: None, is_watched: false }
+        Self { steps: Box::new(steps), starter: None, is_watched: false, tidy: None }
     }
 
     /// Calls `start`, which starts the process, on the right thread, and waits for it.

@@ -20,14 +20,24 @@ const SURE_SIGNS: [&str; 3] = [
     "unable to create temporary object directory",
 ];
 /// What comes of moving or removing something protected, or a folder above it.
-const IN_PLACE_SIGNS: [&str; 4] = [
+const IN_PLACE_SIGNS: [&str; 5] = [
+    REMOVAL_REFUSED,
     ": device or resource busy",
     "[errno 16] device or resource busy",
     "ebusy: resource busy",
     "fatal: could not remove '",
 ];
-/// The sandbox's own note on git's config has better advice.
-const OWN_ADVICE: &str = "in git's config cannot be changed";
+/// The words of a confiner's note on a removal, which the program may keep quiet about.
+pub const REMOVAL_REFUSED: &str = "is protected, and was not removed";
+/// The words of a confiner's note on git's config, which has advice of its own.
+pub const CONFIG_REFUSED: &str = "in git's config cannot be changed";
+/// Git says this at exit 0, and then fails at the submodule's config as well.
+const SUBMODULE_SIGN: &str = "could not remove submodule work tree";
+/// How git words it when a remote or a worktree is in a `/tmp` that it does not see.
+const OTHER_TMP_SIGNS: [&str; 3] =
+    ["does not appear to be a git repository", "used by worktree at", "checked out at"];
+/// A shell's exit code for a file that it has found and cannot run.
+const NOT_EXECUTABLE: i32 = 126;
 /// How git words it when it meets a hidden file, which the sandbox shows as a device.
 const HIDDEN_SIGNS: [&str; 2] = [": unsupported file type", ": can only add regular files"];
 /// Both on one line.
@@ -52,6 +62,9 @@ const IN_PLACE: &str = "What is protected, such as the hooks and config of the u
     `rm -r` is also refused such a repository's history; change that with git. Other files may be \
     gone, and after `git clean` the history too, so check what is left. A new folder beside it can \
     be used freely.";
+const OTHER_TMP: &str = "[sandbox: the sandbox may be the cause. Each run has a /tmp of its own, \
+    which goes when the run ends; `git worktree prune` forgets a worktree that was in an earlier \
+    one. An entry of the real /tmp shows, read-only, once a command spells out its path.]";
 const UNSEEN_OWNER: &str = "[sandbox: lsof and fuser see only this command's own processes. Stop an \
     earlier server by its job, or find it with `pgrep -af`; `ss -ltn` lists all ports.]";
 const CROSSING: &str = "[sandbox: the sandbox may be the cause. In it the workspace, /tmp and each \
@@ -69,6 +82,8 @@ pub struct Ran<'a> {
     pub output: &'a str,
     /// Whether it has failed, or may have.
     pub has_failed: bool,
+    /// Its exit code, if that is known.
+    pub code: Option<i32>,
 }
 
 impl Ran<'_> {
@@ -77,6 +92,16 @@ impl Ran<'_> {
         self.command
             .split(|c: char| c.is_whitespace() || "(`;|&".contains(c))
             .any(|word| ["lsof", "fuser"].contains(&word))
+    }
+
+    /// Whether it or its output has a name that fits the last telling part of `glob`.
+    fn mentions(&self, glob: &str) -> bool {
+        let part = glob.rsplit('/').find(|it| it.contains(char::is_alphanumeric));
+        let Some(Ok(part)) = part.map(globset::Glob::new) else { return false };
+        let (part, is_end) = (part.compile_matcher(), |c: char| {
+            c.is_whitespace() || "/:;,='\"`‘’|&<>()".contains(c)
+        });
+        self.command.split(is_end).chain(self.output.split(is_end)).any(|it| part.is_match(it))
     }
 }
 
@@ -98,12 +123,24 @@ impl Confinement {
             Some(UNSEEN_OWNER.into())
         } else if shows(&HIDDEN_SIGNS) {
             Some(HIDDEN_FROM_GIT.into())
-        } else if shows(&[OWN_ADVICE]) {
+        } else if shows(&[CONFIG_REFUSED]) && !shows(&[SUBMODULE_SIGN]) {
             None
-        } else if shows(&IN_PLACE_SIGNS) {
+        } else if shows(&IN_PLACE_SIGNS) || shows(&[SUBMODULE_SIGN]) {
             Some(format!("{} {IN_PLACE} {}", self.marker("file"), remedy.advice(FULL_ACCESS)))
-        } else if shows(&SURE_SIGNS) || (ran.has_failed && shows(&FILE_SIGNS)) {
+        } else if shows(&SURE_SIGNS) {
             Some(self.file_denial(remedy))
+        } else if let Some(glob) = (self.places.denied.reads.iter())
+            .find(|glob| (ran.has_failed || shows(&FILE_SIGNS)) && ran.mentions(glob))
+        {
+            Some(format!(
+                "[sandbox: a rule of the user's denies reading {glob}, which may be the cause. Such \
+                 a file cannot be opened and looks changed to git, and such a folder looks empty. \
+                 Do not work around the rule; if the task needs that path, ask the user.]"
+            ))
+        } else if ran.has_failed && ran.code != Some(NOT_EXECUTABLE) && shows(&FILE_SIGNS) {
+            Some(self.file_denial(remedy))
+        } else if shows(&["'/tmp/"]) && shows(&OTHER_TMP_SIGNS) {
+            Some(OTHER_TMP.into())
         } else if shows(&CROSSING_SIGNS) {
             Some(CROSSING.into())
         } else {

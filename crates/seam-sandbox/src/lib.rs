@@ -22,9 +22,9 @@ use seam_tools::Invocation;
 use serde::{Deserialize, Serialize};
 
 pub use confinement::{Confinement, Denied, Mode, Network, Places};
-pub use confiner::{Confined, Confiner, Entry, Notes, Starter};
+pub use confiner::{Confined, Confiner, Entry, Notes, Starter, Tidy};
 pub use escalation::{Escalation, Remedy};
-pub use hints::Ran;
+pub use hints::{CONFIG_REFUSED, REMOVAL_REFUSED, Ran};
 pub use hosts::{Host, HostQuestions, HostRules, HostWanted, RulesWanted};
 pub use rules::{Access, Hosts, PrivateTmp, Rules, Unmakeable, Wildcards};
 pub use work::{RepositoryMade, WorkBegins, WorkEnded};

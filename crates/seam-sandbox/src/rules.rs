@@ -29,6 +29,8 @@ pub struct Rules {
     pub tmp: Option<PrivateTmp>,
     /// Protected config files of git, in which harmless keys may change all the same.
     pub git_configs: Vec<PathBuf>,
+    /// The protected `.git` files of submodules, which git writes anew with the same content.
+    pub git_pointers: Vec<PathBuf>,
     /// The hosts that may be reached, unless that is all or none.
     pub hosts: Option<Arc<Hosts>>,
     /// Protected folders. One that is missing has to be made to be protected.

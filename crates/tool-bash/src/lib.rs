@@ -193,7 +193,7 @@ impl Job for Run {
 
     fn take_output(&self) -> String {
         let exit = self.shell.exited().now_or_never();
-        self.report().text(exit.is_some_and(|exit| exit != Exit::Code(0)))
+        self.report().text(exit)
     }
 
     fn recent_output(&self) -> String {

@@ -104,6 +104,10 @@ impl Tool for PersistentBash {
             Some(_) => CallStatus::Failed,
             None => CallStatus::Cancelled,
         };
+        let code = match &ending {
+            Some(Ok(Ending::Finished(code))) => code.parse().ok(),
+            _ => None,
+        };
         let status = match ending {
             Some(Ok(Ending::Finished(code))) => {
                 *kept = Some(shell);
@@ -117,7 +121,7 @@ impl Tool for PersistentBash {
         };
         let output = text::Folded::whole(&output.text());
         let has_failed = outcome == CallStatus::Failed;
-        let ran = Ran { command: &args.command, output: &output, has_failed };
+        let ran = Ran { command: &args.command, output: &output, has_failed, code };
         text += &output;
         for line in within.hint(&ran, Remedy::Elsewhere).into_iter().chain([status]) {
             add_line(&mut text, &line);

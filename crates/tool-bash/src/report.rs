@@ -24,13 +24,15 @@ pub(crate) struct Ending {
 }
 
 impl Report<'_> {
-    pub(crate) fn text(&self, has_failed: bool) -> String {
+    pub(crate) fn text(&self, exit: Option<Exit>) -> String {
         let (mut text, errors) =
             (stream(&self.stdout, &self.stderr), stream(&self.stderr, &self.stdout));
         if !errors.is_empty() {
             add_line(&mut text, &format!("[stderr]\n{errors}"));
         }
-        let ran = Ran { command: self.command, output: &text, has_failed };
+        let has_failed = exit.is_some_and(|exit| exit != Exit::Code(0));
+        let code = if let Some(Exit::Code(code)) = exit { Some(code) } else { None };
+        let ran = Ran { command: self.command, output: &text, has_failed, code };
         if let Some(hint) = self.within.hint(&ran, Remedy::Repeat) {
             add_line(&mut text, &hint);
         }
@@ -38,7 +40,7 @@ impl Report<'_> {
     }
 
     pub(crate) fn promoted(&self, job: &str, cwd: &Path, timeout: Duration) -> Output {
-        let (mut text, milliseconds) = (self.text(false), timeout.as_millis() as u64);
+        let (mut text, milliseconds) = (self.text(None), timeout.as_millis() as u64);
         let value = json!({ "kind": "promoted", "jobId": job, "cwd": cwd, "timeoutMs": milliseconds, "output": text });
         add_line(
             &mut text,
@@ -50,7 +52,7 @@ impl Report<'_> {
     pub(crate) fn finished(&self, end: &Ending, cwd: &Path) -> Output {
         let (has_failed, milliseconds) =
             (end.exit != Exit::Code(0), end.timeout.as_millis() as u64);
-        let mut text = Some(self.text(has_failed))
+        let mut text = Some(self.text(Some(end.exit)))
             .filter(|text| !text.is_empty())
             .unwrap_or("(no output)".into());
         if end.timed_out {

@@ -76,7 +76,8 @@ impl Tool for Type {
 
 /// A terminal gives no exit code, so any command may have failed.
 fn with_hint(opened: &Opened, command: &str, output: &str) -> String {
-    let hint = opened.within.hint(&Ran { command, output, has_failed: true }, Remedy::Elsewhere);
+    let ran = Ran { command, output, has_failed: true, code: None };
+    let hint = opened.within.hint(&ran, Remedy::Elsewhere);
     hint.map_or(output.into(), |hint| format!("{output}\n{hint}"))
 }
 

@@ -218,6 +218,29 @@ fn a_denial_is_named_even_at_exit_0_and_one_folder_can_be_asked_for() {
     assert!(project.outside.join("new/a").exists() && !project.user_home.join("b").exists());
 }
 
+#[test]
+fn a_script_that_only_lacks_its_mode_is_not_put_down_to_the_sandbox() {
+    let result = &project().write("run.sh", "echo ran\n").finish([bash("./run.sh")])[0];
+    assert!(result.contains("Permission denied") && !result.contains("[sandbox"), "{result}");
+}
+
+#[test]
+fn when_git_misses_what_is_in_another_tmp_the_result_has_a_way_on() {
+    let Some(project) = strongly_confined() else { return };
+    let remote = tempfile::tempdir_in("/tmp").unwrap();
+    let remote = remote.path().display();
+    sh(
+        &project,
+        &format!("{REPOSITORY}; git clone -q --bare . {remote}; git remote add o {remote}"),
+    );
+    let named = format!("ls {remote} >/dev/null; git fetch -q o && echo fetched");
+    let first =
+        project.finish(["git fetch o", &named, "git worktree add -q /tmp/$$ -b w"].map(bash));
+    let second = project.finish(["git switch w", "git worktree prune; git switch w"].map(bash));
+    [&first[0], &second[0]].iter().for_each(|it| assert_has(it, "Each run has a /tmp of its own"));
+    assert_eq!((&*first[1], &*sh(&project, "git branch --show-current")), ("fetched\n", "w\n"));
+}
+
 /// Runs a task, and gives these answers to its questions. Returns what `similar` would have allowed.
 fn answer(
     project: &Project,

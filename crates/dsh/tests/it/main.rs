@@ -74,6 +74,7 @@ mod skills;
 mod steering;
 mod streams;
 mod structured;
+mod submodules;
 mod teams;
 mod telemetry;
 mod terminals;

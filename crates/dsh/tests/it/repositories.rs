@@ -68,7 +68,7 @@ fn a_refused_removal_leaves_the_history_whole_and_git_can_still_tidy_it() {
     for (result, word) in results.iter().zip(["tidied", "unlocked", "removed"]) {
         assert!(result.starts_with(word), "{result}");
     }
-    results[3..7].iter().for_each(|it| assert_has(it, "cannot be moved or removed"));
+    results[3..].iter().for_each(|it| assert_has(it, "cannot be moved or removed"));
     sh(&project, "for it in .git app/.git hub.git; do git --git-dir $it fsck || exit; done");
     assert_eq!(sh(&project, "git --git-dir app/.git log -1 --format=%s"), "unpushed\n");
     assert_eq!(

@@ -138,6 +138,17 @@ fn a_daemon_that_redirects_git_is_stopped() {
 }
 
 #[test]
+fn a_redirection_of_git_that_stops_commands_with_different_rules_is_one_warning() {
+    for project in each_backend_that(SUPERVISED) {
+        sh(&project, "git init -q");
+        let other = tempfile::tempdir_in("/tmp").unwrap();
+        let plant = format!("echo {} > .git/commondir; sleep 600", other.path().display());
+        let run = project.run(&Model::scripted([bash(DAEMON), bash(&plant)]), &["go"]).succeeds();
+        assert_eq!(run.stderr.matches("commondir is protected").count(), 1, "{}", run.stderr);
+    }
+}
+
+#[test]
 fn a_daemon_outlives_its_command_and_ends_with_dsh() {
     for project in each_backend_that(SUPERVISED) {
         let check = "kill -0 $(cat pid) && echo alive; unshare --user true || echo stays";

@@ -72,6 +72,41 @@ fn an_edit_keeps_the_real_values_and_no_mark_is_written_in_their_place() {
 }
 
 #[test]
+fn a_command_cannot_store_a_label_in_place_of_the_value() {
+    let (project, file) = (project(), format!("PORT=3000\nAPI_KEY={SECRET}\nDB_PASS=short\n"));
+    let results = project.write(".env", &file).finish(
+        [
+            "cat > .env <<'X'\nPORT=4000\nAPI_KEY=[secret:API_KEY]\nX",
+            "echo 'OTHER=[secret:DB_PASS]' > .env",
+            "echo 'API_KEY=[secret:UNKNOWN]' > .env.local; cat .env.local",
+        ]
+        .map(bash),
+    );
+    assert_eq!(project.read(".env"), file);
+    assert_has(&results[0], "the command did not run: [secret:API_KEY] only stands for a secret");
+    assert_has(&results[1], "the command did not run: [secret:DB_PASS]");
+    assert!(results[2].starts_with("API_KEY=[secret:UNKNOWN]\n"), "{}", results[2]);
+}
+
+#[test]
+fn a_value_is_masked_in_the_result_of_the_command_that_stores_it() {
+    let project = project();
+    project.write("../outside/value", SECRET).write("setup", "echo $1=$(cat ../outside/value)$2");
+    let results = project.finish(
+        [
+            "sh setup A_TOKEN 1 > .e\\nv; grep -rh _TOKEN= .",
+            "sh setup B_TOKEN 2 >> .env; tail -1 .env",
+            "mkdir app; sh setup C_TOKEN 3 | tee app/.env.production",
+        ]
+        .map(bash),
+    );
+    for (result, name) in results.iter().zip(["A_TOKEN", "B_TOKEN", "C_TOKEN"]) {
+        assert!(result.starts_with(&format!("{name}=[secret:{name}]\n")), "{result}");
+    }
+    assert!(!project.read(project.log_file()).contains(SECRET));
+}
+
+#[test]
 fn other_sessions_and_the_targets_of_linked_keys_are_hidden() {
     let project = project();
     project.finish([bash("seq 20000; echo walrus")]);
@@ -110,6 +145,37 @@ fn a_rule_that_denies_a_path_holds_for_commands_and_searches() {
     assert_has(&results[1], "Found 1 match\n");
     assert!(results[2..].iter().all(|it| it.contains("forbids this call")), "{results:?}");
     assert_eq!(project.read("db/1.sql"), "old\n");
+}
+
+#[test]
+fn a_failure_at_a_denied_path_names_the_rule_and_offers_no_way_around() {
+    let project = project();
+    project.write("conf/plan.txt", "merger\n").write("private/a", "merger\n");
+    let rules = "{'read(plan.txt)': deny, 'read(private/**)': deny}";
+    let results = project
+        .patch(&format!("- {{id: approval, merge: {{rules: {rules}}}}}"))
+        .finish(["cat conf/* 2>&1 | head", "cat private/a", "cat missing"].map(bash));
+    for (result, name) in results.iter().zip(["plan.txt", "private"]) {
+        let (_, hint) = result.split_once("a rule of the user's denies reading").expect(result);
+        assert!(hint.contains(name) && !result.contains("sandbox_permissions"), "{result}");
+    }
+    assert!(!results[2].contains("[sandbox"), "{}", results[2]);
+}
+
+#[test]
+fn the_user_is_told_that_full_access_lifts_the_rules_that_deny_paths() {
+    let project = project();
+    project.patch("- {id: approval, merge: {rules: {'read(plan.txt)': deny}}}");
+    let lifted = "plan.txt do not hold for commands";
+    let asking = json!({ "command": "true", "sandbox_permissions": "danger-full-access", "justification": "j" });
+    let run = project.run(&Model::scripted([tool("bash", asking), bash("true")]), &["go"]);
+    assert!(!run.succeeds().stderr.contains(&format!("{lifted}\n")));
+    let asked = project.log().into_iter().find(|it| it["type"] == "approval/asked").unwrap();
+    assert_has(&asked.to_string(), lifted);
+
+    let model = Model::scripted([bash("true"), bash("true")]);
+    let run = project.run(&model, &["--permission", "danger-full-access", "go"]).succeeds();
+    assert_eq!(run.stderr.matches(lifted).count(), 1, "{}", run.stderr);
 }
 
 #[test]

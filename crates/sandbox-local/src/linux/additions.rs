@@ -13,7 +13,7 @@ use seam_sandbox::Rules;
 use super::Namespaces;
 use super::guarded::{self, Guarded};
 use super::late_pins;
-use super::views::View;
+use super::views::{View, Warner};
 use crate::layout::movable_above;
 
 impl Namespaces {
@@ -24,12 +24,12 @@ impl Namespaces {
         rules: &dyn Fn() -> Result<Rules, Fault>,
         ctx: &Ctx,
     ) {
-        let rules = LazyCell::new(rules);
+        let (rules, user) = (LazyCell::new(rules), &mut Warner::new(ctx));
         for view in self.views.busy(temp) {
             let add = |rules| self.add_to(&view, rules, ctx).map_err(|it| it.to_string());
             if let Err(cause) = rules.as_ref().map_err(ToString::to_string).and_then(add) {
                 let cause = format!("new repositories cannot be protected ({cause})");
-                view.stop_commands(&cause, ctx, || ());
+                view.stop_commands(&cause, user, || ());
             }
         }
     }

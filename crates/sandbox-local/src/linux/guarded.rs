@@ -10,7 +10,7 @@ use seam_sandbox::{Access, Rules};
 
 use super::emptied;
 use super::mounts::Covers;
-use super::views::View;
+use super::views::{View, Warner};
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Guarded {
@@ -62,6 +62,7 @@ pub(super) fn restore(views: &[&View], path: &Path, ctx: &Ctx) {
         |view: &&View| Vec::from_iter(view.guarded().forbidden.iter().filter(is_made).cloned());
     // It cannot be told which of them has made it, so each looks before any removes it.
     let made = Vec::from_iter(views.iter().map(made_in));
+    let user = &mut Warner::new(ctx);
     for (view, made) in views.iter().zip(made) {
         let cause = match made.first() {
             Some(file) => format!("{} is protected; removed", file.display()),
@@ -77,7 +78,7 @@ pub(super) fn restore(views: &[&View], path: &Path, ctx: &Ctx) {
             }
         };
         // Git could obey it while they are being ended, and until then they can make it again.
-        view.stop_commands(&cause, ctx, || remove(&made));
+        view.stop_commands(&cause, user, || remove(&made));
         remove(&made);
     }
 }

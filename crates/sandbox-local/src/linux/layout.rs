@@ -9,7 +9,8 @@ use seam_sandbox::{Access, Rules};
 
 use super::emptied::{self, Placeholder};
 use super::guarded::Guarded;
-use super::stand_ins;
+use super::pointers::{self, Pointer};
+use super::{landlock, stand_ins};
 use crate::layout::{self, Mount};
 
 #[derive(Default, PartialEq)]
@@ -21,6 +22,7 @@ pub(super) struct Layout {
     pub(super) is_all_writable: bool,
     pub(super) mounts: Vec<Mount>,
     pub(super) emptied: Vec<Placeholder>,
+    pub(super) pointers: Vec<Pointer>,
     /// The writable folders in which a protected name could be made, so only a supervisor makes any.
     pub(super) supervised: Vec<PathBuf>,
     pub(super) guarded: Arc<Guarded>,
@@ -52,6 +54,11 @@ impl Layout {
             this.supervised = supervised.map(PathBuf::from).collect();
             // Otherwise only their marker keeps git from trying to remove the placeholders.
             this.emptied = emptied::among(&this.mounts, rules, &mut looks);
+            // Without a supervisor, git would fail just after, at the submodule's config. Without
+            // Landlock, no command is given the entry that tidies up.
+            if landlock::abi() >= 2 {
+                this.pointers = pointers::copy_among(&mut this.mounts, rules, &mut looks);
+            }
         }
         Ok((this, looks))
     }

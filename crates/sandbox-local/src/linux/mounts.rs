@@ -55,14 +55,15 @@ impl Plan {
                 let inside = path.ancestors().skip(1).take_while(|above| *above != outer.path);
                 inside.map(name).collect::<Result<_, _>>()
             });
+            let scratch = || CString::new(format!("/etc/{}", steps.len()));
             let from = match source {
                 crate::layout::Source::Itself => (name(path)?, None),
                 crate::layout::Source::Folder(folder) => (name(folder)?, None),
                 crate::layout::Source::Content(content) => {
-                    (c"/etc/file".into(), Some(StandIn::File(content.clone())))
+                    (scratch()?, Some(StandIn::File(content.clone())))
                 }
                 crate::layout::Source::Link(target) => {
-                    (c"/etc/file".into(), Some(StandIn::Link(name(target)?)))
+                    (scratch()?, Some(StandIn::Link(name(target)?)))
                 }
             };
             let (path, approach) = (name(path)?, approach.transpose()?);
@@ -81,26 +82,12 @@ impl Plan {
 
     pub(super) fn carry_out(&mut self) -> io::Result<()> {
         // The sources are taken first, while all is still writable and nothing is hidden.
-        for step in self.steps.iter_mut().filter(|step| !step.empties_folder()) {
-            let from = &*step.from.0;
-            if let Some(stand_in) = &step.from.1 {
-                // Any folder would do as a place to make it in.
-                empty(c"/etc")?;
-                let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::CLOEXEC;
-                match stand_in {
-                    StandIn::Link(target) => rustix::fs::symlink(&**target, from)?,
-                    StandIn::File(content) => {
-                        rustix::io::write(
-                            rustix::fs::open(from, flags, Mode::from_raw_mode(0o644))?,
-                            content,
-                        )?;
-                    }
-                }
-            }
-            step.source = Some(source(from, step.access)?);
-            if step.from.1.is_some() {
-                rustix::mount::unmount(c"/etc", rustix::mount::UnmountFlags::DETACH)?;
-            }
+        let is_real = |step: &&mut Step| !step.empties_folder() && step.from.1.is_none();
+        for step in self.steps.iter_mut().filter(is_real) {
+            step.source = Some(source(&step.from.0, step.access)?);
+        }
+        if self.steps.iter().any(|step| step.from.1.is_some()) {
+            self.make_stand_ins()?;
         }
         if !self.is_all_writable {
             limit(CWD, c"/", libc::AT_RECURSIVE, libc::MOUNT_ATTR_RDONLY)?;
@@ -115,6 +102,24 @@ impl Plan {
         self.emptied.iter().try_for_each(|folder| empty(folder))?;
         let hidden = self.steps.iter().filter(|step| step.empties_folder()).map(|step| &step.path);
         hidden.chain(&self.emptied).try_for_each(|it| limit(CWD, it, 0, libc::MOUNT_ATTR_RDONLY))
+    }
+
+    fn make_stand_ins(&mut self) -> io::Result<()> {
+        // Any folder would do as a place to make them in.
+        empty(c"/etc")?;
+        for step in &mut self.steps {
+            let (from, Some(stand_in)) = &step.from else { continue };
+            match stand_in {
+                StandIn::Link(target) => rustix::fs::symlink(&**target, &**from)?,
+                StandIn::File(content) => {
+                    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::CLOEXEC;
+                    let file = rustix::fs::open(&**from, flags, Mode::from_raw_mode(0o644))?;
+                    rustix::io::write(file, content)?;
+                }
+            }
+            step.source = Some(source(from, step.access)?);
+        }
+        Ok(rustix::mount::unmount(c"/etc", rustix::mount::UnmountFlags::DETACH)?)
     }
 }
 

@@ -103,6 +103,7 @@ impl Namespaces {
                 supervised: layout.supervised.clone(),
                 pins: Mutex::new(pins.map(|it| (it.path.clone(), it.identity)).collect()),
                 emptied: layout.emptied.clone().into(),
+                pointers: layout.pointers.clone(),
                 guarded: guarded.into(),
                 is_watched,
                 is_altered: false.into(),

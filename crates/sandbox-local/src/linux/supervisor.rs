@@ -51,6 +51,7 @@ struct Supervisor {
     /// To hold it is how a view is known to have commands.
     view: Arc<View>,
     refusal: Once,
+    kept_history: Once,
     notes: Notes,
     ctx: Ctx,
 }
@@ -72,7 +73,8 @@ pub(super) fn start(
         folder_removal: !view.emptied.lock().is_empty(),
     };
     let (rules, Contact { ctx, notes }) = (rules.clone(), contact);
-    let this = Arc::new(Supervisor { gate, rules, view, refusal: Once::new(), notes, ctx });
+    let (refusal, kept_history) = (Once::new(), Once::new());
+    let this = Arc::new(Supervisor { gate, rules, view, refusal, kept_history, notes, ctx });
     let (running, until_ended) = mpsc::channel();
     if let Some(wildcards) = this.rules.wildcards.clone() {
         let this = this.clone();

@@ -1,6 +1,6 @@
 //! The views of the files that have been built, so that a command seldom waits for a new one.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,6 +19,7 @@ use super::landlock::Ruleset;
 use super::layout::Layout;
 use super::members::Members;
 use super::namespace::in_child;
+use super::pointers::Pointer;
 
 const MOST_KEPT: u64 = 4096;
 /// A view holds two files open, and views may use a quarter of the process's limit.
@@ -37,6 +38,8 @@ pub(super) struct View {
     pub(super) pins: Mutex<HashMap<PathBuf, Identity>>,
     /// The placeholders that it shows as empty.
     pub(super) emptied: Mutex<Vec<Placeholder>>,
+    /// The files that it shows as writable copies.
+    pub(super) pointers: Vec<Pointer>,
     /// It grows when the user makes a repository.
     pub(super) guarded: Mutex<Arc<Guarded>>,
     /// Whether we learn of changes to what it guards.
@@ -73,13 +76,28 @@ impl View {
         in_child(&[&self.user, &self.namespace], work)
     }
 
-    /// Tells of `cause`, does what is `urgent`, and kills them.
-    pub(super) fn stop_commands(&self, cause: &str, ctx: &Ctx, urgent: impl FnOnce()) {
+    /// Tells them of `cause`, does what is `urgent`, and kills them.
+    pub(super) fn stop_commands(&self, cause: &str, user: &mut Warner<'_>, urgent: impl FnOnce()) {
         let note = format!("{cause}, and the commands that still run here are stopped");
         self.tell(&format!("dsh: {note}"));
-        ctx.warn(note);
+        user.warn(note);
         urgent();
         Members { user: &self.user, views: Some(std::slice::from_ref(&self.namespace)) }.kill();
+    }
+}
+
+/// Warns the user once of a cause that stops the commands of several views.
+pub(super) struct Warner<'a>(&'a Ctx, HashSet<String>);
+
+impl<'a> Warner<'a> {
+    pub(super) fn new(ctx: &'a Ctx) -> Self {
+        Self(ctx, HashSet::new())
+    }
+
+    fn warn(&mut self, note: String) {
+        if self.1.insert(note.clone()) {
+            self.0.warn(note);
+        }
     }
 }
 
@@ -205,6 +223,7 @@ mod tests {
                 supervised,
                 pins,
                 emptied,
+                pointers: Vec::new(),
                 temp: None,
                 tmp: layout.tmp.clone(),
                 ruleset: None,

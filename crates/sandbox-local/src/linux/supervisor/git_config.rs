@@ -7,7 +7,7 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
 use rustix::io::Errno;
-use seam_sandbox::RepositoryMade;
+use seam_sandbox::{CONFIG_REFUSED, RepositoryMade};
 
 use super::Supervisor;
 use super::makers::RENAME;
@@ -21,7 +21,9 @@ branch.*.remote branch.*.merge branch.*.rebase branch.*.pushremote branch.*.desc
 remote.*.fetch remote.*.tagopt remote.*.prune submodule.*.url submodule.*.active submodule.*.branch submodule.active \
 core.sparsecheckout core.sparsecheckoutcone core.autocrlf core.eol core.filemode core.ignorecase core.quotepath \
 core.repositoryformatversion extensions.worktreeconfig index.sparse lfs.repositoryformatversion \
-user.name user.email init.defaultbranch pull.rebase pull.ff push.default push.autosetupremote fetch.prune rerere.enabled";
+user.name user.email init.defaultbranch pull.rebase pull.ff push.default push.autosetupremote fetch.prune rerere.enabled \
+gc.auto http.postbuffer core.longpaths core.safecrlf core.untrackedcache color.ui advice.detachedhead \
+merge.ff merge.conflictstyle rebase.autostash rebase.autosquash diff.renames diff.algorithm";
 
 impl Supervisor {
     /// Answers `call` if it would rename a lock file over a protected config.
@@ -51,21 +53,31 @@ impl Supervisor {
         let (old, new) = (content(&file)?, content(&open(&lock, false)?)?);
         let (before, after) = (risky(&old), risky(&new));
         if before != after {
-            let mut differing = after
-                .iter()
-                .filter(|it| !before.contains(it))
-                .chain(before.iter().filter(|it| !after.contains(it)));
-            let key = differing
-                .next()
-                .map_or("the order of keys".into(), |(key, ..)| text::excerpt(key, 80));
-            let fix = "Pass it with `git -c` for one command. To set it for good, use sandbox_permissions \"danger-full-access\" if the tool takes that, or else ask the user";
-            let _ = self.notes.send(format!("[sandbox: {key} in git's config cannot be changed, since it is not among the keys that are known to be harmless. {fix}.]"));
+            let _ = self.notes.send(refusal(&before, &after));
             return Err(Errno::BUSY.into());
         }
         file.write_all_at(&new, 0)?;
         file.set_len(new.len() as u64)?;
         fs::remove_file(lock)
     }
+}
+
+fn refusal(before: &[Risky<'_>], after: &[Risky<'_>]) -> String {
+    let only_in = |one: &[Risky<'_>], other: &[Risky<'_>]| {
+        one.iter().find(|it| !other.contains(it)).map(|(key, ..)| text::excerpt(key, 80))
+    };
+    let (key, fix) = match only_in(after, before) {
+        Some(set) => (set, "Pass it with `git -c` for one command. To set it for good"),
+        None => (
+            only_in(before, after).unwrap_or("the order of keys".into()),
+            "Git may have done the rest of the command, so check that. To remove the key",
+        ),
+    };
+    format!(
+        "[sandbox: {key} {CONFIG_REFUSED}, since it is not among the keys that are known to be \
+         harmless. {fix}, use sandbox_permissions \"danger-full-access\" if the tool takes that, or \
+         else ask the user.]"
+    )
 }
 
 fn config_written_by(call: &Stopped) -> Option<Place> {
@@ -81,9 +93,12 @@ fn content(file: &File) -> io::Result<Vec<u8>> {
     if length as u64 > MAX_CONFIG_BYTES { Err(Errno::FBIG.into()) } else { Ok(bytes) }
 }
 
-/// Every line that is not plainly harmless, with its key and its section's header. Only the form
-/// that git itself writes is understood, so that no line can mean one thing here and another to git.
-fn risky(config: &[u8]) -> Vec<(String, &[u8], &[u8])> {
+/// A key, its section's header and its line.
+type Risky<'a> = (String, &'a [u8], &'a [u8]);
+
+/// Every line that is not plainly harmless. Only the form that git itself writes is understood, so
+/// that no line can mean one thing here and another to git.
+fn risky(config: &[u8]) -> Vec<Risky<'_>> {
     let (mut found, mut header, mut section, mut is_continued) =
         (Vec::new(), &b""[..], None, false);
     for line in config.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii) {

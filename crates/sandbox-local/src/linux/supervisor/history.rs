@@ -6,6 +6,7 @@
 use std::path::Path;
 
 use rustix::io::Errno;
+use seam_sandbox::REMOVAL_REFUSED;
 
 use super::Supervisor;
 use super::makers::at;
@@ -22,15 +23,21 @@ impl Supervisor {
             return false;
         }
         let is_folder = call.argument(2) as i32 & libc::AT_REMOVEDIR != 0;
-        let is_kept = call.path(at(0)).is_ok_and(|path| {
-            let guarded = self.view.guarded();
-            let git_folders = path.ancestors().filter(|it| guarded.git_configs.contains_key(*it));
-            git_folders.filter_map(|it| path.strip_prefix(it).ok()).any(|it| matters(it, is_folder))
+        let (Ok(path), guarded) = (call.path(at(0)), self.view.guarded()) else { return false };
+        let mut git_folders = path.ancestors().filter(|it| guarded.git_configs.contains_key(*it));
+        let kept = git_folders
+            .find(|folder| path.strip_prefix(folder).is_ok_and(|it| matters(it, is_folder)))
+            // The kernel would refuse a submodule's `.git` file too, but give no note.
+            .or_else(|| {
+                let is_covered = || guarded.covered.iter().any(|(it, _)| *it == path);
+                (path.ends_with(".git") && is_covered()).then_some(&path)
+            });
+        let Some(kept) = kept else { return false };
+        self.kept_history.call_once(|| {
+            let _ = self.notes.send(format!("dsh: {} {REMOVAL_REFUSED}", kept.display()));
         });
-        if is_kept {
-            call.answer(Err(Errno::BUSY.into()));
-        }
-        is_kept
+        call.answer(Err(Errno::BUSY.into()));
+        true
     }
 }
 

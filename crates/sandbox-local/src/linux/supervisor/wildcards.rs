@@ -11,6 +11,7 @@ use seam_sandbox::{Access, Wildcards};
 
 use super::Supervisor;
 use crate::linux::guarded;
+use crate::linux::views::Warner;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 /// So the searches take a fiftieth of one core at most.
@@ -26,7 +27,7 @@ impl Supervisor {
             pause = SHORTEST_PAUSE.max(began.elapsed() * PAUSE_PER_SEARCH);
             if let Err(cause) = matches.and_then(|it| self.cover(it, &mut known)) {
                 let cause = format!("new files cannot be hidden or protected ({cause})");
-                return self.view.stop_commands(&cause, &self.ctx, || ());
+                return self.view.stop_commands(&cause, &mut Warner::new(&self.ctx), || ());
             }
         }
     }

@@ -1,0 +1,68 @@
+//! Git recurses into submodules in the sandbox, and they stay protected.
+
+use testkit::{Project, bash};
+
+use crate::everyday::{REPOSITORY, strongly_confined};
+use crate::{assert_has, sh};
+
+/// The branch `later` differs in a file of its own and in the submodule `deps/lib`.
+fn with_submodule() -> Option<Project> {
+    let project = strongly_confined()?;
+    let script = format!(
+        "(cd ../outside; {REPOSITORY}); {REPOSITORY}
+        git -c protocol.file.allow=always submodule -q add ../outside deps/lib; git commit -qm b
+        git switch -qc later; echo later | tee a/f > deps/lib/a/f
+        git -C deps/lib commit -qam c; git commit -qam c
+        git config submodule.recurse true; git switch -q -"
+    );
+    sh(&project, &script);
+    Some(project)
+}
+
+#[test]
+fn switching_and_resetting_recurse_into_a_submodule() {
+    let Some(project) = with_submodule() else { return };
+    let results = project.finish(
+        [
+            "git switch -q later && echo switched",
+            "echo x > deps/lib/a/f; git reset -q --hard && echo reset",
+            "echo x > deps/lib/a/f; git checkout -q -- . && echo restored",
+        ]
+        .map(bash),
+    );
+    for (result, word) in results.iter().zip(["switched\n", "reset\n", "restored\n"]) {
+        assert!(result.starts_with(word) && !result.contains("[stderr]"), "{result}");
+    }
+    let state = "git branch --show-current; git status --short; cat deps/lib/a/f";
+    assert_eq!(sh(&project, state), "later\nlater\n");
+}
+
+#[test]
+fn a_change_to_a_submodules_git_file_never_reaches_it_and_is_undone_for_commands_too() {
+    let Some(project) = with_submodule() else { return };
+    let pointer = project.read("deps/lib/.git");
+    let results = project.finish(
+        [
+            "echo 'gitdir: ../../planted' > deps/lib/.git",
+            "cat deps/lib/.git",
+            "ln deps/lib/.git linked; mv deps/lib/.git moved; rm deps/lib/.git; ls",
+        ]
+        .map(bash),
+    );
+    assert_has(&results[0], "deps/lib/.git is protected; the change to it is undone");
+    assert_eq!((&results[1], &project.read("deps/lib/.git")), (&pointer, &pointer));
+    assert!(results[2].starts_with("a\nb\ndeps\n[stderr]"), "{}", results[2]);
+}
+
+#[test]
+fn a_refused_removal_of_a_submodule_or_a_remote_says_what_it_needs() {
+    let Some(project) = with_submodule() else { return };
+    sh(&project, "git remote add origin ../outside");
+    let results = project.finish(
+        ["git remote remove origin", "git submodule deinit deps/lib", "rm -rf deps 2>/dev/null"]
+            .map(bash),
+    );
+    assert_has(&results[0], "To remove the key, use sandbox_permissions");
+    results[1..].iter().for_each(|it| assert_has(it, "cannot be moved or removed"));
+    assert!(results.iter().all(|it| !it.contains("git -c")), "{results:?}");
+}
