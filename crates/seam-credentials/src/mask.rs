@@ -97,21 +97,14 @@ impl Mask {
         self.hide(&std::mem::replace(stream, rest)).into()
     }
 
-    /// Fails if `command` has the label of a known secret, which it would use or store as the value.
-    pub fn refuse_labels_in(&self, command: &str) -> Result<(), kernel::Fault> {
-        let mut labels = self
-            .marks
-            .iter()
-            .filter(|_| command.contains(LABEL_START))
-            .filter_map(|mark| mark[mark.find(LABEL_START)?..].split_inclusive(']').next());
-        labels.find(|label| command.contains(label)).map_or(Ok(()), |label| {
-            Err(format!(
-                "the command did not run: {label} only stands for a secret, and the command would \
-                 take it for the value. Change the secret's file with a file tool, which keeps the \
-                 value, or have the command read the value from where it is stored"
-            )
-            .into())
-        })
+    /// Where the secrets are in `bytes`.
+    pub fn places(&self, bytes: &[u8]) -> Vec<std::ops::Range<usize>> {
+        self.finder.iter().flat_map(|it| it.find_iter(bytes)).map(|it| it.range()).collect()
+    }
+
+    /// Whether `label` stands for one of these secrets.
+    pub fn has_label(&self, label: &str) -> bool {
+        self.marks.iter().any(|mark| mark.contains(label))
     }
 
     /// Puts back into a file's `new` content the secrets that its `old` content had. Any other mark
@@ -141,7 +134,8 @@ impl Mask {
             )
             .into()),
             None if !had.is_empty() && count(&restored) > count(old) => Err(
-                "a `[secret:…]` mark has to keep the text around it; change that with a command"
+                "a `[secret:…]` mark has to be as a new read of the file shows it, with the text around \
+                 it; change that text with a command that leaves the value alone, such as sed"
                     .into(),
             ),
             None => Ok(restored),

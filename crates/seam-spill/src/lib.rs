@@ -12,7 +12,15 @@ use seam_session::SessionId;
 pub trait Spills: Send + Sync + 'static {
     /// A new, empty file that belongs to `session`. `label` is a plain word for its name.
     async fn create(&self, session: &SessionId, label: &str) -> std::io::Result<Box<dyn Spill>>;
+
+    /// Overwrites with stars what `find` finds in the files that this run has written for `session`.
+    async fn erase(&self, _session: &SessionId, _find: Find) -> std::io::Result<()> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
 }
+
+/// Gives places in a file's content.
+pub type Find = Box<dyn Fn(&[u8]) -> Vec<std::ops::Range<usize>> + Send>;
 
 impl kernel::Service for dyn Spills {
     const KEY: &'static str = "spill";

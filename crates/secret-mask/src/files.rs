@@ -27,10 +27,13 @@ const IN_HOME: [&str; 11] = [
     ".zshrc",
 ];
 const IN_PROJECT: [&str; 3] = [".env", ".env.local", ".npmrc"];
-const SAMPLES: [&str; 5] = [".example", ".sample", ".template", ".dist", ".ts"];
+const SAMPLES: [&str; 5] = ["example", "sample", "template", ".dist", ".ts"];
 const MAX_FILE_BYTES: u64 = 256 * 1024;
-const MAX_DEPTH: usize = 3;
-const MAX_FOLDERS: usize = 500;
+const MAX_FOLDERS: usize = 5000;
+/// Large, and made by tools.
+const UNSEARCHED: [&str; 2] = ["node_modules", "target"];
+/// How many of the files that one text names are looked at.
+const MAX_NAMED: usize = 20;
 
 #[derive(Default)]
 struct Looked {
@@ -42,25 +45,25 @@ struct Looked {
 
 fn holds_secrets(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_dotenv = name.starts_with(".env.") || name.ends_with(".env");
-    (is_dotenv || [".envrc", ".dev.vars", ".npmrc", ".yarnrc.yml"].contains(&&*name))
+    let is_dotenv =
+        [".env.", ".env-", ".env_"].iter().any(|it| name.starts_with(it)) || name.ends_with(".env");
+    (is_dotenv || [".envrc", ".flaskenv", ".dev.vars", ".npmrc", ".yarnrc.yml"].contains(&&*name))
         && !SAMPLES.iter().any(|end| name.ends_with(end))
 }
 
 /// Those near the top of a workspace, if that is on this machine.
 fn near_top(workspace: PathBuf) -> Vec<PathBuf> {
-    let (mut folders, mut found, mut done) = (vec![(workspace, 0)], Vec::new(), 0);
-    while let Some((folder, depth)) = folders.get(done).filter(|_| done < MAX_FOLDERS).cloned() {
+    let (mut folders, mut found, mut done) = (vec![workspace], Vec::new(), 0);
+    while let Some(folder) = folders.get(done).filter(|_| done < MAX_FOLDERS).cloned() {
         done += 1;
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name();
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 found.extend(holds_secrets(name.as_ref()).then(|| entry.path()));
-            } else if depth < MAX_DEPTH
-                && name != "node_modules"
+            } else if !UNSEARCHED.iter().any(|it| name == *it)
                 && !name.to_string_lossy().starts_with('.')
             {
-                folders.push((entry.path(), depth + 1));
+                folders.push(entry.path());
             }
         }
     }
@@ -73,23 +76,31 @@ async fn read(fs: &dyn FileSystem, path: &Path) -> Option<(Version, Vec<values::
     Some((file.stat.version, values::in_settings(&String::from_utf8_lossy(&bytes))))
 }
 
-/// The usual files, and those that `call` names. They need not exist.
-fn within_reach(call: &Call) -> BTreeSet<PathBuf> {
-    let (declared, workspace) = (&call.declared, call.agent.session().workspace());
-    let words = declared
-        .command
-        .iter()
-        .flat_map(|it| it.split(|c: char| c.is_whitespace() || "'\";&|<>()=".contains(c)));
-    let in_command = words.filter(|word| holds_secrets(word.as_ref())).take(20);
-    let from_cwd = |word| {
-        declared
-            .cwd
-            .as_ref()
-            .map_or_else(|| seam_fs::locate(&call.agent, word), |cwd| cwd.join(word))
+fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
+    text.split(|c: char| c.is_whitespace() || "'\";:&|<>()=".contains(c))
+        .filter(|it| !it.is_empty())
+}
+
+fn named_in(text: &str) -> impl Iterator<Item = &str> {
+    let named = words(text).filter(|word| word.contains('.') && holds_secrets(word.as_ref()));
+    BTreeSet::from_iter(named).into_iter().take(MAX_NAMED)
+}
+
+/// The usual files, and those that `call` or what it has `printed` names. They need not exist.
+fn within_reach(call: &Call, printed: &str) -> BTreeSet<PathBuf> {
+    let (declared, session) = (&call.declared, call.agent.session());
+    let command = declared.command.as_deref().unwrap_or_default();
+    let entered = words(command).zip(words(command).skip(1)).filter(|(word, _)| *word == "cd");
+    let folders = Vec::from_iter(entered.map(|(_, folder)| folder).take(MAX_NAMED).chain([""]));
+    let from_cwd = |name: PathBuf| match &declared.cwd {
+        Some(cwd) => cwd.join(name),
+        None => seam_fs::locate(&call.agent, &name.to_string_lossy()),
     };
+    let in_text = (named_in(command).chain(named_in(printed)))
+        .flat_map(|name| folders.iter().map(move |folder| Path::new(folder).join(name)));
     let named = declared.reads.iter().chain(&declared.writes).filter(|path| holds_secrets(path));
-    let usual = IN_PROJECT.map(|name| workspace.join(name));
-    named.cloned().chain(in_command.map(from_cwd)).chain(usual).collect()
+    let usual = IN_PROJECT.map(|name| session.workspace().join(name));
+    named.cloned().chain(in_text.map(from_cwd)).chain(usual).collect()
 }
 
 impl SecretMask {
@@ -99,7 +110,7 @@ impl SecretMask {
         let (looked, turn) =
             (session.local::<tokio::sync::Mutex<Looked>>(), Some(session.step().turn));
         let mut looked = looked.lock().await;
-        let mut paths = within_reach(call);
+        let mut paths = within_reach(call, "");
         paths.extend(looked.files.keys().cloned());
         if std::mem::replace(&mut looked.turn, turn) != turn {
             let (workspace, home) = (session.workspace(), self.launch.user_home());
@@ -125,11 +136,11 @@ impl SecretMask {
     }
 
     /// Reads what a command has changed, since it may have stored a secret and then printed it.
-    pub(crate) async fn learn_after(&self, call: &Call) -> Result<(), Fault> {
+    pub(crate) async fn learn_after(&self, call: &Call, printed: &str) -> Result<(), Fault> {
         let session = call.agent.session();
         let looked = session.local::<tokio::sync::Mutex<Looked>>();
         let mut looked = looked.lock().await;
-        let mut paths = within_reach(call);
+        let mut paths = within_reach(call, printed);
         paths.extend(looked.files.keys().filter(|it| holds_secrets(it)).cloned());
         self.read_changed(session, &mut looked, paths).await
     }

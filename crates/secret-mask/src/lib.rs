@@ -2,10 +2,11 @@
 
 mod files;
 mod invariant;
+mod labels;
 mod values;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
 
 use kernel::{Band, Ctx, Fault, Late, Next, Plugin, Service, Use};
 use launch::Launch;
@@ -13,6 +14,7 @@ use parking_lot::Mutex;
 use seam_credentials::{Credentials, Mask, Secrets};
 use seam_fs::{FileSystem, OwnFiles};
 use seam_session::{Block, Session};
+use seam_spill::Spills;
 use seam_tools::{Execute, Output};
 use serde_json::Value;
 
@@ -27,6 +29,7 @@ kernel::needs! {
         fs: Late<dyn FileSystem>,
         own: Late<OwnFiles>,
         credentials: Late<dyn Credentials>,
+        spills: Late<dyn Spills>,
     }
 }
 
@@ -36,6 +39,7 @@ kernel::needs! {
 struct Known {
     marks: Mutex<BTreeMap<String, String>>,
     mask: Mutex<Arc<Mask>>,
+    spent_numbers: OnceLock<HashMap<String, usize>>,
     has_variables: tokio::sync::OnceCell<()>,
 }
 
@@ -65,15 +69,25 @@ impl SecretMask {
         let session = invocation.agent.session();
         let learn_once = || async { learn(session, self.in_variables_and_keys().await) };
         session.root().local::<Known>().has_variables.get_or_try_init(learn_once).await?;
+        let earlier = self.mask(session);
         self.learn_before(&invocation).await?;
         let command = invocation.declared.command.as_deref();
-        command.map_or(Ok(()), |command| self.mask(session).refuse_labels_in(command))?;
+        command.map_or(Ok(()), |command| labels::refuse_in(command, &self.mask(session)))?;
         let mut output = next.run(call).await?;
         if command.is_some() {
             let withheld = |cause| format!("the command ran, but its output is withheld: {cause}");
-            self.learn_after(&invocation).await.map_err(withheld)?;
+            let printed = Block::text_of(&output.content);
+            self.learn_after(&invocation, &printed).await.map_err(withheld)?;
         }
-        hide(&self.mask(session), &mut output);
+        let mask = self.mask(session);
+        hide(&mask, &mut output);
+        // Long output is saved as it arrives, which can be before its secret is known.
+        if let Some(spills) = self.spills.get().filter(|_| !Arc::ptr_eq(&earlier, &mask))
+            && let Err(error) =
+                spills.erase(session.id(), Box::new(move |it| mask.places(it))).await
+        {
+            invocation.agent.ctx().warn(format!("saved output may hold a new secret: {error}"));
+        }
         Ok(output)
     }
 
@@ -106,6 +120,7 @@ impl SecretMask {
 
 fn learn(session: &Session, found: Vec<Secret>) -> Result<(), Fault> {
     let known = session.root().local::<Known>();
+    let spent = known.spent_numbers.get_or_init(|| labels::spent_numbers(session.root()));
     let mut marks = known.marks.lock();
     let count = marks.len();
     for secret in found {
@@ -115,8 +130,10 @@ fn learn(session: &Session, found: Vec<Secret>) -> Result<(), Fault> {
         if marks.len() >= MAX_SECRETS {
             return Err(format!("over {MAX_SECRETS} secrets would have to be masked; hide their files with `secrets`").into());
         }
-        let mark =
-            (1..).map(|n| secret.mark(n)).find(|mark| marks.values().all(|other| other != mark));
+        let first = spent.get(&secret.name).map_or(1, |highest| highest + 1);
+        let mark = (first..)
+            .map(|n| secret.mark(n))
+            .find(|mark| marks.values().all(|other| other != mark));
         marks.insert(secret.text(), mark.unwrap_or_default());
     }
     if marks.len() > count {

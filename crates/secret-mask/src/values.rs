@@ -12,7 +12,7 @@ static PASSWORD: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
 
 /// A value, with any text that has to stand around it for it to count.
 pub(crate) struct Secret {
-    name: String,
+    pub(crate) name: String,
     parts: [String; 3],
 }
 

@@ -2,16 +2,19 @@
 
 mod invariant;
 
-use std::io;
+use std::collections::HashMap;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use kernel::{Ctx, Fault, Plugin, Service, Use};
 use launch::Launch;
+use parking_lot::Mutex;
 use seam_history::FilesNeeded;
 use seam_session::SessionId;
-use seam_spill::{Spill, Spills};
+use seam_spill::{Find, Spill, Spills};
 use tokio::io::AsyncWriteExt;
 
 /// Settings.
@@ -34,6 +37,8 @@ impl Default for Config {
 pub struct LocalSpills {
     root: PathBuf,
     max_file_bytes: usize,
+    /// The files of this run.
+    made: Mutex<HashMap<SessionId, Vec<PathBuf>>>,
 }
 
 impl Plugin for LocalSpills {
@@ -48,6 +53,7 @@ impl Plugin for LocalSpills {
         ctx.provide::<dyn Spills>(Arc::new(Self {
             root: root.clone(),
             max_file_bytes: config.max_file_bytes,
+            made: Mutex::default(),
         }))?;
         ctx.on_serial(move |asked: Arc<FilesNeeded>| {
             // A fork's log names the spills of the sessions that it was copied through.
@@ -72,8 +78,27 @@ impl Spills for LocalSpills {
             .suffix(".txt")
             .tempfile_in(folder)?;
         let (file, path) = file.keep()?;
+        self.made.lock().entry(session.clone()).or_default().push(path.clone());
         Ok(Box::new(SpillFile { file: file.into(), path, room: Some(self.max_file_bytes) }))
     }
+
+    async fn erase(&self, session: &SessionId, find: Find) -> io::Result<()> {
+        let Some(paths) = self.made.lock().get(session).cloned() else { return Ok(()) };
+        let erase = move || paths.iter().try_for_each(|path| erase_in(path, &find));
+        tokio::task::spawn_blocking(erase).await?
+    }
+}
+
+/// The length stays, since a job may still be writing at the end.
+fn erase_in(path: &Path, find: &Find) -> io::Result<()> {
+    let mut file = match std::fs::File::options().read(true).write(true).open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        file => file?,
+    };
+    let mut content = Vec::new();
+    file.read_to_end(&mut content)?;
+    let mut places = find(&content).into_iter();
+    places.try_for_each(|it| file.write_all_at(&vec![b'*'; it.len()], it.start as u64))
 }
 
 struct SpillFile {

@@ -78,14 +78,55 @@ fn a_command_cannot_store_a_label_in_place_of_the_value() {
         [
             "cat > .env <<'X'\nPORT=4000\nAPI_KEY=[secret:API_KEY]\nX",
             "echo 'OTHER=[secret:DB_PASS]' > .env",
-            "echo 'API_KEY=[secret:UNKNOWN]' > .env.local; cat .env.local",
+            "echo 'RENAMED=[secret:RENAMED]' > .env",
+            "printf 'API_KEY=[%s:UNKNOWN]\\n' secret > .env.local; cat .env.local",
+            "python3 -c 'secret, end = 1, 3; word = \"abcd\"; print(word[secret:end])'",
         ]
         .map(bash),
     );
     assert_eq!(project.read(".env"), file);
     assert_has(&results[0], "the command did not run: [secret:API_KEY] only stands for a secret");
     assert_has(&results[1], "the command did not run: [secret:DB_PASS]");
-    assert!(results[2].starts_with("API_KEY=[secret:UNKNOWN]\n"), "{}", results[2]);
+    assert_has(&results[2], "the command did not run: [secret:RENAMED]");
+    assert!(results[3].starts_with("API_KEY=[secret:UNKNOWN]\n"), "{}", results[3]);
+    assert_eq!(results[4], "bc\n");
+}
+
+#[test]
+fn a_label_from_before_a_resume_keeps_its_value_or_is_refused() {
+    let project = project();
+    project.write(".env", format!("API_KEY={SECRET}1\n#API_KEY={SECRET}2\n"));
+    project.write(".env.local", format!("TOKEN={SECRET}3\n"));
+    let write = |path, content| tool("write", json!({ "file_path": path, "content": content }));
+    let swap = |lead: &str| {
+        let content = format!("{lead}API_KEY=[secret:API_KEY#2]\n#API_KEY=[secret:API_KEY]\n");
+        tool("write", json!({ "file_path": ".env", "content": content }))
+    };
+    project.finish([read(".env"), read(".env.local"), swap("")]);
+    let model = Model::scripted([
+        read(".env"),
+        swap("PORT=1\n"),
+        read(".env.local"),
+        write(".env.local", "PORT=1\nTOKEN=[secret:TOKEN]\n"),
+    ]);
+    project.run(&model, &["--continue", "go"]).succeeds();
+    assert_has(&model.last().results()[4], "as a new read of the file shows it");
+    assert_eq!(project.read(".env"), format!("API_KEY={SECRET}2\n#API_KEY={SECRET}1\n"));
+    assert_eq!(project.read(".env.local"), format!("PORT=1\nTOKEN={SECRET}3\n"));
+}
+
+#[test]
+fn files_of_secrets_are_found_deep_in_the_project_and_by_their_names_in_output() {
+    let project = project();
+    let files = ["a/b/c/d/e/f/.env", ".env-prod", ".flaskenv", ".hidden/.env"];
+    for (at, file) in files.iter().enumerate() {
+        project.write(file, format!("TOKEN={SECRET}{at}\n"));
+    }
+    let results = project
+        .write(".env_example", "TOKEN=put-your-own-token-here\n")
+        .finish(["grep -rh TOKEN --exclude-dir .hidden .", "grep -r TOKEN .hidden"].map(bash));
+    assert_eq!(results.concat().matches("TOKEN=[secret:TOKEN").count(), 4, "{results:?}");
+    assert_has(&results[0], "put-your-own-token-here");
 }
 
 #[test]
@@ -97,13 +138,18 @@ fn a_value_is_masked_in_the_result_of_the_command_that_stores_it() {
             "sh setup A_TOKEN 1 > .e\\nv; grep -rh _TOKEN= .",
             "sh setup B_TOKEN 2 >> .env; tail -1 .env",
             "mkdir app; sh setup C_TOKEN 3 | tee app/.env.production",
+            "mkdir deep; cd deep; echo D_TOKEN=$(cat ../../outside/value)4 | tee .env; seq 20000",
         ]
         .map(bash),
     );
-    for (result, name) in results.iter().zip(["A_TOKEN", "B_TOKEN", "C_TOKEN"]) {
+    for (result, name) in results.iter().zip(["A_TOKEN", "B_TOKEN", "C_TOKEN", "D_TOKEN"]) {
         assert!(result.starts_with(&format!("{name}=[secret:{name}]\n")), "{result}");
     }
-    assert!(!project.read(project.log_file()).contains(SECRET));
+    let stored = format!(
+        "cd {}; grep -rh ^D_ spills; ! grep -r {SECRET} spills session-logs",
+        project.home.display()
+    );
+    assert_eq!(sh(&project, &stored), format!("D_TOKEN={}\n", "*".repeat(SECRET.len() + 1)));
 }
 
 #[test]
@@ -154,12 +200,12 @@ fn a_failure_at_a_denied_path_names_the_rule_and_offers_no_way_around() {
     let rules = "{'read(plan.txt)': deny, 'read(private/**)': deny}";
     let results = project
         .patch(&format!("- {{id: approval, merge: {{rules: {rules}}}}}"))
-        .finish(["cat conf/* 2>&1 | head", "cat private/a", "cat missing"].map(bash));
-    for (result, name) in results.iter().zip(["plan.txt", "private"]) {
+        .finish(["cat conf/* 2>&1 | head", "cat private/a", "rm conf/*", "cat missing"].map(bash));
+    for (result, name) in results.iter().zip(["plan.txt", "private", "plan.txt"]) {
         let (_, hint) = result.split_once("a rule of the user's denies reading").expect(result);
         assert!(hint.contains(name) && !result.contains("sandbox_permissions"), "{result}");
     }
-    assert!(!results[2].contains("[sandbox"), "{}", results[2]);
+    assert!(!results[3].contains("[sandbox"), "{}", results[3]);
 }
 
 #[test]
