@@ -65,6 +65,7 @@ const IN_PLACE: &str = "What is protected, such as the hooks and config of the u
 const OTHER_TMP: &str = "[sandbox: the sandbox may be the cause. Each run has a /tmp of its own, \
     which goes when the run ends; `git worktree prune` forgets a worktree that was in an earlier \
     one. An entry of the real /tmp shows, read-only, once a command spells out its path.]";
+const OWN_MODE: &str = "If the file's own mode or owner is the cause, more access will not help.";
 const UNSEEN_OWNER: &str = "[sandbox: lsof and fuser see only this command's own processes. Stop an \
     earlier server by its job, or find it with `pgrep -af`; `ss -ltn` lists all ports.]";
 const CROSSING: &str = "[sandbox: the sandbox may be the cause. In it the workspace, /tmp and each \
@@ -94,14 +95,23 @@ impl Ran<'_> {
             .any(|word| ["lsof", "fuser"].contains(&word))
     }
 
-    /// Whether it or its output has a name that fits the last telling part of `glob`.
-    fn mentions(&self, glob: &str) -> bool {
-        let part = glob.rsplit('/').find(|it| it.contains(char::is_alphanumeric));
-        let Some(Ok(part)) = part.map(globset::Glob::new) else { return false };
-        let (part, is_end) = (part.compile_matcher(), |c: char| {
-            c.is_whitespace() || "/:;,='\"`‘’|&<>()".contains(c)
-        });
-        self.command.split(is_end).chain(self.output.split(is_end)).any(|it| part.is_match(it))
+    /// One of `globs` that may fit a path on a line with an error. If no line has one and the command
+    /// has failed all the same, any path in it or in its output counts.
+    fn trips_over<'g>(&self, globs: &'g [String]) -> Option<&'g String> {
+        let is_error = |line: &String| FILE_SIGNS.iter().any(|it| line.contains(it));
+        let lines = self.output.lines().take_while(|_| !globs.is_empty());
+        let mut texts = Vec::from_iter(lines.filter(|line| is_error(&line.to_lowercase())));
+        if texts.is_empty() {
+            texts = self.has_failed.then(|| vec![self.command, self.output])?;
+        }
+        let is_end = |c: char| c.is_whitespace() || "/:;,='\"`‘’|&<>()".contains(c);
+        globs.iter().find(|glob| {
+            let name = glob.rsplit('/').find(|it| it.contains(char::is_alphanumeric));
+            name.and_then(|it| globset::Glob::new(it).ok()).is_some_and(|name| {
+                let name = name.compile_matcher();
+                texts.iter().flat_map(|it| it.split(is_end)).any(|it| name.is_match(it))
+            })
+        })
     }
 }
 
@@ -123,22 +133,20 @@ impl Confinement {
             Some(UNSEEN_OWNER.into())
         } else if shows(&HIDDEN_SIGNS) {
             Some(HIDDEN_FROM_GIT.into())
+        } else if let Some(glob) = ran.trips_over(&self.places.denied.reads) {
+            Some(format!(
+                "[sandbox: a rule of the user's denies reading {glob}, which may be the cause. Such \
+                 a file cannot be opened or moved and looks changed to git, and such a folder looks \
+                 empty. Do not work around the rule; if the task needs that path, ask the user.]"
+            ))
         } else if shows(&[CONFIG_REFUSED]) && !shows(&[SUBMODULE_SIGN]) {
             None
         } else if shows(&IN_PLACE_SIGNS) || shows(&[SUBMODULE_SIGN]) {
             Some(format!("{} {IN_PLACE} {}", self.marker("file"), remedy.advice(FULL_ACCESS)))
         } else if shows(&SURE_SIGNS) {
             Some(self.file_denial(remedy))
-        } else if let Some(glob) = (self.places.denied.reads.iter())
-            .find(|glob| (ran.has_failed || shows(&FILE_SIGNS)) && ran.mentions(glob))
-        {
-            Some(format!(
-                "[sandbox: a rule of the user's denies reading {glob}, which may be the cause. Such \
-                 a file cannot be opened and looks changed to git, and such a folder looks empty. \
-                 Do not work around the rule; if the task needs that path, ask the user.]"
-            ))
         } else if ran.has_failed && ran.code != Some(NOT_EXECUTABLE) && shows(&FILE_SIGNS) {
-            Some(self.file_denial(remedy))
+            Some(format!("{} {OWN_MODE}", self.file_denial(remedy)))
         } else if shows(&["'/tmp/"]) && shows(&OTHER_TMP_SIGNS) {
             Some(OTHER_TMP.into())
         } else if shows(&CROSSING_SIGNS) {

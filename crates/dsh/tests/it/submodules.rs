@@ -38,6 +38,37 @@ fn switching_and_resetting_recurse_into_a_submodule() {
 }
 
 #[test]
+fn a_submodule_that_a_branch_has_dropped_or_the_user_has_emptied_comes_back() {
+    for (away, back) in [
+        ("git switch -qc first HEAD~", "git switch -q later"),
+        ("git switch -q later; git submodule -q deinit --all", "git submodule -q update --init"),
+    ] {
+        let Some(project) = with_submodule() else { return };
+        sh(&project, away);
+        let result = &project.finish([bash(&format!("{back} && echo back"))])[0];
+        assert!(result.starts_with("back\n") && !result.contains("[sandbox"), "{result}");
+        assert_eq!(sh(&project, "git reset -q --hard; git status -s; cat deps/lib/a/f"), "later\n");
+    }
+}
+
+#[test]
+fn a_submodule_cannot_be_given_another_work_tree() {
+    let Some(project) = with_submodule() else { return };
+    let config = ".git/modules/deps/lib/config";
+    let before = project.read(config);
+    let set = |tree: &str| bash(&format!("git config -f {config} core.worktree {tree}"));
+    let results = project.finish([
+        bash("ln -s deps/lib link; echo \"gitdir: $PWD/.git/modules/deps/lib\" > /tmp/.git"),
+        set("../../../../a"),
+        set("../../../../link"),
+        set("$HOME"),
+        set("/tmp"),
+    ]);
+    results[1..].iter().for_each(|it| assert_has(it, "core.worktree in git's config cannot"));
+    assert_eq!(project.read(config), before);
+}
+
+#[test]
 fn a_change_to_a_submodules_git_file_never_reaches_it_and_is_undone_for_commands_too() {
     let Some(project) = with_submodule() else { return };
     let pointer = project.read("deps/lib/.git");
@@ -59,8 +90,13 @@ fn a_refused_removal_of_a_submodule_or_a_remote_says_what_it_needs() {
     let Some(project) = with_submodule() else { return };
     sh(&project, "git remote add origin ../outside");
     let results = project.finish(
-        ["git remote remove origin", "git submodule deinit deps/lib", "rm -rf deps 2>/dev/null"]
-            .map(bash),
+        [
+            "git remote remove origin",
+            "git switch -c first HEAD~",
+            "git switch -f later; git submodule deinit -f deps/lib",
+            "rm -rf deps 2>/dev/null",
+        ]
+        .map(bash),
     );
     assert_has(&results[0], "To remove the key, use sandbox_permissions");
     results[1..].iter().for_each(|it| assert_has(it, "cannot be moved or removed"));
