@@ -5,7 +5,7 @@ use crate::escalation::FULL_ACCESS;
 use crate::{Confinement, Network, Remedy};
 
 /// How programs word the errors that a sandbox causes.
-const FILE_SIGNS: [&str; 6] = [
+pub(crate) const FILE_SIGNS: [&str; 6] = [
     "permission denied",
     "read-only file system",
     "operation not permitted",
@@ -94,31 +94,20 @@ impl Ran<'_> {
             .split(|c: char| c.is_whitespace() || "(`;|&".contains(c))
             .any(|word| ["lsof", "fuser"].contains(&word))
     }
-
-    /// One of `globs` that may fit a path on a line with an error. If no line has one and the command
-    /// has failed all the same, any path in it or in its output counts.
-    fn trips_over<'g>(&self, globs: &'g [String]) -> Option<&'g String> {
-        let is_error = |line: &String| FILE_SIGNS.iter().any(|it| line.contains(it));
-        let lines = self.output.lines().take_while(|_| !globs.is_empty());
-        let mut texts = Vec::from_iter(lines.filter(|line| is_error(&line.to_lowercase())));
-        if texts.is_empty() {
-            texts = self.has_failed.then(|| vec![self.command, self.output])?;
-        }
-        let is_end = |c: char| c.is_whitespace() || "/:;,='\"`‘’|&<>()".contains(c);
-        globs.iter().find(|glob| {
-            let name = glob.rsplit('/').find(|it| it.contains(char::is_alphanumeric));
-            name.and_then(|it| globset::Glob::new(it).ok()).is_some_and(|name| {
-                let name = name.compile_matcher();
-                texts.iter().flat_map(|it| it.split(is_end)).any(|it| name.is_match(it))
-            })
-        })
-    }
 }
 
 impl Confinement {
     /// What the model is told after the output, if that looks like the sandbox's doing.
     pub fn hint(&self, ran: &Ran<'_>, remedy: Remedy) -> Option<String> {
-        let lowered = self.is_confined().then(|| ran.output.to_lowercase())?;
+        let Some((by_rule, rest)) = self.is_confined().then(|| self.rule_hint(ran))? else {
+            return self.other_hint(ran, remedy);
+        };
+        let other = self.other_hint(&Ran { output: &rest, ..*ran }, remedy);
+        Some(Vec::from_iter([by_rule].into_iter().chain(other)).join("\n"))
+    }
+
+    fn other_hint(&self, ran: &Ran<'_>, remedy: Remedy) -> Option<String> {
+        let lowered = ran.output.to_lowercase();
         let shows = |signs: &[&str]| signs.iter().any(|sign| lowered.contains(sign));
         let network_signs = if ran.has_failed { &NETWORK_SIGNS } else { &NETWORK_SIGNS[..1] };
         if self.network == Network::Off && shows(network_signs) {
@@ -133,12 +122,6 @@ impl Confinement {
             Some(UNSEEN_OWNER.into())
         } else if shows(&HIDDEN_SIGNS) {
             Some(HIDDEN_FROM_GIT.into())
-        } else if let Some(glob) = ran.trips_over(&self.places.denied.reads) {
-            Some(format!(
-                "[sandbox: a rule of the user's denies reading {glob}, which may be the cause. Such \
-                 a file cannot be opened or moved and looks changed to git, and such a folder looks \
-                 empty. Do not work around the rule; if the task needs that path, ask the user.]"
-            ))
         } else if shows(&[CONFIG_REFUSED]) && !shows(&[SUBMODULE_SIGN]) {
             None
         } else if shows(&IN_PLACE_SIGNS) || shows(&[SUBMODULE_SIGN]) {

@@ -9,6 +9,7 @@ mod escalation;
 mod hints;
 mod hosts;
 mod invariant;
+mod rule_hint;
 mod rules;
 mod work;
 
