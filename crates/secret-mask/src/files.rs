@@ -30,10 +30,13 @@ const IN_PROJECT: [&str; 3] = [".env", ".env.local", ".npmrc"];
 const SAMPLES: [&str; 5] = ["example", "sample", "template", ".dist", ".ts"];
 const MAX_FILE_BYTES: u64 = 256 * 1024;
 const MAX_FOLDERS: usize = 5000;
-/// Large, and made by tools.
-const UNSEARCHED: [&str; 2] = ["node_modules", "target"];
+/// Large and made by tools, or full of made-up values that tests repeat.
+const UNSEARCHED: &str = "node_modules target venv __pycache__ .git .venv .tox .next .cache .yarn \
+    .pnpm-store .gradle .terraform fixtures __fixtures__ testdata";
 /// How many of the files that one text names are looked at.
-const MAX_NAMED: usize = 20;
+const MAX_NAMED: usize = 200;
+/// How many of the folders that a command changes to are looked in for those.
+const MAX_ENTERED: usize = 5;
 
 #[derive(Default)]
 struct Looked {
@@ -45,8 +48,11 @@ struct Looked {
 
 fn holds_secrets(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_dotenv =
-        [".env.", ".env-", ".env_"].iter().any(|it| name.starts_with(it)) || name.ends_with(".env");
+    // With an extension, as in `.env_loader.py`, that is a program.
+    let is_variant = [".env-", ".env_"]
+        .iter()
+        .any(|it| name.strip_prefix(it).is_some_and(|it| !it.contains('.')));
+    let is_dotenv = name.starts_with(".env.") || name.ends_with(".env") || is_variant;
     (is_dotenv || [".envrc", ".flaskenv", ".dev.vars", ".npmrc", ".yarnrc.yml"].contains(&&*name))
         && !SAMPLES.iter().any(|end| name.ends_with(end))
 }
@@ -60,9 +66,7 @@ fn near_top(workspace: PathBuf) -> Vec<PathBuf> {
             let name = entry.file_name();
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 found.extend(holds_secrets(name.as_ref()).then(|| entry.path()));
-            } else if !UNSEARCHED.iter().any(|it| name == *it)
-                && !name.to_string_lossy().starts_with('.')
-            {
+            } else if !UNSEARCHED.split(' ').any(|it| name == it) {
                 folders.push(entry.path());
             }
         }
@@ -86,12 +90,12 @@ fn named_in(text: &str) -> impl Iterator<Item = &str> {
     BTreeSet::from_iter(named).into_iter().take(MAX_NAMED)
 }
 
-/// The usual files, and those that `call` or what it has `printed` names. They need not exist.
-fn within_reach(call: &Call, printed: &str) -> BTreeSet<PathBuf> {
-    let (declared, session) = (&call.declared, call.agent.session());
+/// The files that `call` or what it has `printed` names. They need not exist.
+fn named_by(call: &Call, printed: &str) -> BTreeSet<PathBuf> {
+    let declared = &call.declared;
     let command = declared.command.as_deref().unwrap_or_default();
     let entered = words(command).zip(words(command).skip(1)).filter(|(word, _)| *word == "cd");
-    let folders = Vec::from_iter(entered.map(|(_, folder)| folder).take(MAX_NAMED).chain([""]));
+    let folders = Vec::from_iter(entered.map(|(_, folder)| folder).take(MAX_ENTERED).chain([""]));
     let from_cwd = |name: PathBuf| match &declared.cwd {
         Some(cwd) => cwd.join(name),
         None => seam_fs::locate(&call.agent, &name.to_string_lossy()),
@@ -99,8 +103,11 @@ fn within_reach(call: &Call, printed: &str) -> BTreeSet<PathBuf> {
     let in_text = (named_in(command).chain(named_in(printed)))
         .flat_map(|name| folders.iter().map(move |folder| Path::new(folder).join(name)));
     let named = declared.reads.iter().chain(&declared.writes).filter(|path| holds_secrets(path));
-    let usual = IN_PROJECT.map(|name| session.workspace().join(name));
-    named.cloned().chain(in_text.map(from_cwd)).chain(usual).collect()
+    named.cloned().chain(in_text.map(from_cwd)).collect()
+}
+
+fn usual(session: &Session) -> [PathBuf; 3] {
+    IN_PROJECT.map(|name| session.workspace().join(name))
 }
 
 impl SecretMask {
@@ -110,8 +117,8 @@ impl SecretMask {
         let (looked, turn) =
             (session.local::<tokio::sync::Mutex<Looked>>(), Some(session.step().turn));
         let mut looked = looked.lock().await;
-        let mut paths = within_reach(call, "");
-        paths.extend(looked.files.keys().cloned());
+        let mut paths = named_by(call, "");
+        paths.extend(looked.files.keys().cloned().chain(usual(session)));
         if std::mem::replace(&mut looked.turn, turn) != turn {
             let (workspace, home) = (session.workspace(), self.launch.user_home());
             paths.insert(workspace.join(".git/config"));
@@ -135,13 +142,17 @@ impl SecretMask {
         self.read_changed(session, &mut looked, paths).await
     }
 
-    /// Reads what a command has changed, since it may have stored a secret and then printed it.
+    /// Reads what a call has come across, and what a command has changed: it may have stored a
+    /// secret and then printed it.
     pub(crate) async fn learn_after(&self, call: &Call, printed: &str) -> Result<(), Fault> {
         let session = call.agent.session();
         let looked = session.local::<tokio::sync::Mutex<Looked>>();
         let mut looked = looked.lock().await;
-        let mut paths = within_reach(call, printed);
-        paths.extend(looked.files.keys().filter(|it| holds_secrets(it)).cloned());
+        let mut paths = named_by(call, printed);
+        if call.declared.command.is_some() {
+            let known = looked.files.keys().filter(|it| holds_secrets(it)).cloned();
+            paths.extend(known.chain(usual(session)));
+        }
         self.read_changed(session, &mut looked, paths).await
     }
 

@@ -6,11 +6,15 @@ use kernel::Fault;
 use seam_credentials::{LABEL_START, Mask};
 use seam_session::{Session, Surface};
 
+pub(crate) fn is_part_of_name(c: char) -> bool {
+    c.is_alphanumeric() || "_-.".contains(c)
+}
+
 /// Each label in `text`, with the text before it.
 fn within(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text.match_indices(LABEL_START).filter_map(|(at, _)| {
         let name = &text[at + LABEL_START.len()..];
-        let end = name.find(|c: char| !c.is_alphanumeric() && !"_-.#".contains(c))?;
+        let end = name.find(|c| !is_part_of_name(c) && c != '#')?;
         let label = text.get(at..=at + LABEL_START.len() + end)?;
         (end > 0 && label.ends_with(']')).then_some((&text[..at], label))
     })

@@ -74,8 +74,8 @@ impl SecretMask {
         let command = invocation.declared.command.as_deref();
         command.map_or(Ok(()), |command| labels::refuse_in(command, &self.mask(session)))?;
         let mut output = next.run(call).await?;
-        if command.is_some() {
-            let withheld = |cause| format!("the command ran, but its output is withheld: {cause}");
+        if command.is_some() || !invocation.declared.reads.is_empty() {
+            let withheld = |cause| format!("the call ran, but its output is withheld: {cause}");
             let printed = Block::text_of(&output.content);
             self.learn_after(&invocation, &printed).await.map_err(withheld)?;
         }

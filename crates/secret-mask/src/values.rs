@@ -22,8 +22,9 @@ impl Secret {
     }
 
     fn between(name: &str, before: &str, value: &str, after: &str) -> Self {
-        let name =
-            name.rsplit([':', '/']).next().unwrap_or_default().trim_start_matches('_').into();
+        let name = name.rsplit([':', '/']).next().unwrap_or_default().trim_start_matches('_');
+        // A label has to be known for one when it comes back, and a key in JSON has quotes.
+        let name = name.replace(|c| !crate::labels::is_part_of_name(c), "");
         let parts = if is_distinct(value) { ["", value, ""] } else { [before, value, after] };
         Self { name, parts: parts.map(String::from) }
     }

@@ -118,15 +118,35 @@ fn a_label_from_before_a_resume_keeps_its_value_or_is_refused() {
 #[test]
 fn files_of_secrets_are_found_deep_in_the_project_and_by_their_names_in_output() {
     let project = project();
-    let files = ["a/b/c/d/e/f/.env", ".env-prod", ".flaskenv", ".hidden/.env"];
-    for (at, file) in files.iter().enumerate() {
+    let searched = ["a/b/c/d/e/f/.env", ".env-prod", ".flaskenv", ".docker/my app/.env"];
+    for (at, file) in searched.iter().chain(&["target/.env", "fixtures/.env"]).enumerate() {
         project.write(file, format!("TOKEN={SECRET}{at}\n"));
     }
-    let results = project
-        .write(".env_example", "TOKEN=put-your-own-token-here\n")
-        .finish(["grep -rh TOKEN --exclude-dir .hidden .", "grep -r TOKEN .hidden"].map(bash));
-    assert_eq!(results.concat().matches("TOKEN=[secret:TOKEN").count(), 4, "{results:?}");
-    assert_has(&results[0], "put-your-own-token-here");
+    project.write(".env_example", "TOKEN=put-your-own-token-here\n");
+    let results = project.write(".env_loader.py", "TOKEN=load_token_v2()\n").finish([
+        bash("grep -rh TOKEN --exclude-dir target --exclude-dir fixtures ."),
+        bash("grep -r TOKEN target"),
+        tool("grep", json!({ "pattern": "TOKEN", "path": "fixtures" })),
+    ]);
+    let masked = Vec::from_iter(results.iter().map(|it| it.matches("=[secret:TOKEN").count()));
+    assert_eq!(masked, [4, 1, 1], "{results:?}");
+    ["put-your-own-token-here", "load_token_v2()"]
+        .iter()
+        .for_each(|it| assert_has(&results[0], it));
+}
+
+#[test]
+fn a_label_for_a_key_in_quotes_is_refused_like_any_other() {
+    let (project, file) = (project(), format!("{{\n  \"A_TOKEN\": \"{SECRET}\"\n}}\n"));
+    project.write(".env.json", &file);
+    let model = Model::answering(|request| match &request.results()[..] {
+        [] => bash("cat .env.json"),
+        [shown] => bash(&format!("cat > .env.json <<'X'\n{shown}X")),
+        _ => Reply::saying("DONE"),
+    });
+    project.run(&model, &["go"]).succeeds();
+    assert_has(&model.last().results()[1], "the command did not run: [secret:A_TOKEN]");
+    assert_eq!(project.read(".env.json"), file);
 }
 
 #[test]
@@ -206,6 +226,27 @@ fn a_failure_at_a_denied_path_names_the_rule_and_offers_no_way_around() {
         assert!(hint.contains(name) && !result.contains("sandbox_permissions"), "{result}");
     }
     assert!(!results[3].contains("[sandbox"), "{}", results[3]);
+}
+
+#[test]
+fn a_rule_is_not_blamed_for_another_path_and_takes_no_other_hint_away() {
+    let project = project();
+    project.write("config/a.json", "{}\n").write("a.pem", "key\n");
+    let rules = "{'read(*.pem)': deny, 'read(config/*.json)': deny, 'read(secrets/**)': deny}";
+    let results = project.patch(&format!("- {{id: approval, merge: {{rules: {rules}}}}}")).finish(
+        [
+            "cat package.json missing.pem src/secrets/index.ts",
+            "touch ../outside/a.json ../outside/a.pem",
+            "cat config/a.json; touch ../outside/b",
+        ]
+        .map(bash),
+    );
+    let hints = |it: &String| (it.contains("a rule of the user's"), it.contains("sandbox_folder"));
+    assert_eq!(
+        Vec::from_iter(results.iter().map(hints)),
+        [(false, false), (false, true), (true, true)],
+        "{results:?}"
+    );
 }
 
 #[test]
