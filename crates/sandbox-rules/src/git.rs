@@ -22,8 +22,8 @@ pub(crate) struct Repository {
     pub(crate) protected: Vec<PathBuf>,
     /// The protected files in which harmless keys may change.
     pub(crate) configs: Vec<PathBuf>,
-    /// Its `.git` file, if it is a submodule.
-    pub(crate) pointer: Option<PathBuf>,
+    /// The `.git` files of its submodules, and its own if it is one.
+    pub(crate) pointers: Vec<PathBuf>,
     pub(crate) reserved: Vec<PathBuf>,
     pub(crate) forbidden: Vec<PathBuf>,
 }
@@ -108,7 +108,7 @@ impl Repository {
         if !is_folder {
             let own = follow(&marker, "gitdir:");
             let is_submodule = own.is_some_and(|own| own.iter().any(|part| part == "modules"));
-            this.pointer = is_submodule.then(|| marker.clone());
+            this.pointers.extend(is_submodule.then(|| marker.clone()));
             this.protected.push(marker);
         }
         this
@@ -146,6 +146,10 @@ impl Repository {
         let has_config = may_exist(&config) && !config.is_dir();
         if has_config {
             self.protect(folder, is_agents, depth);
+            // The search for repositories takes one that a command has checked out for the agent's.
+            let pointer = pointer_of_module(folder);
+            self.protected.extend(pointer.clone());
+            self.pointers.extend(pointer);
         }
         for inner in self.folders(folder) {
             let is_gits = has_config && GITS_OWN.iter().any(|it| inner.ends_with(it));
@@ -176,6 +180,13 @@ fn pointed_to(marker: &Path) -> Option<PathBuf> {
         (_, true) => Some(own),
         _ => None,
     }
+}
+
+/// The `.git` file in the work tree of the submodule whose git folder is `folder`.
+fn pointer_of_module(folder: &Path) -> Option<PathBuf> {
+    let config = git_config::read(&folder.join("config")).ok()?;
+    let (_, tree) = config.into_iter().rfind(|(key, _)| key == "core.worktree")?;
+    Some(folder.join(tree).canonicalize().ok()?.join(".git")).filter(|it| it.is_file())
 }
 
 fn follow(pointer: &Path, prefix: &str) -> Option<PathBuf> {

@@ -159,7 +159,7 @@ impl LocalRules {
                 protected.extend(repository.protected.into_iter().chain(configs.iter().cloned()));
                 listed.extend(reserved.iter().flat_map(|hooks| linked_hooks(hooks, real)));
                 rules.git_configs.extend(configs);
-                rules.git_pointers.extend(repository.pointer);
+                rules.git_pointers.extend(repository.pointers);
                 rules.reserved.extend(reserved);
                 rules.forbidden.extend(forbidden);
             }

@@ -45,10 +45,24 @@ fn a_submodule_that_a_branch_has_dropped_or_the_user_has_emptied_comes_back() {
     ] {
         let Some(project) = with_submodule() else { return };
         sh(&project, away);
-        let result = &project.finish([bash(&format!("{back} && echo back"))])[0];
+        let plant = bash("echo 'gitdir: planted' > deps/lib/.git");
+        let result = &project.finish([bash(&format!("{back} && echo back")), plant])[0];
         assert!(result.starts_with("back\n") && !result.contains("[sandbox"), "{result}");
         assert_eq!(sh(&project, "git reset -q --hard; git status -s; cat deps/lib/a/f"), "later\n");
     }
+}
+
+#[test]
+fn a_branch_that_has_moved_a_submodule_can_be_left_again() {
+    let Some(project) = with_submodule() else { return };
+    sh(
+        &project,
+        "git switch -qc moved; git mv deps/lib lib; git commit -qm d; git switch -q later",
+    );
+    let switch = |branch| bash(&format!("git switch -q {branch} && echo switched"));
+    let results = project.finish(["moved", "later", "moved", "later"].map(switch));
+    assert!(results.iter().all(|it| it.starts_with("switched\n")), "{results:?}");
+    assert_eq!(sh(&project, "git status -s -uno; cat deps/lib/a/f"), "later\n");
 }
 
 #[test]

@@ -51,8 +51,16 @@ impl Supervisor {
         };
         let (lock, file) = (config.with_added_extension("lock"), open(config, true)?);
         let (old, new) = (content(&file)?, content(&open(&lock, false)?)?);
-        let is_own_tree = |tree: &str| self.is_submodules_tree(&config.with_file_name(""), tree);
-        let (before, after) = (risky(&old, &is_own_tree), risky(&new, &is_own_tree));
+        // Git sets and unsets a submodule's `core.worktree` when a branch brings or drops it.
+        let (folder, mut trees) = (config.with_file_name(""), Vec::new());
+        let is_submodule = folder.iter().any(|part| part == "modules");
+        let before = risky(&old, |tree| {
+            trees.push(tree.to_owned());
+            is_submodule
+        });
+        let after = risky(&new, |tree| {
+            is_submodule && (trees.iter().any(|it| it == tree) || self.is_own_tree(&folder, tree))
+        });
         if before != after {
             let _ = self.notes.send(refusal(&before, &after));
             return Err(Errno::BUSY.into());
@@ -63,15 +71,13 @@ impl Supervisor {
     }
 
     /// Whether `tree`, seen from a submodule's `git_folder`, is a writable folder that points back.
-    /// Git sets and unsets it as `core.worktree` when a branch brings or drops the submodule.
-    fn is_submodules_tree(&self, git_folder: &Path, tree: &str) -> bool {
+    fn is_own_tree(&self, git_folder: &Path, tree: &str) -> bool {
         let points_back = |tree: PathBuf| {
             let own = source_files::git_folder(&tree).and_then(|it| it.canonicalize().ok());
             self.rules.access(&tree) == Access::Write && own.is_some_and(|it| it == git_folder)
         };
         let path = git_folder.join(tree);
-        git_folder.iter().any(|part| part == "modules")
-            && !tree.contains(['"', '#', ';'])
+        !tree.contains(['"', '#', ';'])
             && !path.ancestors().any(Path::is_symlink)
             && path.canonicalize().is_ok_and(points_back)
     }
@@ -113,7 +119,7 @@ type Risky<'a> = (String, &'a [u8], &'a [u8]);
 
 /// Every line that is not plainly harmless. Only the form that git itself writes is understood, so
 /// that no line can mean one thing here and another to git.
-fn risky<'a>(config: &'a [u8], is_own_tree: &dyn Fn(&str) -> bool) -> Vec<Risky<'a>> {
+fn risky(config: &[u8], mut is_harmless_tree: impl FnMut(&str) -> bool) -> Vec<Risky<'_>> {
     let (mut found, mut header, mut section, mut is_continued) =
         (Vec::new(), &b""[..], None, false);
     for line in config.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii) {
@@ -134,7 +140,7 @@ fn risky<'a>(config: &'a [u8], is_own_tree: &dyn Fn(&str) -> bool) -> Vec<Risky<
         } else if !is_plain
             || !(text.is_empty()
                 || text.starts_with(['#', ';'])
-                || (key == "core.worktree" && is_own_tree(value.trim_ascii()))
+                || (key == "core.worktree" && is_harmless_tree(value.trim_ascii()))
                 || (HARMLESS.split(' ').any(|it| it == key) && !is_address))
         {
             found.push((key, header, line));
@@ -165,8 +171,7 @@ mod tests {
     fn only_plainly_harmless_lines_may_come_and_go() {
         let old = "[core]\n\tbare = false\n[remote \"origin\"]\n\turl = a\n";
         let is_accepted = |more: &str| {
-            risky(old.as_bytes(), &|_| false)
-                == risky(format!("{old}{more}").as_bytes(), &|_| false)
+            risky(old.as_bytes(), |_| false) == risky(format!("{old}{more}").as_bytes(), |_| false)
         };
         assert!(is_accepted(
             "[branch \"a/b\"]\n\tremote = origin\n\tmerge = refs/heads/a\n[core]\n\tsparseCheckout = true\n# x\n"
