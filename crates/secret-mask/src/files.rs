@@ -165,14 +165,18 @@ impl SecretMask {
         let Some(fs) = self.fs.get() else { return Ok(()) };
         // Together, since on a remote machine each takes a round trip.
         let stats = join_all(paths.iter().map(|path| fs.stat(path))).await;
+        let (mut secrets, mut versions) = (Vec::new(), Vec::new());
         for (path, stat) in paths.into_iter().zip(stats) {
             if stat.is_ok_and(|now| looked.files.get(&path) != Some(&now.version))
                 && let Some((version, found)) = read(&*fs, &path).await
             {
-                learn(session, found)?;
-                looked.files.insert(path, version);
+                secrets.extend(found);
+                versions.push((path, version));
             }
         }
+        // At once, since the mask is built anew each time.
+        learn(session, secrets)?;
+        looked.files.extend(versions);
         Ok(())
     }
 }

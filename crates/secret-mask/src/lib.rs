@@ -5,7 +5,7 @@ mod invariant;
 mod labels;
 mod values;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use kernel::{Band, Ctx, Fault, Late, Next, Plugin, Service, Use};
@@ -119,21 +119,22 @@ impl SecretMask {
 }
 
 fn learn(session: &Session, found: Vec<Secret>) -> Result<(), Fault> {
+    if found.is_empty() {
+        return Ok(());
+    }
     let known = session.root().local::<Known>();
     let spent = known.spent_numbers.get_or_init(|| labels::spent_numbers(session.root()));
     let mut marks = known.marks.lock();
-    let count = marks.len();
+    let (count, mut taken) = (marks.len(), HashSet::<String>::from_iter(marks.values().cloned()));
     for secret in found {
         if secret.is_label() || marks.contains_key(&secret.text()) {
             continue;
         }
         if marks.len() >= MAX_SECRETS {
-            return Err(format!("over {MAX_SECRETS} secrets would have to be masked; hide their files with `secrets`").into());
+            return Err(format!("over {MAX_SECRETS} secrets would have to be masked; keep files of made-up ones in a folder named `fixtures`, or set `secret-mask.disabled`").into());
         }
         let first = spent.get(&secret.name).map_or(1, |highest| highest + 1);
-        let mark = (first..)
-            .map(|n| secret.mark(n))
-            .find(|mark| marks.values().all(|other| other != mark));
+        let mark = (first..).map(|n| secret.mark(n)).find(|mark| taken.insert(mark.clone()));
         marks.insert(secret.text(), mark.unwrap_or_default());
     }
     if marks.len() > count {

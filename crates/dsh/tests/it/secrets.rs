@@ -3,6 +3,7 @@
 use serde_json::json;
 use testkit::{Model, Outcome, Reply, bash, tool};
 
+use crate::everyday::strongly_confined;
 use crate::{assert_has, project, sh};
 
 const SECRET: &str = "dummy-0123456789abcdef";
@@ -215,7 +216,7 @@ fn a_rule_that_denies_a_path_holds_for_commands_and_searches() {
 
 #[test]
 fn a_failure_at_a_denied_path_names_the_rule_and_offers_no_way_around() {
-    let project = project();
+    let Some(project) = strongly_confined() else { return };
     project.write("conf/plan.txt", "merger\n").write("private/a", "merger\n");
     let rules = "{'read(plan.txt)': deny, 'read(private/**)': deny}";
     let results = project
@@ -230,7 +231,7 @@ fn a_failure_at_a_denied_path_names_the_rule_and_offers_no_way_around() {
 
 #[test]
 fn a_rule_is_not_blamed_for_another_path_and_takes_no_other_hint_away() {
-    let project = project();
+    let Some(project) = strongly_confined() else { return };
     project.write("config/a.json", "{}\n").write("a.pem", "key\n");
     let rules = "{'read(*.pem)': deny, 'read(config/*.json)': deny, 'read(secrets/**)': deny}";
     let results = project.patch(&format!("- {{id: approval, merge: {{rules: {rules}}}}}")).finish(
