@@ -107,7 +107,8 @@ impl Repository {
         }
         if !is_folder {
             let own = follow(&marker, "gitdir:");
-            let is_submodule = own.is_some_and(|own| own.iter().any(|part| part == "modules"));
+            let holds_modules = |it: &Path| it.ends_with("modules") && is_in_git_folder(it);
+            let is_submodule = own.is_some_and(|own| own.ancestors().any(holds_modules));
             this.pointers.extend(is_submodule.then(|| marker.clone()));
             this.protected.push(marker);
         }

@@ -83,6 +83,15 @@ fn a_submodule_cannot_be_given_another_work_tree() {
 }
 
 #[test]
+fn a_repository_in_a_folder_named_modules_is_no_submodule() {
+    let Some(project) = strongly_confined() else { return };
+    sh(&project, &format!("mkdir -p modules/app; cd modules/app; {REPOSITORY}"));
+    let plant = "cd modules/app; echo 'gitdir: ../.git' > a/.git; git config core.worktree ../a";
+    assert_has(&project.finish([bash(plant)])[0], "core.worktree in git's config cannot");
+    assert!(!project.read("modules/app/.git/config").contains("worktree"));
+}
+
+#[test]
 fn a_change_to_a_submodules_git_file_never_reaches_it_and_is_undone_for_commands_too() {
     let Some(project) = with_submodule() else { return };
     let pointer = project.read("deps/lib/.git");

@@ -53,7 +53,9 @@ impl Supervisor {
         let (old, new) = (content(&file)?, content(&open(&lock, false)?)?);
         // Git sets and unsets a submodule's `core.worktree` when a branch brings or drops it.
         let (folder, mut trees) = (config.with_file_name(""), Vec::new());
-        let is_submodule = folder.iter().any(|part| part == "modules");
+        let mut holders = folder.ancestors().filter(|it| it.ends_with("modules"));
+        let git_folders = &self.view.guarded().git_configs;
+        let is_submodule = holders.any(|it| git_folders.contains_key(&it.with_file_name("")));
         let before = risky(&old, |tree| {
             trees.push(tree.to_owned());
             is_submodule
