@@ -33,9 +33,7 @@ const MAX_FOLDERS: usize = 5000;
 /// Large and made by tools, or full of made-up values that tests repeat.
 const UNSEARCHED: &str = "node_modules target venv __pycache__ .git .venv .tox .next .cache .yarn \
     .pnpm-store .gradle .terraform fixtures __fixtures__ testdata";
-/// How many of the files that one text names are looked at.
-const MAX_NAMED: usize = 200;
-/// How many of the folders that a command changes to are looked in for those.
+/// How many of the folders that a command changes to are looked in for the files that it names.
 const MAX_ENTERED: usize = 5;
 
 #[derive(Default)]
@@ -86,8 +84,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
 }
 
 fn named_in(text: &str) -> impl Iterator<Item = &str> {
-    let named = words(text).filter(|word| word.contains('.') && holds_secrets(word.as_ref()));
-    BTreeSet::from_iter(named).into_iter().take(MAX_NAMED)
+    words(text).filter(|word| word.contains('.') && holds_secrets(word.as_ref()))
 }
 
 /// The files that `call` or what it has `printed` names. They need not exist.

@@ -137,6 +137,16 @@ fn files_of_secrets_are_found_deep_in_the_project_and_by_their_names_in_output()
 }
 
 #[test]
+fn every_file_of_secrets_that_one_output_names_is_masked() {
+    let project = project();
+    for at in 100..350 {
+        project.write(format!("target/{at}/.env"), format!("KEY=dummy-{at}-x\n"));
+    }
+    let result = &project.finish([bash("grep -r KEY target")])[0];
+    assert_eq!((result.matches("=[secret:KEY").count(), result.contains("dummy")), (250, false));
+}
+
+#[test]
 fn a_label_for_a_key_in_quotes_is_refused_like_any_other() {
     let (project, file) = (project(), format!("{{\n  \"A_TOKEN\": \"{SECRET}\"\n}}\n"));
     project.write(".env.json", &file);
