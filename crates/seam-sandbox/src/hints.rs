@@ -31,7 +31,7 @@ const IN_PLACE_SIGNS: [&str; 5] = [
 pub const REMOVAL_REFUSED: &str = "is protected, and was not removed";
 /// The words of a confiner's note on git's config, which has advice of its own.
 pub const CONFIG_REFUSED: &str = "in git's config cannot be changed";
-/// Git says this at exit 0, and then fails at the submodule's config as well.
+/// Git says this at exit 0, and goes on to the config, whose note would not explain it.
 const SUBMODULE_SIGN: &str = "could not remove submodule work tree";
 /// How git words it when a remote or a worktree is in a `/tmp` that it does not see.
 const OTHER_TMP_SIGNS: [&str; 3] =
@@ -99,11 +99,16 @@ impl Ran<'_> {
 impl Confinement {
     /// What the model is told after the output, if that looks like the sandbox's doing.
     pub fn hint(&self, ran: &Ran<'_>, remedy: Remedy) -> Option<String> {
-        let Some((by_rule, rest)) = self.is_confined().then(|| self.rule_hint(ran))? else {
+        if !self.is_confined() {
+            return None;
+        }
+        let Some((by_rule, rest)) = self.rule_hint(ran) else {
             return self.other_hint(ran, remedy);
         };
-        let other = self.other_hint(&Ran { output: &rest, ..*ran }, remedy);
-        Some(Vec::from_iter([by_rule].into_iter().chain(other)).join("\n"))
+        Some(match self.other_hint(&Ran { output: &rest, ..*ran }, remedy) {
+            Some(other) => format!("{by_rule}\n{other}"),
+            None => by_rule,
+        })
     }
 
     fn other_hint(&self, ran: &Ran<'_>, remedy: Remedy) -> Option<String> {
